@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# The sanitizer build and the Node tools, shared by tests/run and .ci/lint.
+
+# shellcheck source=deploy/common.sh
+source "$(dirname -- "${BASH_SOURCE[0]}")/../deploy/common.sh"
+
+build_dir=$root/build/sanitize
+
+configure_tests() {
+  install_packages "${build_packages[@]}" libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev \
+    librapidcheck-dev openssl procps util-linux iproute2
+  configure "$build_dir" -DCMAKE_BUILD_TYPE=Debug -DMCPHUB_TESTS=ON -DMCPHUB_SANITIZE=ON
+}
+
+node_is_recent() {
+  have npm && node -e 'process.exit(parseInt(process.versions.node) >= 22 ? 0 : 1)' 2>/dev/null
+}
+
+# Puts Node 22 or newer on PATH (Debian 12 has 18), and installs the tests' npm packages.
+prepare_node() {
+  if ! node_is_recent; then
+    local dir=$cache/node22
+    if [[ ! -x $dir/bin/node || ! -x $dir/bin/npm ]]; then
+      have micromamba || die "the tests need Node 22 or newer, with npm" \
+        "Put it on PATH, or install micromamba, with which this script gets Node from conda-forge."
+      step "Installing Node 22 in $dir"
+      rm -rf -- "$dir"
+      micromamba create -q -y -p "$dir" -c conda-forge nodejs=22 || die "Node 22 could not be installed"
+    fi
+    export PATH=$dir/bin:$PATH
+    node_is_recent || die "the Node in $dir does not run" "Remove that directory and try again."
+  fi
+
+  local lock=$root/tests/package-lock.json installed=$root/tests/node_modules/.installed-lock.json
+  if ! cmp -s "$lock" "$installed"; then
+    step "Installing the tests' npm packages"
+    (cd "$root/tests" && npm ci --ignore-scripts --no-audit --no-fund) || die "npm ci failed in tests/"
+    cp "$lock" "$installed"
+  fi
+}
+
+# run_parts PREFIX PART...: calls PREFIX_PART for each, and fails at the end if any of them did.
+run_parts() {
+  local part failed=()
+  for part in "${@:2}"; do
+    step "$1: $part"
+    # A subshell that is tested by `if` or `||` ignores `set -e`; this one does not.
+    set +e
+    (
+      set -e
+      "$1_$part"
+    )
+    # shellcheck disable=SC2181
+    (($? == 0)) || failed+=("$part")
+    set -e
+  done
+  ((${#failed[@]} == 0)) || die "$1 failed: ${failed[*]}"
+  step "$1 passed: ${*:2}"
+}

@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# Package installation and building, shared by deploy/quickstart, tests/run and .ci/lint.
+
+root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
+# shellcheck disable=SC2034 # Read by the scripts that source this one.
+cache=${XDG_CACHE_HOME:-${HOME:-$root}/.cache}/mcphub
+
+# shellcheck disable=SC2034
+build_packages=(
+  ca-certificates ccache clang-19 cmake make mold ninja-build pkg-config protobuf-compiler
+  libboost1.81-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libgrpc++-dev libprotobuf-dev
+  librocksdb-dev libsimdjson-dev libspdlog-dev libssl-dev nlohmann-json3-dev
+)
+
+step() { printf '==> %s\n' "$*" >&2; }
+
+# die WHAT [HINT...]
+die() {
+  printf 'error: %s\n' "$1" >&2
+  (($# == 1)) || printf '  %s\n' "${@:2}" >&2
+  exit 1
+}
+
+have() { command -v "$1" >/dev/null; }
+
+# Installs those of the named Debian packages that are missing. Only then does it need root.
+install_packages() {
+  if ! have apt-get || ! have dpkg-query; then
+    die "this system has no apt, so packages cannot be checked or installed" \
+      "On Debian 12 the command is: apt-get install $*" \
+      "Install their equivalents, then: cmake -B build && cmake --build build && cmake --install build"
+  fi
+
+  local present package missing=() sudo=()
+  # A package also counts when another provides it, as pkgconf does pkg-config.
+  present=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' | grep '^installed ' | tr ',\n' '  ')
+  for package; do
+    [[ $present == *" $package "* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  local hint=("As root, run: apt-get update && apt-get install ${missing[*]}" "Then run this command again.")
+  if ((EUID != 0)); then
+    have sudo || die "packages are missing, and there is no sudo to install them with" "${hint[@]}"
+    sudo=(sudo)
+  fi
+  step "Installing packages: ${missing[*]}"
+  local apt=("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=600)
+  # One unreachable source fails the update, though the install may not need that source.
+  "${apt[@]}" update || true
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" ||
+    die "the missing packages could not be installed" "${hint[@]}"
+}
+
+# One job a core, as far as memory goes: the largest files take about 2 GB to compile.
+job_count() {
+  local cores bytes limit
+  cores=$(nproc)
+  bytes=$(($(awk '/^MemAvailable:/ { print $2 }' /proc/meminfo) * 1024))
+  # In a container, /proc/meminfo describes the host.
+  limit=$(cat /sys/fs/cgroup/memory.max 2>/dev/null || true)
+  if [[ $limit =~ ^[0-9]+$ ]] && ((limit < bytes)); then bytes=$limit; fi
+  local fit=$((bytes >> 31))
+  echo $((fit < 1 ? 1 : fit < cores ? fit : cores))
+}
+
+# configure DIR [CMAKE_OPTION...]
+configure() {
+  local dir=$1 fresh=()
+  # CMake refuses a cache left by another generator, or by a checkout that has since moved.
+  if ! grep -qsxF "CMAKE_HOME_DIRECTORY:INTERNAL=$root" "$dir/CMakeCache.txt" ||
+    ! grep -qsxF "CMAKE_GENERATOR:INTERNAL=Ninja" "$dir/CMakeCache.txt"; then
+    fresh=(--fresh)
+  fi
+  cmake "${fresh[@]}" -S "$root" -B "$dir" -G Ninja --log-level=WARNING "${@:2}"
+}
+
+# build DIR [CMAKE_BUILD_OPTION...]
+build() { cmake --build "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" "${@:2}"; }
