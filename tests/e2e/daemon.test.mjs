@@ -1,0 +1,162 @@
+// Starting and stopping the hub itself.
+import assert from 'node:assert/strict';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { Exchange } from './support/exchange.mjs';
+import { fingerprint, readJsonLines } from './support/files.mjs';
+import { outcomeOf, textOf } from './support/hosts.mjs';
+import { newHub, startHub } from './support/hub.mjs';
+import { freeAddress, occupyPort } from './support/ports.mjs';
+import { signal } from './support/processes.mjs';
+import { waitFor } from './support/wait.mjs';
+
+async function assertNotRunning(hub) {
+  const { status, stdout, stderr } = await hub.run(['status']);
+  assert.equal(status, 1);
+  assert.match(stdout + stderr, /not running/);
+}
+
+test('status and down do not start a hub', async (t) => {
+  const hub = newHub(t);
+  await assertNotRunning(hub);
+  await hub.cli(['down']);
+  await assertNotRunning(hub);
+});
+
+test('up returns once the hub serves, from a private home, with a structured log', async (t) => {
+  const hub = await startHub(t);
+  assert.match(hub.endpoint, /^http:\/\/127\.0\.0\.1:[1-9]\d*\/mcp$/);
+  for (const path of ['/healthz', '/readyz']) {
+    assert.equal((await new Exchange(new URL(path, hub.endpoint)).finished()).status, 200);
+  }
+  const { version, servers } = await hub.status();
+  assert.match(version, /^\d+\.\d+/);
+  assert.deepEqual(servers, []);
+  assert.equal(statSync(hub.home).mode & 0o777, 0o700);
+  assert.ok(statSync(join(hub.home, 'admin.sock')).isSocket());
+
+  await hub.down();
+  await assertNotRunning(hub);
+  const entries = readJsonLines(join(hub.home, 'logs/hub.log'));
+  assert.notEqual(entries.length, 0);
+  for (const entry of entries) {
+    assert.ok(Date.parse(entry.time) > 0 && entry.level && entry.event, JSON.stringify(entry));
+  }
+});
+
+test('a home has one daemon, however many try to start', async (t) => {
+  const hub = newHub(t);
+  await Promise.all([1, 2, 3].map(() => hub.cli(['up', '--listen', '127.0.0.1:0'])));
+  const { pid, endpoint } = await hub.status();
+
+  await hub.cli(['up']);
+  const second = await hub.run([], { program: 'mcphubd', timeout: 30_000 });
+  assert.equal(second.status, 1);
+  assert.match(second.stderr, /already|another/);
+
+  await hub.status();
+  assert.deepEqual([hub.pid, hub.endpoint], [pid, endpoint]);
+  assert.deepEqual(await (await hub.host('modern')).tools(), []);
+});
+
+test('two homes run side by side and share nothing', async (t) => {
+  const [first, second] = await Promise.all([startHub(t), startHub(t)]);
+  await first.addFixture('only-here');
+  assert.deepEqual((await second.status()).servers, []);
+  const stranger = await second.host('modern', { token: await first.token('ide') });
+  assert.equal((await stranger.send('tools/list').finished()).status, 401);
+});
+
+test('a home whose path is too long for a socket address works', async (t) => {
+  const hub = await startHub(t, { home: 'h'.repeat(200) });
+  await hub.addFixture('deep');
+  assert.equal((await hub.cli(['call', 'deep__echo', '{"text":"hello"}'])).trim(), 'hello');
+});
+
+test('a taken port is named, and the remembered address stays', async (t) => {
+  const address = await freeAddress();
+  const hub = await newHub(t).up(['--listen', address]);
+  await hub.down();
+  const taken = await occupyPort();
+  t.after(taken.release);
+
+  const error = await hub.fails(['up', '--listen', `127.0.0.1:${taken.port}`]);
+  assert.match(error, new RegExp(`${taken.port}`));
+  assert.match(error, /in use/i);
+  await assertNotRunning(hub);
+
+  // Any command that needs the hub starts it.
+  await hub.cli(['tools']);
+  assert.equal((await hub.status()).endpoint, `http://${address}/mcp`);
+});
+
+test('an address that is not loopback is refused', async (t) => {
+  const hub = newHub(t);
+  const { status, stderr } = await hub.run(['up', '--listen', '0.0.0.0:0']);
+  assert.notEqual(status, 0);
+  assert.match(stderr, /loopback/);
+  await assertNotRunning(hub);
+});
+
+test('--no-auth opens the endpoint for that run only', async (t) => {
+  const hub = await newHub(t).up(['--listen', '127.0.0.1:0', '--no-auth']);
+  const host = await hub.host('modern', { token: undefined });
+  assert.deepEqual(await host.tools(), []);
+  await hub.down();
+  await hub.up();
+  assert.equal((await host.send('tools/list').finished()).status, 401);
+});
+
+test('a store of a newer format is refused and left untouched', async (t) => {
+  const hub = await startHub(t);
+  await hub.addFixture('kept');
+  await hub.down();
+  const format = join(hub.home, 'store/FORMAT');
+  assert.equal(readFileSync(format, 'utf8'), '1\n');
+  writeFileSync(format, '999\n');
+  const files = fingerprint(join(hub.home, 'store'));
+
+  assert.match(await hub.fails(['up', '--listen', '127.0.0.1:0']), /999/);
+  assert.deepEqual(fingerprint(join(hub.home, 'store')), files);
+
+  writeFileSync(format, '1\n');
+  await hub.up();
+  assert.equal((await hub.server('kept')).state, 'idle');
+});
+
+test('down lets a call in flight finish', async (t) => {
+  const hub = await startHub(t);
+  const server = await hub.addFixture('slow');
+  const call = (await hub.host('legacy')).sendCall('slow__sleep', { ms: 3000, text: 'drained' });
+  await server.waitForCall('sleep');
+  await hub.down();
+  assert.equal(textOf(await call.result()), 'drained');
+  assert.deepEqual(server.runningPids(), []);
+});
+
+test('down gives up on a call after drain-timeout, and says that its outcome is unknown', async (t) => {
+  const hub = await startHub(t);
+  await hub.configure({ 'drain-timeout': '500ms' });
+  const server = await hub.addFixture('stuck');
+  const call = (await hub.host('modern')).sendCall('stuck__hold');
+  await server.waitForCall('hold');
+  await hub.down();
+  assert.equal(outcomeOf(await call.result()), 'unknown');
+});
+
+test('a hub in the foreground drains on SIGTERM and exits with 0', async (t) => {
+  const hub = newHub(t);
+  const foreground = hub.launch(['up', '--foreground', '--listen', '127.0.0.1:0']);
+  await waitFor('the hub to serve', async () => (await hub.run(['status'])).status === 0);
+  await hub.status();
+  const server = await hub.addFixture('slow');
+  const call = (await hub.host('modern')).sendCall('slow__sleep', { ms: 1500, text: 'drained' });
+  await server.waitForCall('sleep');
+
+  signal(foreground.child.pid, 'SIGTERM');
+  hub.pid = undefined;
+  assert.equal(textOf(await call.result()), 'drained');
+  assert.equal((await foreground.done).status, 0);
+  await assertNotRunning(hub);
+});
