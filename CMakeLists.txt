@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+
+include(cmake/pick_compiler.cmake)
+project(mcphub VERSION 0.1.0 LANGUAGES CXX)
+
+option(MCPHUB_TESTS "Build the unit tests" OFF)
+option(MCPHUB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(GNUInstallDirs)
+include(cmake/build_settings.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(common)
+add_subdirectory(proto)
+add_subdirectory(registry)
+add_subdirectory(daemon)
+add_subdirectory(cli)
+
+if(MCPHUB_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()
+
+# The programs find each other by relative path, so these folders are not configurable.
+install(TARGETS mcphub mcphubd RUNTIME DESTINATION bin)
+install(TARGETS mcp-keeper RUNTIME DESTINATION libexec/mcphub)
+install(DIRECTORY proto/mcphub/v1 DESTINATION ${CMAKE_INSTALL_DATADIR}/mcphub/proto/mcphub)

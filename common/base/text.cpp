@@ -1,0 +1,94 @@
+#include "common/base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/locale/utf.hpp>
+#include <iterator>
+
+namespace mcphub {
+namespace {
+
+using Utf8 = boost::locale::utf::utf_traits<char>;
+
+char lower(char c) {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+char32_t next_code_point(const char*& at, const char* end) {
+  const char* start = at;
+  auto code_point = Utf8::decode(at, end);
+  if (code_point != boost::locale::utf::illegal && code_point != boost::locale::utf::incomplete) return code_point;
+  at = start + 1;
+  return U'\uFFFD';
+}
+
+bool steers_a_terminal(char32_t c) {
+  if (c == '\n' || c == '\t') return false;
+  return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blank = " \t\r\n";
+  size_t first = text.find_first_not_of(blank);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(blank) - first + 1);
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> pieces;
+  while (!text.empty()) {
+    size_t end = std::min(text.find(separator), text.size());
+    if (auto piece = trim(text.substr(0, end)); !piece.empty()) pieces.emplace_back(piece);
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return pieces;
+}
+
+std::string to_lower(std::string_view text) {
+  std::string out(text);
+  std::ranges::transform(out, out.begin(), lower);
+  return out;
+}
+
+bool equal_ignoring_case(std::string_view left, std::string_view right) {
+  return std::ranges::equal(left, right, {}, lower, lower);
+}
+
+void append_utf8(std::string& out, char32_t code_point) {
+  Utf8::encode(code_point, std::back_inserter(out));
+}
+
+std::string valid_utf8(std::string_view bytes) {
+  std::string out;
+  out.reserve(bytes.size());
+  for (const char* at = bytes.begin(); at != bytes.end();) append_utf8(out, next_code_point(at, bytes.end()));
+  return out;
+}
+
+std::string printable(std::string_view bytes) {
+  std::string out;
+  out.reserve(bytes.size());
+  for (const char* at = bytes.begin(); at != bytes.end();) {
+    char32_t c = next_code_point(at, bytes.end());
+    if (c == '\r' && at != bytes.end() && *at == '\n') continue;
+    if (steers_a_terminal(c)) {
+      out += fmt::format("\\u{:04x}", static_cast<uint32_t>(c));
+    } else {
+      append_utf8(out, c);
+    }
+  }
+  return out;
+}
+
+std::string excerpt(std::string_view bytes, size_t most) {
+  size_t end = std::min(most, bytes.size());
+  while (end > 0 && end < bytes.size() && Utf8::is_trail(bytes[end])) --end;
+  std::string out = printable(bytes.substr(0, end));
+  std::ranges::replace_if(out, [](char c) { return c == '\n' || c == '\t'; }, ' ');
+  return end < bytes.size() ? out + "..." : out;
+}
+
+}  // namespace mcphub

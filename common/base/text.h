@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace mcphub {
+
+std::string_view trim(std::string_view text);
+
+/// The non-empty pieces between separators, trimmed.
+std::vector<std::string> split(std::string_view text, char separator);
+
+/// ASCII only, as protocols fold case.
+std::string to_lower(std::string_view text);
+bool equal_ignoring_case(std::string_view left, std::string_view right);
+
+/// `bytes` with U+FFFD in place of whatever is not UTF-8. Protobuf strings and JSON need this.
+std::string valid_utf8(std::string_view bytes);
+
+/// Text that is safe to show: valid UTF-8 whose control characters, except line feed and tab, and whose
+/// direction overrides are written as `\u` escapes.
+std::string printable(std::string_view bytes);
+
+/// `printable`, on one line, cut to about `most` bytes.
+std::string excerpt(std::string_view bytes, size_t most = 200);
+
+/// Appends one code point as UTF-8.
+void append_utf8(std::string& out, char32_t code_point);
+
+}  // namespace mcphub

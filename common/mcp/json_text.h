@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// Reads and edits JSON as text, so that what is not touched keeps its bytes. A "value" here is the text of one
+/// JSON value that has passed `check`, with no space around it. The empty text stands for an absent value, and
+/// asking a value for something of another type gives nothing.
+namespace mcphub::json {
+
+inline bool is_object(std::string_view value) {
+  return value.starts_with('{');
+}
+
+inline bool is_array(std::string_view value) {
+  return value.starts_with('[');
+}
+
+inline bool is_string(std::string_view value) {
+  return value.starts_with('"');
+}
+
+inline bool is_number(std::string_view value) {
+  return !value.empty() && (value[0] == '-' || (value[0] >= '0' && value[0] <= '9'));
+}
+
+/// A lone surrogate becomes U+FFFD.
+std::optional<std::string> as_string(std::string_view value);
+std::optional<int64_t> as_integer(std::string_view value);
+std::optional<double> as_number(std::string_view value);
+
+/// `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD.
+std::string quote(std::string_view text);
+
+/// `values` as a JSON array.
+std::string array(const std::vector<std::string>& values);
+
+struct MemberView {
+  std::string_view quoted_key;
+  std::string_view value;
+};
+std::vector<MemberView> members(std::string_view object);
+std::vector<std::string_view> elements(std::string_view array);
+
+/// The value of `key`: the last, if there are several, as most parsers have it.
+std::string_view get(std::string_view object, std::string_view key);
+
+/// An object whose members can be replaced. Order, key spellings and values are kept as they were.
+class Object {
+ public:
+  struct Member {
+    std::string key;
+    std::string value;
+    std::string escaped_key;  ///< As it was written, with quotes, if that had escapes.
+  };
+
+  Object() = default;
+  explicit Object(std::string_view object);
+  /// From keys and their values as JSON text. A member with an empty value is left out.
+  Object(std::initializer_list<std::pair<std::string_view, std::string_view>> members);
+
+  std::string_view get(std::string_view key) const;
+  bool has(std::string_view key) const { return !get(key).empty(); }
+
+  /// The member as a string; empty if it is none.
+  std::string string(std::string_view key) const { return as_string(get(key)).value_or(""); }
+
+  /// Replaces the member in its place, or adds it at the end. An empty value removes it.
+  void set(std::string_view key, std::string value);
+
+  /// Removes the member and gives its value.
+  std::string take(std::string_view key);
+
+  bool empty() const { return members_.empty(); }
+  const std::vector<Member>& members() const { return members_; }
+
+  std::string text() const;
+
+  /// Appends the text, with `extra`'s members after its own.
+  void append_to(std::string& out, const Object& extra = {}) const;
+
+ private:
+  std::vector<Member> members_;
+};
+
+}  // namespace mcphub::json
