@@ -1,0 +1,201 @@
+#include "daemon/admin/grpc_server.h"
+
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/impl/codegen/server_callback_handlers.h>
+#include <grpcpp/impl/service_type.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+#include <sys/stat.h>
+
+#include <deque>
+#include <list>
+
+#include "common/base/text.h"
+#include "daemon/admin/authorization.h"
+
+namespace mcphub::admin {
+namespace {
+
+using google::protobuf::MethodDescriptor;
+
+grpc::StatusCode status_code(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::invalid: return grpc::INVALID_ARGUMENT;
+    case ErrorCode::not_found: return grpc::NOT_FOUND;
+    case ErrorCode::exists: return grpc::ALREADY_EXISTS;
+    case ErrorCode::conflict: return grpc::ABORTED;
+    case ErrorCode::unauthenticated: return grpc::UNAUTHENTICATED;
+    case ErrorCode::denied: return grpc::PERMISSION_DENIED;
+    case ErrorCode::cancelled: return grpc::CANCELLED;
+    // UNAVAILABLE is left to gRPC, so that it always means that the hub was not reached.
+    case ErrorCode::unavailable:
+    case ErrorCode::failed: break;
+  }
+  return grpc::FAILED_PRECONDITION;
+}
+
+/// Clients take 8 KB of metadata by default, and the status message may grow threefold on the wire.
+std::string bounded(std::string_view text, size_t most) {
+  return valid_utf8(text.size() > most ? std::string(text.substr(0, most)) + "..." : text);
+}
+
+struct Shared {
+  Hub& hub;
+  std::stop_source stopping;
+  int running = 0;
+  Signal ended;
+};
+
+/// One call. To gRPC every method streams its responses, which on the wire a single response is a case of.
+class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, public Responses {
+ public:
+  Reactor(Shared& shared, grpc::CallbackServerContext& context, const MethodDescriptor& rpc,
+          const Methods::Method& method, const grpc::ByteBuffer& bytes)
+      : shared_(shared), context_(context), rpc_(rpc), method_(method), request_(method.prototype->New()) {
+    grpc::Slice slice;
+    parsed_ = bytes.Valid() && bytes.DumpToSingleSlice(&slice).ok() &&
+              request_->ParseFromArray(slice.begin(), static_cast<int>(slice.size()));
+    post([this] {
+      ++shared_.running;
+      spawn(run());
+    });
+  }
+
+  void write(const google::protobuf::Message& message) override {
+    if (gone_) return;
+    grpc::Slice slice(message.SerializeAsString());
+    queue_.emplace_back(&slice, 1);
+    if (queue_.size() == 1) StartWrite(&queue_.front());
+  }
+
+  Task<> flushed() override {
+    while (!queue_.empty()) co_await written_.wait();
+  }
+
+  size_t backlog() const override { return queue_.size(); }
+
+ private:
+  Task<Result<>> call() {
+    const identity::Accounts& accounts = shared_.hub.snapshots.current()->accounts;
+    auto token = context_.client_metadata().find("authorization");
+    auto caller = token == context_.client_metadata().end()
+                      ? accounts.owner_as("cli", true)
+                      : accounts.authenticate({token->second.data(), token->second.size()});
+    if (!caller) co_return fail(caller.error());
+    if (auto allowed = authorize(rpc_.full_name(), *caller); !allowed) co_return allowed;
+    if (!parsed_) co_return fail(ErrorCode::invalid, "the request is not a valid " + request_->GetTypeName());
+    if (shared_.stopping.stop_requested()) co_return fail(ErrorCode::unavailable, "the hub is shutting down");
+    std::stop_callback on_shutdown(shared_.stopping.get_token(), [this] { stop_.request_stop(); });
+    Context context{shared_.hub, std::move(*caller), *this, stop_.get_token()};
+    try {
+      co_return co_await method_.run(context, *request_);
+    } catch (const std::exception& problem) {
+      co_return fail(ErrorCode::failed, "the hub met a fault of its own", problem.what());
+    }
+  }
+
+  Task<> run() {
+    auto done = co_await call();
+    co_await flushed();
+    if (done) co_return Finish(grpc::Status::OK);
+    const Error& error = done.error();
+    if (!error.cause.empty()) context_.AddTrailingMetadata("mcphub-cause-bin", bounded(error.cause, 3000));
+    if (!error.hint.empty()) context_.AddTrailingMetadata("mcphub-hint-bin", bounded(error.hint, 500));
+    Finish({status_code(error.code), bounded(error.message, 500)});
+  }
+
+  void OnWriteDone(bool ok) override {
+    post([this, ok] {
+      queue_.pop_front();
+      gone_ = !ok;
+      if (gone_) queue_.clear();
+      if (queue_.empty()) return written_.notify();
+      StartWrite(&queue_.front());
+    });
+  }
+
+  void OnCancel() override {
+    post([this] { stop_.request_stop(); });
+  }
+
+  void OnDone() override {
+    post([this] {
+      --shared_.running;
+      shared_.ended.notify();
+      delete this;
+    });
+  }
+
+  Shared& shared_;
+  grpc::CallbackServerContext& context_;
+  const MethodDescriptor& rpc_;
+  const Methods::Method& method_;
+  std::unique_ptr<google::protobuf::Message> request_;
+  bool parsed_ = false;
+  std::stop_source stop_;
+  std::deque<grpc::ByteBuffer> queue_;
+  bool gone_ = false;
+  Signal written_;
+};
+
+/// Registers methods as a generated service with raw callbacks would, so that reflection lists them.
+class Service final : public grpc::Service {
+ public:
+  void add(Shared& shared, const MethodDescriptor& rpc, const Methods::Method& method) {
+    using grpc::internal::RpcMethod;
+    const std::string& path = paths_.emplace_back("/" + rpc.service()->full_name() + "/" + rpc.name());
+    AddMethod(new grpc::internal::RpcServiceMethod(path.c_str(), RpcMethod::SERVER_STREAMING, nullptr));
+    MarkMethodRawCallback(static_cast<int>(paths_.size() - 1),
+                          new grpc::internal::CallbackServerStreamingHandler<grpc::ByteBuffer, grpc::ByteBuffer>(
+                              [&](grpc::CallbackServerContext* context, const grpc::ByteBuffer* request) {
+                                return new Reactor(shared, *context, rpc, method, *request);
+                              }));
+  }
+
+ private:
+  std::list<std::string> paths_;
+};
+
+class SocketServer final : public GrpcServer {
+ public:
+  SocketServer(Home::SocketAddress address, Hub& hub) : address_(std::move(address)), shared_{hub} {
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+    grpc::ServerBuilder builder;
+    builder.AddListeningPort(address_.target, grpc::InsecureServerCredentials());
+    // The most that max-message can be. The methods hold payloads to the setting.
+    builder.SetMaxReceiveMessageSize(1 << 30);
+    for (const auto& [rpc, method] : api().all()) services_[rpc->service()].add(shared_, *rpc, *method);
+    for (auto& [descriptor, service] : services_) builder.RegisterService(&service);
+    server_ = builder.BuildAndStart();
+  }
+
+  bool is_serving() const { return server_ != nullptr; }
+
+  Task<> stop() override {
+    shared_.stopping.request_stop();
+    for (const TimePoint deadline = Clock::now() + 2s; shared_.running > 0 && co_await shared_.ended.wait(deadline);) {
+    }
+    // The deadline cancels the calls of clients that do not read. Shutdown then waits for their methods.
+    co_await run_blocking([this] { server_->Shutdown(std::chrono::system_clock::now() + 100ms); });
+    while (shared_.running > 0) co_await shared_.ended.wait();
+  }
+
+ private:
+  Home::SocketAddress address_;
+  Shared shared_;
+  std::map<const google::protobuf::ServiceDescriptor*, Service> services_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<GrpcServer>> GrpcServer::start(const Home& home, Hub& hub) {
+  auto address = home.socket_address();
+  if (!address) return fail(address.error());
+  auto server = std::make_unique<SocketServer>(std::move(*address), hub);
+  if (!server->is_serving() || chmod(home.socket().c_str(), 0600) != 0)
+    return fail(ErrorCode::failed, "could not listen on " + home.socket().string());
+  return server;
+}
+
+}  // namespace mcphub::admin

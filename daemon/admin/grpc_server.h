@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include "common/base/home.h"
+#include "daemon/admin/method.h"
+
+namespace mcphub::admin {
+
+/// Serves the admin API, with reflection, on the home's socket. gRPC's threads only carry bytes; the methods run on
+/// the event loop. Whoever can open the socket is the owner, unless the call carries a token.
+class GrpcServer {
+ public:
+  static Result<std::unique_ptr<GrpcServer>> start(const Home& home, Hub& hub);
+
+  virtual ~GrpcServer() = default;
+
+  /// Asks the running methods to stop, and ends when they have.
+  virtual Task<> stop() = 0;
+};
+
+}  // namespace mcphub::admin

@@ -1,0 +1,119 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "daemon/admin/server_status.h"
+#include "daemon/store/servers.h"
+#include "mcphub/v1/hub.pb.h"
+#include "mcphub/version.h"
+
+namespace mcphub::admin {
+namespace {
+
+using StoredValues = google::protobuf::Map<std::string, std::string>;
+using SettingList = google::protobuf::RepeatedPtrField<v1::Setting>;
+
+Task<Result<>> ping(Context& context, const v1::PingRequest& /*request*/, v1::PingResponse& response) {
+  response.set_endpoint(context.hub.endpoint);
+  response.set_stopping(context.hub.gateway.is_draining());
+  co_return Result<>();
+}
+
+Task<Result<>> get_status(Context& context, const v1::GetStatusRequest& request, v1::GetStatusResponse& response) {
+  response.set_endpoint(context.hub.endpoint);
+  response.set_pid(getpid());
+  response.set_version(version);
+  response.set_no_auth(context.hub.no_auth);
+  if (!request.server().empty()) co_return describe_server(context.hub, request.server(), *response.add_servers());
+  for (const auto& [name, server] : context.hub.snapshots.current()->servers) {
+    if (auto described = describe_server(context.hub, name, *response.add_servers()); !described) co_return described;
+  }
+  co_return Result<>();
+}
+
+Task<Result<>> shut_down(Context& context, const v1::ShutdownRequest& /*request*/, v1::ShutdownResponse& response) {
+  response.set_pid(getpid());
+  context.hub.shut_down();
+  co_return Result<>();
+}
+
+/// All of them if `keys` is empty.
+template <class Settings>
+Result<> list_settings(const StoredValues& values, const std::vector<std::string>& keys, SettingList& list) {
+  for (const std::string& key : keys) {
+    if (auto known = store::find_setting<Settings>(key); !known) return fail(known.error());
+  }
+  for (const auto& setting : store::setting_table<Settings>()) {
+    const std::string key(setting.key);
+    if (!keys.empty() && std::ranges::count(keys, key) == 0) continue;
+    v1::Setting& entry = *list.Add();
+    entry.set_key(key);
+    entry.set_is_default(!values.contains(key));
+    entry.set_value(entry.is_default() ? std::string(setting.default_value) : values.at(key));
+    entry.set_description(std::string(setting.description));
+  }
+  return {};
+}
+
+Result<> list_settings(const Hub& hub, const std::string& server, const std::vector<std::string>& keys,
+                       SettingList& list) {
+  const gateway::Snapshot& snapshot = *hub.snapshots.current();
+  if (server.empty()) return list_settings<store::HubSettings>(snapshot.hub.settings(), keys, list);
+  auto found = snapshot.servers.find(server);
+  if (found == snapshot.servers.end()) return fail(store::no_such_server(server));
+  return list_settings<store::ServerSettings>(found->second.spec->record.settings(), keys, list);
+}
+
+Task<Result<>> get_settings(Context& context, const v1::GetSettingsRequest& request,
+                            v1::GetSettingsResponse& response) {
+  std::vector<std::string> keys;
+  if (!request.key().empty()) keys.push_back(request.key());
+  co_return list_settings(context.hub, request.server(), keys, *response.mutable_settings());
+}
+
+template <class Settings>
+Result<> change_settings(StoredValues& stored, const std::vector<std::string>& keys, const StoredValues& values) {
+  for (const std::string& key : keys) {
+    if (auto known = store::find_setting<Settings>(key); !known) return fail(known.error());
+    stored.erase(key);
+    if (values.contains(key)) stored[key] = values.at(key);
+  }
+  if (auto settings = store::read_settings<Settings>({stored.begin(), stored.end()}); !settings)
+    return fail(settings.error());
+  return {};
+}
+
+Task<Result<>> update_settings(Context& context, const v1::UpdateSettingsRequest& request,
+                               v1::UpdateSettingsResponse& response) {
+  std::vector<std::string> keys(request.update_mask().paths().begin(), request.update_mask().paths().end());
+  for (std::string& key : keys) std::ranges::replace(key, '_', '-');
+  if (keys.empty()) {
+    for (const auto& [key, value] : request.values()) keys.push_back(key);
+  }
+  if (keys.empty()) co_return fail(ErrorCode::invalid, "no setting was named");
+  Result<> done;
+  if (request.server().empty()) {
+    done = co_await store::update<store::v1::Hub>(context.hub.store, store::key::hub, {}, [&](store::v1::Hub& hub) {
+      return change_settings<store::HubSettings>(*hub.mutable_settings(), keys, request.values());
+    });
+  } else {
+    done = co_await store::update_server(context.hub.store, request.server(), [&](store::v1::Server& server) {
+      return change_settings<store::ServerSettings>(*server.mutable_settings(), keys, request.values());
+    });
+  }
+  if (!done) co_return done;
+  co_await context.hub.snapshots.settled();
+  co_return list_settings(context.hub, request.server(), keys, *response.mutable_settings());
+}
+
+}  // namespace
+
+void add_hub_service(Methods& methods) {
+  methods.add(ping);
+  methods.add(get_status);
+  methods.add(shut_down);
+  methods.add(get_settings);
+  methods.add(update_settings);
+}
+
+}  // namespace mcphub::admin

@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "daemon/admin/method.h"
+#include "mcphub/v1/identity.pb.h"
+
+namespace mcphub::admin {
+namespace {
+
+/// True for `yes`, and false for `no` or nothing.
+Result<bool> one_of(std::string_view what, std::string_view value, std::string_view no, std::string_view yes) {
+  if (value.empty() || value == no || value == yes) return value == yes;
+  return fail(ErrorCode::invalid, fmt::format("'{}' is not a {}", excerpt(value), what), {},
+              fmt::format("write {} or {}", no, yes));
+}
+
+void describe(const store::v1::Token& token, v1::Token& into) {
+  into.set_client(token.client());
+  into.set_user(token.user());
+  into.set_scope(token.api() ? "api" : "mcp");
+  into.set_created(format_time(token.created_ms()));
+  if (token.expires_ms() != 0) into.set_expires(format_time(token.expires_ms()));
+}
+
+void describe(const store::v1::User& user, v1::User& into) {
+  into.set_name(user.name());
+  into.set_role(user.admin() ? "admin" : "member");
+}
+
+/// Logs a change that succeeded, and waits until it is in force.
+Task<Result<>> conclude(Context& context, Result<> done, const char* event, std::string subject) {
+  if (!done) co_return done;
+  log::info(event, {{"subject", subject}, {"user", context.caller.user}});
+  co_await context.hub.snapshots.settled();
+  co_return done;
+}
+
+Task<Result<>> create_token(Context& context, const v1::CreateTokenRequest& request,
+                            v1::CreateTokenResponse& response) {
+  auto api = one_of("scope", request.scope(), "mcp", "api");
+  if (!api) co_return fail(api.error());
+  store::v1::Token token;
+  token.set_client(request.client());
+  token.set_user(request.user().empty() ? context.caller.user : request.user());
+  token.set_api(*api);
+  if (!request.expires().empty()) {
+    auto lifetime = parse_duration(request.expires());
+    if (!lifetime) co_return fail(lifetime.error());
+    token.set_expires_ms(unix_millis() + lifetime->count());
+  }
+  auto secret = co_await identity::create_token(context.hub.store, token);
+  if (!secret) co_return fail(secret.error());
+  response.set_token(*secret);
+  describe(token, *response.mutable_details());
+  co_return co_await conclude(context, {}, "token.created", token.user() + "/" + token.client());
+}
+
+Task<Result<>> list_tokens(Context& context, const v1::ListTokensRequest& /*request*/,
+                           v1::ListTokensResponse& response) {
+  for (const auto& [hash, token] : context.hub.snapshots.current()->accounts.tokens)
+    describe(token, *response.add_tokens());
+  std::sort(response.mutable_tokens()->begin(), response.mutable_tokens()->end(),
+            [](const v1::Token& a, const v1::Token& b) {
+              return std::tie(a.user(), a.client()) < std::tie(b.user(), b.client());
+            });
+  co_return Result<>();
+}
+
+Task<Result<>> revoke_token(Context& context, const v1::RevokeTokenRequest& request,
+                            v1::RevokeTokenResponse& /*response*/) {
+  const std::string user = request.user().empty() ? context.caller.user : request.user();
+  auto done = co_await identity::revoke_token(context.hub.store, user, request.client());
+  co_return co_await conclude(context, done, "token.revoked", user + "/" + request.client());
+}
+
+Task<Result<>> add_user(Context& context, const v1::AddUserRequest& request, v1::AddUserResponse& response) {
+  auto admin = one_of("role", request.role(), "member", "admin");
+  if (!admin) co_return fail(admin.error());
+  store::v1::User user;
+  user.set_name(request.name());
+  user.set_admin(*admin);
+  describe(user, *response.mutable_user());
+  auto done = co_await identity::add_user(context.hub.store, user);
+  co_return co_await conclude(context, done, "user.added", user.name());
+}
+
+Task<Result<>> list_users(Context& context, const v1::ListUsersRequest& /*request*/, v1::ListUsersResponse& response) {
+  for (const auto& [name, user] : context.hub.snapshots.current()->accounts.users)
+    describe(user, *response.add_users());
+  co_return Result<>();
+}
+
+Task<Result<>> remove_user(Context& context, const v1::RemoveUserRequest& request,
+                           v1::RemoveUserResponse& /*response*/) {
+  if (request.name() == context.hub.snapshots.current()->accounts.owner) {
+    co_return fail(ErrorCode::invalid, fmt::format("'{}' is the hub's owner, and cannot be removed", request.name()));
+  }
+  auto done = co_await identity::remove_user(context.hub.store, request.name());
+  co_return co_await conclude(context, done, "user.removed", request.name());
+}
+
+}  // namespace
+
+void add_identity_service(Methods& methods) {
+  methods.add(create_token);
+  methods.add(list_tokens);
+  methods.add(revoke_token);
+  methods.add(add_user);
+  methods.add(list_users);
+  methods.add(remove_user);
+}
+
+}  // namespace mcphub::admin

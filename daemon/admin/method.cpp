@@ -1,0 +1,35 @@
+#include "daemon/admin/method.h"
+
+namespace mcphub::admin {
+
+std::vector<std::pair<const google::protobuf::MethodDescriptor*, const Methods::Method*>> Methods::all() const {
+  std::vector<std::pair<const google::protobuf::MethodDescriptor*, const Method*>> found;
+  for (const auto& [request, method] : by_request_) {
+    const auto* service = request->file()->service(0);
+    for (int i = 0; i < service->method_count(); ++i) {
+      if (service->method(i)->input_type() == request) found.emplace_back(service->method(i), &method);
+    }
+  }
+  return found;
+}
+
+Task<Result<>> Methods::respond_after(Task<Result<>> task, Context& context,
+                                      std::unique_ptr<google::protobuf::Message> response) {
+  auto done = co_await std::move(task);
+  if (done) context.responses.write(*response);
+  co_return done;
+}
+
+const Methods& api() {
+  static const Methods methods = [] {
+    Methods all;
+    add_hub_service(all);
+    add_server_service(all);
+    add_gateway_service(all);
+    add_identity_service(all);
+    return all;
+  }();
+  return methods;
+}
+
+}  // namespace mcphub::admin

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <google/protobuf/message.h>
+
+#include <functional>
+#include <map>
+#include <stop_token>
+
+#include "daemon/gateway/gateway.h"
+#include "daemon/install/installer.h"
+
+namespace mcphub::admin {
+
+/// The parts of the hub that the methods work on.
+struct Hub {
+  store::Store& store;
+  gateway::Snapshots& snapshots;
+  supervisor::Supervisor& supervisor;
+  install::Installer& installer;
+  gateway::Gateway& gateway;
+  std::string endpoint;
+  bool no_auth = false;
+  std::function<void()> shut_down;
+};
+
+/// Where a method's responses go, whatever carries them.
+class Responses {
+ public:
+  virtual ~Responses() = default;
+
+  /// Queues the message.
+  virtual void write(const google::protobuf::Message& message) = 0;
+
+  /// Waits until the queue is empty or the caller is gone.
+  virtual Task<> flushed() = 0;
+  virtual size_t backlog() const = 0;
+};
+
+/// One running call of a method, on the event loop.
+struct Context {
+  Hub& hub;
+  identity::Caller caller;
+  Responses& responses;
+  /// Requested when the caller goes away or the hub stops.
+  std::stop_token stop;
+};
+
+/// The methods' code, by the type of their request. Each RPC has a request type of its own.
+class Methods {
+ public:
+  struct Method {
+    const google::protobuf::Message* prototype;
+    std::function<Task<Result<>>(Context&, const google::protobuf::Message&)> run;
+  };
+
+  /// For a method that writes its own responses.
+  template <class Request>
+  void add(Task<Result<>> (*run)(Context&, const Request&)) {
+    by_request_[Request::descriptor()] = {&Request::default_instance(),
+                                          [run](Context& context, const google::protobuf::Message& request) {
+                                            return run(context, static_cast<const Request&>(request));
+                                          }};
+  }
+
+  /// For a method that fills in one response, which is sent if it succeeds.
+  template <class Request, class Response>
+  void add(Task<Result<>> (*run)(Context&, const Request&, Response&)) {
+    by_request_[Request::descriptor()] = {&Request::default_instance(),
+                                          [run](Context& context, const google::protobuf::Message& request) {
+                                            auto response = std::make_unique<Response>();
+                                            auto task = run(context, static_cast<const Request&>(request), *response);
+                                            return respond_after(std::move(task), context, std::move(response));
+                                          }};
+  }
+
+  /// Every RPC that has code.
+  std::vector<std::pair<const google::protobuf::MethodDescriptor*, const Method*>> all() const;
+
+ private:
+  static Task<Result<>> respond_after(Task<Result<>> task, Context& context,
+                                      std::unique_ptr<google::protobuf::Message> response);
+
+  std::map<const google::protobuf::Descriptor*, Method> by_request_;
+};
+
+/// The whole admin API.
+const Methods& api();
+
+void add_hub_service(Methods& methods);
+void add_server_service(Methods& methods);
+void add_gateway_service(Methods& methods);
+void add_identity_service(Methods& methods);
+
+}  // namespace mcphub::admin

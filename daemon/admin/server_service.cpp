@@ -1,0 +1,148 @@
+#include <fmt/format.h>
+
+#include "common/base/text.h"
+#include "daemon/admin/server_status.h"
+#include "daemon/store/servers.h"
+
+namespace mcphub::admin {
+namespace {
+
+/// What `add` and `install` have in common.
+template <class Request>
+install::Installer::Order make_order(const Context& context, const Request& request) {
+  install::Installer::Order order{.user = context.caller.user, .fetch = {.stop = context.stop}};
+  order.server.set_name(request.name());
+  *order.server.mutable_command()->mutable_environment() = request.env();
+  order.server.mutable_command()->set_search_path(request.caller_path());
+  store::v1::Grants& grants = *order.server.mutable_grants();
+  *grants.mutable_read() = request.grants().read();
+  *grants.mutable_write() = request.grants().write();
+  grants.set_net(request.grants().net());
+  grants.set_sandbox(request.grants().sandbox());
+  return order;
+}
+
+Task<Result<>> add_server(Context& context, const v1::AddServerRequest& request, v1::AddServerResponse& response) {
+  auto order = make_order(context, request);
+  order.check = !request.no_check();
+  store::v1::Command& command = *order.server.mutable_command();
+  *command.mutable_argv() = request.command();
+  command.set_directory(request.cwd().empty() ? request.caller_cwd() : request.cwd());
+  command.set_directory_is_optional(request.cwd().empty());
+  if (auto added = co_await context.hub.installer.add(order); !added) co_return added;
+  co_return describe_server(context.hub, request.name(), *response.mutable_server());
+}
+
+Task<Result<>> install_server(Context& context, const v1::InstallServerRequest& request) {
+  auto order = make_order(context, request);
+  order.dry_run = request.dry_run();
+  *order.server.mutable_command()->mutable_argv() = request.args();
+  order.fetch.allow_scripts = request.allow_scripts();
+  order.fetch.environment = process::own_environment();
+  for (const auto& [name, value] : request.installer_env()) {
+    std::erase_if(order.fetch.environment, [&](const auto& own) {
+      return equal_ignoring_case(own.first, name) && !request.installer_env().contains(own.first);
+    });
+    order.fetch.environment[name] = value;
+  }
+  order.fetch.environment["PATH"] = process::search_path(request.caller_path());
+  order.fetch.progress = [&context](const std::string& text, bool transient) {
+    v1::InstallServerResponse report;
+    report.set_progress(text);
+    report.set_transient(transient);
+    if (!transient || context.responses.backlog() == 0) context.responses.write(report);
+  };
+  if (auto installed = co_await context.hub.installer.install(request.source(), order); !installed) co_return installed;
+
+  v1::InstallServerResponse last;
+  describe_record(order.server, *last.mutable_server());
+  auto described =
+      order.dry_run ? Result<>() : describe_server(context.hub, order.server.name(), *last.mutable_server());
+  if (described) context.responses.write(last);
+  co_return described;
+}
+
+Task<Result<>> remove_server(Context& context, const v1::RemoveServerRequest& request,
+                             v1::RemoveServerResponse& response) {
+  auto kept = co_await context.hub.installer.remove(request.name(), request.purge());
+  if (!kept) co_return fail(kept.error());
+  response.set_kept_data(valid_utf8(*kept));
+  co_return Result<>();
+}
+
+Task<Result<std::shared_ptr<supervisor::ServerRunner>>> set_stopped(Hub& hub, std::string name, bool stopped) {
+  if (auto runner = hub.supervisor.find(name); !runner || runner->spec().record.stopped() != stopped) {
+    auto stored = co_await store::update_server(hub.store, name, [&](store::v1::Server& server) {
+      server.set_stopped(stopped);
+      return Result<>();
+    });
+    if (!stored) co_return fail(stored.error());
+    co_await hub.snapshots.settled();
+  }
+  if (auto runner = hub.supervisor.find(name)) co_return runner;
+  co_return fail(store::no_such_server(name));
+}
+
+Task<Result<>> bring_up(Context& context, std::string name, bool restart, v1::ServerStatus& status) {
+  auto runner = co_await set_stopped(context.hub, name, false);
+  if (!runner) co_return fail(runner.error());
+  (*runner)->restart(restart ? supervisor::State::ready : supervisor::State::restarting);
+  auto listed = co_await (*runner)->start_and_list(context.caller.user, context.stop);
+  if (!listed) co_return fail(listed.error().within(fmt::format("could not start '{}'", name)));
+  co_await context.hub.snapshots.settled();
+  co_return describe_server(context.hub, name, status);
+}
+
+Task<Result<>> start_server(Context& context, const v1::StartServerRequest& request,
+                            v1::StartServerResponse& response) {
+  return bring_up(context, request.name(), false, *response.mutable_server());
+}
+
+Task<Result<>> restart_server(Context& context, const v1::RestartServerRequest& request,
+                              v1::RestartServerResponse& response) {
+  return bring_up(context, request.name(), true, *response.mutable_server());
+}
+
+Task<Result<>> stop_server(Context& context, const v1::StopServerRequest& request, v1::StopServerResponse& response) {
+  auto runner = co_await set_stopped(context.hub, request.name(), true);
+  if (!runner) co_return fail(runner.error());
+  co_await (*runner)->wait_while_stopping();
+  co_return describe_server(context.hub, request.name(), *response.mutable_server());
+}
+
+Task<Result<>> read_logs(Context& context, const v1::ReadLogsRequest& request) {
+  auto runner = context.hub.supervisor.find(request.name());
+  if (!runner) co_return fail(store::no_such_server(request.name()));
+  supervisor::ServerLog& log = runner->log();
+  const uint64_t end = request.follow() ? UINT64_MAX : log.end();
+  uint64_t next = request.has_lines() ? log.end() - std::min<uint64_t>(log.end(), request.lines()) : 0;
+  while (!context.stop.stop_requested() && (next = std::max(next, log.first())) < end) {
+    if (next == log.end()) {
+      if (runner->is_shut_down()) break;
+      co_await log.grown.wait(never, context.stop);
+      continue;
+    }
+    const auto& line = log.at(next++);
+    v1::ReadLogsResponse response;
+    response.set_time(format_time(line.time_ms));
+    response.set_stream(line.stream);
+    response.set_text(valid_utf8(line.text));
+    context.responses.write(response);
+    co_await context.responses.flushed();
+  }
+  co_return Result<>();
+}
+
+}  // namespace
+
+void add_server_service(Methods& methods) {
+  methods.add(add_server);
+  methods.add(install_server);
+  methods.add(remove_server);
+  methods.add(start_server);
+  methods.add(stop_server);
+  methods.add(restart_server);
+  methods.add(read_logs);
+}
+
+}  // namespace mcphub::admin

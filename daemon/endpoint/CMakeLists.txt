@@ -1,0 +1,1 @@
+mcphub_library(endpoint mcphub_gateway mcphub_http)

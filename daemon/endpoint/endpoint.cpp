@@ -1,0 +1,125 @@
+#include "daemon/endpoint/endpoint.h"
+
+#include <fmt/format.h>
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/mcp/json_check.h"
+#include "daemon/endpoint/site_check.h"
+
+namespace mcphub::endpoint {
+namespace {
+
+bool is_modern(const Visit& visit, const mcp::Message& message) {
+  const bool has_session = visit.header("mcp-session-id").has_value();
+  if (auto named = json::get(message.body.get("_meta"), mcp::meta::protocol_version);
+      !named.empty() && !message.method.empty()) {
+    return !has_session || mcp::find_revision(json::as_string(named).value_or("")).value_or(mcp::modern) == mcp::modern;
+  }
+  return !has_session && message.method != "initialize" &&
+         visit.header("mcp-protocol-version") == mcp::name_of(mcp::modern);
+}
+
+void reject_unreadable(const Visit& visit, const mcp::Unreadable& fault) {
+  const char* kind = fault.code == mcp::code::parse_error ? "Parse error" : "Invalid request";
+  reject(visit.exchange, 400, mcp::Reply::error(fault.code, fmt::format("{}: {}", kind, fault.reason)), fault.id);
+}
+
+}  // namespace
+
+Endpoint::Endpoint(store::Store& store, gateway::Snapshots& snapshots, gateway::Gateway& gateway, Options options)
+    : snapshots_(snapshots),
+      gateway_(gateway),
+      options_(options),
+      announcer_(snapshots),
+      sessions_(store, snapshots, [&gateway](const std::string& key) { gateway.end_session(key); }),
+      modern_(gateway, announcer_),
+      legacy_(gateway, sessions_, announcer_) {}
+
+Task<> Endpoint::handle(http::Exchange& exchange) {
+  const std::string& path = exchange.request().path;
+  if (path == "/mcp" || path == "/mcp/") co_return co_await serve_mcp(exchange);
+  const http::Headers text{{"Content-Type", "text/plain"}};
+  if (path == "/readyz" && gateway_.is_draining()) co_return exchange.respond(503, text, "shutting down\n");
+  if (path == "/healthz" || path == "/readyz") co_return exchange.respond(200, text, "ok\n");
+  exchange.respond(404, text, "Not found. The MCP endpoint is /mcp.\n");
+}
+
+Task<> Endpoint::serve_mcp(http::Exchange& exchange) {
+  Visit visit{exchange, snapshots_.current()};
+  const http::Request& request = exchange.request();
+  if (auto refusal = check_site(request, visit.snapshot->settings, options_.port))
+    co_return reject(exchange, 403, *refusal);
+
+  const auto authorization = request.header("authorization");
+  auto caller = visit.snapshot->accounts.authenticate(authorization.value_or(""));
+  if (!caller && options_.no_auth) caller = visit.snapshot->accounts.owner_as("no-auth", false);
+  if (!caller) {
+    co_return reject(exchange, 401, fmt::format("Unauthorized: {}; {}", caller.error().message, caller.error().hint),
+                     {},
+                     {{"WWW-Authenticate", authorization ? R"(Bearer realm="mcphub", error="invalid_token")"
+                                                         : R"(Bearer realm="mcphub")"}});
+  }
+  visit.caller = std::move(*caller);
+
+  if (request.method == "POST") co_return co_await post(visit);
+  const bool modern =
+      !visit.header("mcp-session-id") && visit.header("mcp-protocol-version") == mcp::name_of(mcp::modern);
+  if (request.method == "GET" && !modern) co_return co_await legacy_.open_stream(visit);
+  if (request.method == "DELETE" && !modern) co_return co_await legacy_.end_session(visit);
+  reject(exchange, 405, "Method not allowed", {}, {{"Allow", modern ? "POST" : "GET, POST, DELETE"}});
+}
+
+Task<> Endpoint::post(Visit& visit) {
+  const std::string_view type = visit.header("content-type").value_or("");
+  if (!equal_ignoring_case(trim(type.substr(0, type.find(';'))), "application/json")) {
+    co_return reject(visit.exchange, 415, "Unsupported media type: the Content-Type must be application/json");
+  }
+  const size_t limit = visit.snapshot->settings.max_message;
+  auto body = co_await visit.exchange.read_body(limit);
+  if (!body && body.error() == http::Exchange::BodyError::too_large) {
+    co_return reject(visit.exchange, 413,
+                     fmt::format("Too large: the body is over the limit of {} (max-message)", format_size(limit)));
+  }
+  if (!body) co_return reject(visit.exchange, 400, "Bad request: the body was cut short, or its chunks are malformed");
+
+  // A body can take as long to arrive as its sender likes.
+  visit.snapshot = snapshots_.current();
+  if (!visit.snapshot->accounts.still_admits(visit.caller))
+    co_return reject(visit.exchange, 401, "Unauthorized: the token has ended");
+  if (body->starts_with("\xEF\xBB\xBF")) body->erase(0, 3);
+  if (json::is_array(trim(*body))) co_return co_await post_batch(visit, std::move(*body));
+
+  auto message = mcp::read_message(std::exchange(*body, {}), mcp::Sender::host, visit.snapshot->settings.max_depth);
+  if (!message) co_return reject_unreadable(visit, message.error());
+  co_await (is_modern(visit, *message) ? modern_.post(visit, std::move(*message))
+                                       : legacy_.post(visit, std::move(*message)));
+}
+
+Task<> Endpoint::post_batch(Visit& visit, std::string body) {
+  const store::HubSettings& settings = visit.snapshot->settings;
+  if (auto flaw = json::check(body, {settings.max_depth})) {
+    co_return reject_unreadable(
+        visit, {flaw->kind == json::Flaw::syntax ? mcp::code::parse_error : mcp::code::invalid_request, flaw->message});
+  }
+  const auto texts = json::elements(trim(body));
+  if (texts.empty() || texts.size() > settings.max_calls || !visit.header("mcp-session-id")) {
+    co_return reject(
+        visit.exchange, 400,
+        fmt::format("Invalid request: a batch needs a 2025-03-26 session, and 1 to {} messages", settings.max_calls));
+  }
+  std::vector<mcp::Message> messages;
+  for (std::string_view text : texts) {
+    auto message = mcp::read_message(text, mcp::Sender::host, settings.max_depth);
+    if (!message) co_return reject_unreadable(visit, message.error());
+    messages.push_back(std::move(*message));
+  }
+  co_await legacy_.post_batch(visit, std::move(messages));
+}
+
+Task<> Endpoint::stop() {
+  announcer_.close();
+  co_await sessions_.stop();
+}
+
+}  // namespace mcphub::endpoint

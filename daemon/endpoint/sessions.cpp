@@ -1,0 +1,136 @@
+#include "daemon/endpoint/sessions.h"
+
+#include "common/base/crypto.h"
+#include "common/base/log.h"
+
+namespace mcphub::endpoint {
+namespace {
+
+/// A session's use is stored once in this part of its lifetime, and its record lives that much longer.
+constexpr int saves_in_a_lifetime = 10;
+
+std::string key_of(std::string_view id) {
+  return hex(sha256(id)).substr(0, 32);
+}
+
+}  // namespace
+
+Sessions::Sessions(store::Store& store, gateway::Snapshots& snapshots, std::function<void(const std::string&)> on_end)
+    : store_(store),
+      snapshots_(snapshots),
+      on_end_(std::move(on_end)),
+      subscription_(snapshots.on_change([this](const gateway::Snapshot&) { wake_.notify(); })) {
+  spawn(sweep());
+}
+
+Task<Result<std::string>> Sessions::create(const identity::Caller& caller, store::v1::Session record) {
+  if (const auto& own = clients_[caller.credential].sessions; own.size() >= max_of_a_client) {
+    auto oldest = std::ranges::min_element(own, {}, [](const auto& entry) { return entry.second->last_used_ms; });
+    if (auto ended = co_await end(oldest->second); !ended) co_return fail(ended.error());
+  }
+  const std::string id = hex(random_bytes(24));
+  record.set_credential(caller.credential);
+  record.set_last_used_ms(unix_millis());
+  auto session = remember(caller, key_of(id), std::move(record));
+  session->known = Known::of(*snapshots_.current());
+  if (auto saved = co_await save(*session); !saved) {
+    forget(session);
+    co_return fail(saved.error());
+  }
+  co_return id;
+}
+
+Task<Result<std::shared_ptr<Session>>> Sessions::find(const identity::Caller& caller, std::string id) {
+  const std::string key = key_of(id);
+  const int64_t save_interval = lifetime().count() / saves_in_a_lifetime;
+  std::shared_ptr<Session> session;
+  if (const auto& own = clients_[caller.credential].sessions; own.contains(key)) {
+    session = own.at(key);
+  } else {
+    auto entry = co_await store_.get(store::key::sessions + key);
+    if (!entry) co_return fail(entry.error());
+    auto record = *entry ? store::decode<store::v1::Session>(**entry) : store::v1::Session();
+    if (!record || record->credential() != caller.credential ||
+        record->last_used_ms() + lifetime().count() + save_interval < unix_millis()) {
+      co_return nullptr;
+    }
+    session = remember(caller, key, std::move(*record));
+  }
+  session->last_used_ms = unix_millis();
+  if (session->last_used_ms >= session->record.last_used_ms() + save_interval) {
+    session->record.set_last_used_ms(session->last_used_ms);
+    if (auto saved = co_await save(*session); !saved) log::warn("session.save", {{"error", saved.error().text()}});
+  }
+  co_return session;
+}
+
+Task<Result<>> Sessions::end(std::shared_ptr<Session> session) {
+  // The record goes first, or a request could bring the session back from it.
+  auto done = co_await store_.commit({.deletes = {store::key::sessions + session->key}, .synced = false});
+  forget(session);
+  if (!done) co_return fail(done.error());
+  co_return Result<>();
+}
+
+std::shared_ptr<Session> Sessions::remember(const identity::Caller& caller, std::string key,
+                                            store::v1::Session record) {
+  Client& client = clients_[caller.credential];
+  client.caller = caller;
+  auto& session = client.sessions[key];
+  if (!session) {
+    const auto revision = mcp::find_revision(record.revision()).value_or(mcp::newest_legacy);
+    session = std::make_shared<Session>(std::move(key), std::move(record), revision);
+    session->last_used_ms = unix_millis();
+  }
+  return session;
+}
+
+void Sessions::forget(const std::shared_ptr<Session>& session) {
+  if (clients_[session->record.credential()].sessions.erase(session->key) == 0) return;
+  for (auto& [id, call] : session->calls) call.request_stop();
+  session->stream_stop.request_stop();
+  on_end_(session->key);
+}
+
+Task<Result<>> Sessions::save(const Session& session) {
+  auto done = co_await store_.commit({.puts = {{store::key::sessions + session.key, session.record.SerializeAsString(),
+                                                lifetime() + lifetime() / saves_in_a_lifetime}},
+                                      .synced = false});
+  if (!done) co_return fail(done.error());
+  co_return Result<>();
+}
+
+Task<> Sessions::sweep() {
+  while (!stopping_) {
+    const int64_t now = unix_millis();
+    const int64_t ttl = lifetime().count();
+    std::vector<std::shared_ptr<Session>> over;
+    std::erase_if(clients_, [](const auto& entry) { return entry.second.sessions.empty(); });
+    for (const auto& [credential, client] : clients_) {
+      const bool admitted = snapshots_.current()->accounts.still_admits(client.caller);
+      for (const auto& [key, session] : client.sessions) {
+        if (!session->calls.empty()) session->last_used_ms = now;
+        if (!admitted || now >= session->last_used_ms + ttl) {
+          over.push_back(session);
+        } else if (session->stream != nullptr && now >= session->last_used_ms + ttl / 2 &&
+                   now >= session->last_ping_ms + ttl / 4) {
+          session->last_ping_ms = now;
+          session->stream->send_event(
+              mcp::write_message(mcp::Message::request, json::quote("ping-" + std::to_string(now)), "ping", {}));
+        }
+      }
+    }
+    for (const auto& session : over) std::ignore = co_await end(session);
+    if (!stopping_) co_await wake_.wait(Clock::now() + std::min<Duration>(lifetime() / 8, 1min));
+  }
+  sweeping_ = false;
+  wake_.notify();
+}
+
+Task<> Sessions::stop() {
+  stopping_ = true;
+  wake_.notify();
+  while (sweeping_) co_await wake_.wait();
+}
+
+}  // namespace mcphub::endpoint

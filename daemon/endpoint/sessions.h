@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+
+#include "daemon/endpoint/announcer.h"
+
+namespace mcphub::endpoint {
+
+/// A legacy host's session. `record` outlives the process; the rest is what is going on in it now.
+struct Session {
+  std::string key;  ///< From the hash of its id. The id itself is kept nowhere.
+  store::v1::Session record;
+  mcp::Revision revision = mcp::newest_legacy;
+  Known known;
+
+  /// The requests in flight, by the host's id. A host may use one id twice.
+  std::multimap<std::string, std::stop_source> calls;
+  http::Exchange* stream = nullptr;  ///< The GET stream, while one is open.
+  std::stop_source stream_stop;
+  int64_t last_used_ms = 0;
+  int64_t last_ping_ms = 0;
+};
+
+/// The sessions of legacy hosts, kept in the store so that a restarted hub knows them. Only a POST keeps one alive:
+/// an open stream does not show that its host is still there, so a quiet one is pinged. Event-loop thread only.
+class Sessions {
+ public:
+  /// A client that opens more loses the one it has used least recently. Few hosts ever end a session.
+  static constexpr size_t max_of_a_client = 16384;
+
+  Sessions(store::Store& store, gateway::Snapshots& snapshots, std::function<void(const std::string& key)> on_end);
+
+  /// Gives the id.
+  Task<Result<std::string>> create(const identity::Caller& caller, store::v1::Session record);
+
+  /// Null if the session is unknown, has expired or is another client's. Counts as use.
+  Task<Result<std::shared_ptr<Session>>> find(const identity::Caller& caller, std::string id);
+
+  /// Cancels the session's calls and closes its stream.
+  Task<Result<>> end(std::shared_ptr<Session> session);
+
+  /// Ends when nothing is being written.
+  Task<> stop();
+
+ private:
+  struct Client {
+    identity::Caller caller;
+    std::map<std::string, std::shared_ptr<Session>> sessions;
+  };
+
+  std::shared_ptr<Session> remember(const identity::Caller& caller, std::string key, store::v1::Session record);
+  void forget(const std::shared_ptr<Session>& session);
+  Task<Result<>> save(const Session& session);
+  Task<> sweep();
+  Duration lifetime() const { return snapshots_.current()->settings.session_ttl; }
+
+  store::Store& store_;
+  gateway::Snapshots& snapshots_;
+  std::function<void(const std::string&)> on_end_;
+  std::map<std::string, Client> clients_;  ///< By credential.
+  Subscription subscription_;
+  Signal wake_;
+  bool stopping_ = false;
+  bool sweeping_ = true;
+};
+
+}  // namespace mcphub::endpoint

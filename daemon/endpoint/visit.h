@@ -1,0 +1,34 @@
+#pragma once
+
+#include "daemon/gateway/call.h"
+#include "daemon/http/exchange.h"
+
+namespace mcphub::endpoint {
+
+/// One HTTP request of a host that has been let in.
+struct Visit {
+  http::Exchange& exchange;
+  std::shared_ptr<const gateway::Snapshot> snapshot;
+  identity::Caller caller;
+
+  std::optional<std::string_view> header(std::string_view name) const { return exchange.request().header(name); }
+
+  bool accepts_stream() const;
+
+  /// A call whose notifications go to this response, which then becomes a stream.
+  gateway::Call make_call(mcp::Request request, std::stop_token stop) const;
+
+  /// Sends the response: as the body, or as the last event if a stream is open.
+  void reply(std::string message, int status = 200, http::Headers headers = {}) const;
+};
+
+/// Responds with an HTTP error whose body is a JSON-RPC error.
+void reject(http::Exchange& exchange, int status, const mcp::Reply& error, std::string_view id = {},
+            http::Headers headers = {});
+
+inline void reject(http::Exchange& exchange, int status, std::string_view reason, std::string_view id = {},
+                   http::Headers headers = {}) {
+  reject(exchange, status, mcp::Reply::error(mcp::code::invalid_request, reason), id, std::move(headers));
+}
+
+}  // namespace mcphub::endpoint

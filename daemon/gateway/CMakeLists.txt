@@ -1,0 +1,1 @@
+mcphub_library(gateway mcphub_supervisor mcphub_identity)

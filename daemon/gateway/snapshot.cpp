@@ -1,0 +1,150 @@
+#include "daemon/gateway/snapshot.h"
+
+#include "common/base/log.h"
+#include "daemon/store/blobs.h"
+
+namespace mcphub::gateway {
+namespace {
+
+namespace key = store::key;
+
+template <class Record, class Use>
+Result<> with_record(const store::Entry& entry, Use use) {
+  auto record = store::decode<Record>(entry);
+  if (!record) return fail(record.error());
+  use(std::move(*record));
+  return {};
+}
+
+Result<> read_hub_and_accounts(const std::vector<store::Entry>& entries, Snapshot& snapshot) {
+  identity::Accounts& accounts = snapshot.accounts;
+  for (const store::Entry& entry : entries) {
+    Result<> read;
+    if (entry.key == key::hub) {
+      read = with_record<store::v1::Hub>(entry, [&](store::v1::Hub hub) { snapshot.hub = std::move(hub); });
+    } else if (entry.key.starts_with(key::users)) {
+      read = with_record<store::v1::User>(entry, [&](const auto& user) { accounts.users[user.name()] = user; });
+    } else if (entry.key.starts_with(key::tokens)) {
+      read = with_record<store::v1::Token>(entry, [&](const auto& token) { accounts.tokens[token.hash()] = token; });
+    }
+    if (!read) return read;
+  }
+  accounts.owner = snapshot.hub.owner();
+  auto settings =
+      store::read_settings<store::HubSettings>({snapshot.hub.settings().begin(), snapshot.hub.settings().end()});
+  if (!settings) return fail(settings.error());
+  snapshot.settings = std::move(*settings);
+  return {};
+}
+
+Task<Result<std::shared_ptr<const Directory>>> load_directory(store::Store& store, std::string name,
+                                                              const store::Entry* pointer) {
+  if (pointer == nullptr) co_return std::make_shared<Directory>();
+  auto blob = store::decode<store::v1::Blob>(*pointer);
+  if (!blob) co_return fail(blob.error());
+  auto bytes = co_await store::read_blob(store, *blob);
+  if (!bytes && bytes.error().code == ErrorCode::conflict) {
+    // Unless it was replaced just now it is damaged, and the server can list again.
+    auto now = co_await store.get(pointer->key);
+    if (now && *now && (*now)->version == pointer->version) co_return std::make_shared<Directory>();
+  }
+  if (!bytes) co_return fail(bytes.error());
+  co_return co_await offload([&]() -> Result<std::shared_ptr<const Directory>> {
+    auto stored = store::decode<store::v1::Directory>({pointer->key, std::move(*bytes)});
+    if (!stored) return fail(stored.error());
+    return std::make_shared<Directory>(name, *stored);
+  });
+}
+
+/// `server` comes in as it was in the previous snapshot, or empty.
+Task<Result<>> update_server(store::Store& store, const store::Entry& entry, const store::Entry* pointer,
+                             Server& server) {
+  const store::Version directory_version = pointer != nullptr ? pointer->version : store::absent;
+  if (server.record_version == entry.version && server.directory_version == directory_version) co_return Result<>();
+  auto record = store::decode<store::v1::Server>(entry);
+  if (!record) co_return fail(record.error());
+  auto settings = store::read_settings<store::ServerSettings>({record->settings().begin(), record->settings().end()});
+  if (!settings) co_return fail(settings.error().within("the settings of " + record->name() + " cannot be read"));
+  if (!server.directory || server.directory_version != directory_version) {
+    auto directory = co_await load_directory(store, record->name(), pointer);
+    if (!directory) co_return fail(directory.error());
+    server.directory = std::move(*directory);
+  }
+  server.spec = std::make_shared<supervisor::ServerSpec>(std::move(*record), *settings, server.directory->revision);
+  server.record_version = entry.version;
+  server.directory_version = directory_version;
+  co_return Result<>();
+}
+
+void build_routes(Snapshot& snapshot) {
+  for (const auto& [name, server] : snapshot.servers) {
+    for (const Tool& tool : server.directory->tools) snapshot.tools.emplace(tool.public_name, Route{&server, &tool});
+  }
+}
+
+}  // namespace
+
+Task<Result<std::shared_ptr<const Snapshot>>> load_snapshot(store::Store& store,
+                                                            std::shared_ptr<const Snapshot> previous) {
+  auto entries = co_await store.scan(key::config);
+  if (!entries) co_return fail(entries.error());
+  auto snapshot = std::make_shared<Snapshot>();
+  if (auto read = co_await offload([&] { return read_hub_and_accounts(*entries, *snapshot); }); !read)
+    co_return fail(read.error());
+  for (const store::Entry& entry : *entries) {
+    if (!entry.key.starts_with(key::servers)) continue;
+    const std::string name = entry.key.substr(key::servers.size());
+    Server& server = snapshot->servers[name];
+    if (auto old = previous->servers.find(name); old != previous->servers.end()) server = old->second;
+    auto pointer = std::ranges::lower_bound(*entries, key::directories + name, {}, &store::Entry::key);
+    auto updated =
+        co_await update_server(store, entry, pointer->key == key::directories + name ? &*pointer : nullptr, server);
+    if (!updated) co_return fail(updated.error());
+  }
+  co_await run_blocking([&] { build_routes(*snapshot); });
+  co_return snapshot;
+}
+
+Task<Result<>> Snapshots::start() {
+  auto snapshot = co_await load_snapshot(store_, current_);
+  if (!snapshot) co_return fail(snapshot.error());
+  current_ = std::move(*snapshot);
+  watch_ = store_.watch(key::config, [this](const std::string&) { note_change(); });
+  co_return Result<>();
+}
+
+Task<> Snapshots::stop() {
+  watch_.reset();
+  while (building_) co_await built_.wait();
+  retry_.cancel();
+}
+
+void Snapshots::note_change() {
+  ++changes_;
+  if (!std::exchange(building_, true)) spawn(rebuild());
+}
+
+Task<> Snapshots::rebuild() {
+  while (changes_built_ < changes_) {
+    const uint64_t changes = changes_;
+    auto snapshot = co_await load_snapshot(store_, current_);
+    if (snapshot) {
+      current_ = std::move(*snapshot);
+      listeners_.notify(*current_);
+    } else if (changes < changes_) {
+      continue;  // It may have read across that newer change.
+    } else {
+      log::error("snapshot.failed", {{"error", snapshot.error().text()}});
+      retry_.set(Clock::now() + 1s, [this] { note_change(); });
+    }
+    changes_built_ = changes;
+    built_.notify();
+  }
+  building_ = false;
+}
+
+Task<> Snapshots::settled() {
+  for (const uint64_t changes = changes_; changes_built_ < changes;) co_await built_.wait();
+}
+
+}  // namespace mcphub::gateway

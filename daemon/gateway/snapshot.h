@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+#include "daemon/gateway/directory.h"
+#include "daemon/identity/accounts.h"
+#include "daemon/supervisor/server_spec.h"
+
+namespace mcphub::gateway {
+
+struct Server {
+  std::shared_ptr<const supervisor::ServerSpec> spec;
+  std::shared_ptr<const Directory> directory;
+  store::Version record_version = store::absent;
+  store::Version directory_version = store::absent;
+
+  const std::string& name() const { return spec->record.name(); }
+};
+
+struct Route {
+  const Server* server = nullptr;
+  const Tool* tool = nullptr;
+};
+
+/// The whole configuration at one moment. It never changes, and a request holds one from start to end.
+struct Snapshot {
+  store::v1::Hub hub;
+  store::HubSettings settings;
+  identity::Accounts accounts;
+  std::map<std::string, Server, std::less<>> servers;
+  std::unordered_map<std::string_view, Route> tools;  ///< By public name.
+};
+
+/// Builds a snapshot from the store, sharing what has not changed with `previous`.
+Task<Result<std::shared_ptr<const Snapshot>>> load_snapshot(store::Store& store,
+                                                            std::shared_ptr<const Snapshot> previous);
+
+/// Holds the current snapshot, and builds a new one whenever the store changes. If that fails, the old one stays in
+/// force and the build is tried again. Event-loop thread only.
+class Snapshots {
+ public:
+  explicit Snapshots(store::Store& store) : store_(store) {}
+
+  /// Loads the first snapshot.
+  Task<Result<>> start();
+
+  /// Stops following the store.
+  Task<> stop();
+
+  const std::shared_ptr<const Snapshot>& current() const { return current_; }
+
+  /// Ends when every change committed so far is in force, or building has failed.
+  Task<> settled();
+
+  [[nodiscard]] Subscription on_change(std::function<void(const Snapshot&)> listener) {
+    return listeners_.add(std::move(listener));
+  }
+
+ private:
+  void note_change();
+  Task<> rebuild();
+
+  store::Store& store_;
+  std::shared_ptr<const Snapshot> current_ = std::make_shared<Snapshot>();
+  Subscription watch_;
+  Listeners<const Snapshot&> listeners_;
+  uint64_t changes_ = 0;
+  uint64_t changes_built_ = 0;
+  bool building_ = false;
+  Signal built_;
+  Timer retry_;
+};
+
+}  // namespace mcphub::gateway

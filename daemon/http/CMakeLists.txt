@@ -1,0 +1,1 @@
+mcphub_library(http mcphub_base)

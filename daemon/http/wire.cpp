@@ -1,0 +1,86 @@
+#include "daemon/http/wire.h"
+
+#include <array>
+
+namespace mcphub::http {
+namespace {
+
+constexpr size_t small_read = 2048;
+constexpr size_t large_read = 256U << 10U;
+constexpr size_t max_read_ahead = 64U << 10U;
+
+}  // namespace
+
+void Wire::begin_read(size_t size) {
+  if (reading_ || ended_.stop_requested()) return;
+  reading_ = true;
+  if (landing_.size() != size) landing_ = std::vector<char>(size);
+  socket_.async_read_some(
+      boost::asio::buffer(landing_), [self = shared_from_this()](boost::system::error_code error, size_t count) {
+        self->reading_ = false;
+        self->input_.erase(0, std::exchange(self->consumed_, 0));
+        if (self->input_.empty() && self->landing_.size() == small_read && self->input_.capacity() > 2 * small_read)
+          self->input_.shrink_to_fit();
+        self->input_.append(self->landing_.data(), count);
+        if (error) self->ended_.request_stop();
+        self->changed_.notify();
+      });
+}
+
+Task<bool> Wire::receive(bool expect_much) {
+  const size_t had = input().size();
+  begin_read(expect_much ? large_read : small_read);
+  while (reading_) co_await changed_.wait();
+  co_return input().size() > had;
+}
+
+void Wire::watch_for_end() {
+  if (input().size() < max_read_ahead) begin_read(small_read);
+}
+
+void Wire::queue(std::string bytes) {
+  if (!socket_.is_open() || bytes.empty()) return;
+  if (backlog_ == 0) last_write_ = Clock::now();
+  backlog_ += bytes.size();
+  output_.push_back(std::move(bytes));
+}
+
+void Wire::flush() {
+  if (writing_ || output_.empty()) return;
+  writing_ = true;
+  std::array<boost::asio::const_buffer, 32> buffers;
+  for (size_t i = 0; i < std::min(buffers.size(), output_.size()); ++i) buffers.at(i) = boost::asio::buffer(output_[i]);
+  buffers[0] += written_;
+  socket_.async_write_some(buffers, [self = shared_from_this()](boost::system::error_code error, size_t count) {
+    self->writing_ = false;
+    if (error || !self->socket_.is_open()) return self->close();
+    self->last_write_ = Clock::now();
+    self->backlog_ -= count;
+    for (self->written_ += count; !self->output_.empty() && self->written_ >= self->output_.front().size();
+         self->output_.pop_front()) {
+      self->written_ -= self->output_.front().size();
+    }
+    if (self->backlog_ == 0) self->changed_.notify();
+    self->flush();
+  });
+}
+
+Task<> Wire::drained() {
+  while (backlog_ > 0) co_await changed_.wait();
+}
+
+void Wire::end_output() {
+  boost::system::error_code ignored;
+  socket_.shutdown(boost::asio::socket_base::shutdown_send, ignored);
+}
+
+void Wire::close() {
+  boost::system::error_code ignored;
+  socket_.close(ignored);
+  if (!writing_) output_.clear();
+  backlog_ = 0;
+  ended_.request_stop();
+  changed_.notify();
+}
+
+}  // namespace mcphub::http

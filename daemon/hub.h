@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "common/base/home.h"
+#include "common/base/task.h"
+
+namespace mcphub {
+
+struct HubOptions {
+  std::string listen;  ///< Empty for the remembered address.
+  bool no_auth = false;
+  std::function<void(const std::string& endpoint)> on_ready;
+};
+
+/// Puts the hub together in a home that has been claimed, serves until `stop` is requested, and takes it apart.
+Task<Result<>> run_hub(Home home, HubOptions options, std::stop_source stop);
+
+}  // namespace mcphub

@@ -1,0 +1,1 @@
+mcphub_library(identity mcphub_store)

@@ -1,0 +1,146 @@
+#include "daemon/identity/accounts.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/base/crypto.h"
+#include "common/base/home.h"
+#include "common/base/text.h"
+
+namespace mcphub::identity {
+namespace {
+
+namespace key = store::key;
+
+/// These names become parts of keys and of paths.
+Result<> check_name(std::string_view kind, std::string_view name) {
+  auto alphanumeric = [](unsigned char c) { return std::isalnum(c) != 0; };
+  if (!name.empty() && name.size() <= 64 && alphanumeric(name[0]) &&
+      std::ranges::all_of(name, [&](char c) { return alphanumeric(c) || std::string_view("._@-").contains(c); })) {
+    return {};
+  }
+  return fail(ErrorCode::invalid, fmt::format("'{}' cannot be a {}'s name", excerpt(name), kind),
+              "a name is up to 64 letters, digits and . _ @ -, with a letter or digit first");
+}
+
+std::string token_key(std::string_view user, std::string_view client) {
+  return fmt::format("{}{}/{}", key::tokens, user, client);
+}
+
+bool has_expired(const store::v1::Token& token) {
+  return token.expires_ms() != 0 && token.expires_ms() <= unix_millis();
+}
+
+Task<Result<store::Entry>> read_user(store::Store& store, std::string name) {
+  auto entry = co_await store.get(key::users + name);
+  if (!entry) co_return fail(entry.error());
+  if (*entry) co_return **entry;
+  co_return fail(ErrorCode::not_found, fmt::format("there is no user named '{}'", excerpt(name)), {},
+                 "mcphub user list shows the users, and mcphub user add adds one");
+}
+
+/// Commits, with `conflict` as the error if a condition fails.
+Task<Result<>> commit_or(store::Store& store, store::Transaction transaction, Error conflict) {
+  auto done = co_await store.commit(std::move(transaction));
+  if (done) co_return Result<>();
+  co_return fail(done.error().code == ErrorCode::conflict ? conflict : done.error());
+}
+
+}  // namespace
+
+Result<Caller> Accounts::authenticate(std::string_view authorization) const {
+  auto refuse = [](std::string why) {
+    return fail(ErrorCode::unauthenticated, std::move(why), {},
+                "make a token with mcphub token create CLIENT, and send it as Authorization: Bearer TOKEN");
+  };
+  constexpr std::string_view scheme = "bearer ";
+  if (!equal_ignoring_case(authorization.substr(0, scheme.size()), scheme)) return refuse("a token is needed");
+  auto token = tokens.find(sha256(trim(authorization.substr(scheme.size()))));
+  auto user = token == tokens.end() ? users.end() : users.find(token->second.user());
+  if (user == users.end()) return refuse("the token is wrong, or was revoked");
+  if (has_expired(token->second)) return refuse("the token has expired");
+  return Caller{user->first, token->second.client(), user->second.admin(), token->second.api(), token->first};
+}
+
+bool Accounts::still_admits(const Caller& caller) const {
+  if (!users.contains(caller.user)) return false;
+  auto token = tokens.find(caller.credential);
+  return caller.credential.empty() || (token != tokens.end() && !has_expired(token->second));
+}
+
+Caller Accounts::owner_as(std::string client, bool api) const {
+  return {owner, std::move(client), true, api};
+}
+
+Task<Result<>> ensure_owner(store::Store& store) {
+  store::v1::User user;
+  user.set_name(check_name("user", login_name()) ? login_name() : "owner");
+  user.set_admin(true);
+  store::v1::Hub hub;
+  hub.set_owner(user.name());
+  auto done = co_await store.commit(
+      {.conditions = {{key::hub, store::absent}},
+       .puts = {{key::hub, hub.SerializeAsString()}, {key::users + user.name(), user.SerializeAsString()}}});
+  if (!done && done.error().code != ErrorCode::conflict) co_return fail(done.error());
+  co_return Result<>();
+}
+
+Task<Result<>> add_user(store::Store& store, store::v1::User user) {
+  if (auto checked = check_name("user", user.name()); !checked) co_return checked;
+  const std::string at = key::users + user.name();
+  co_return co_await commit_or(store, {.conditions = {{at, store::absent}}, .puts = {{at, user.SerializeAsString()}}},
+                               {ErrorCode::exists, fmt::format("a user named '{}' already exists", user.name())});
+}
+
+Task<Result<>> remove_user(store::Store& store, std::string name) {
+  // Making a token rewrites its user, so the last write fails if one was made meanwhile.
+  auto user = co_await read_user(store, name);
+  if (!user) co_return fail(user.error());
+  auto tokens = co_await store.scan(token_key(name, ""));
+  if (!tokens) co_return fail(tokens.error());
+  for (const store::Entry& token : *tokens) {
+    if (auto done = co_await store.commit({.deletes = {token.key}, .synced = false}); !done)
+      co_return fail(done.error());
+  }
+  auto done = co_await store.commit({.conditions = {{user->key, user->version}}, .deletes = {user->key}});
+  if (!done) co_return fail(done.error());
+  co_return Result<>();
+}
+
+Task<Result<std::string>> create_token(store::Store& store, store::v1::Token& token) {
+  if (auto checked = check_name("client", token.client()); !checked) co_return fail(checked.error());
+  const std::string secret = "mcphub_" + hex(random_bytes(32));
+  token.set_hash(sha256(secret));
+  token.set_created_ms(unix_millis());
+  const std::string at = token_key(token.user(), token.client());
+  for (int attempts_left = 100;; --attempts_left) {
+    auto user = co_await read_user(store, token.user());
+    if (!user) co_return fail(user.error());
+    auto taken = co_await store.get(at);
+    if (!taken) co_return fail(taken.error());
+    if (*taken) {
+      co_return fail(
+          ErrorCode::exists, fmt::format("{} already has a token for '{}'", token.user(), token.client()), {},
+          fmt::format("choose another name, or run mcphub token revoke {} --user {}", token.client(), token.user()));
+    }
+    auto done = co_await store.commit({.conditions = {{at, store::absent}, {user->key, user->version}},
+                                       .puts = {{at, token.SerializeAsString()}, {user->key, user->value}}});
+    if (done) co_return secret;
+    if (done.error().code != ErrorCode::conflict || attempts_left == 0) co_return fail(done.error());
+  }
+}
+
+Task<Result<>> revoke_token(store::Store& store, std::string user, std::string client) {
+  const Error missing{ErrorCode::not_found,
+                      fmt::format("{} has no token for '{}'", excerpt(user), excerpt(client)),
+                      {},
+                      "mcphub token list shows the tokens"};
+  auto token = co_await store.get(token_key(user, client));
+  if (!token) co_return fail(token.error());
+  if (!*token) co_return fail(missing);
+  co_return co_await commit_or(store, {.conditions = {{(*token)->key, (*token)->version}}, .deletes = {(*token)->key}},
+                               missing);
+}
+
+}  // namespace mcphub::identity

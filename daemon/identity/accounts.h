@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+
+#include "daemon/identity/caller.h"
+#include "daemon/store/records.h"
+
+namespace mcphub::identity {
+
+/// The users and tokens as of one snapshot.
+struct Accounts {
+  std::string owner;
+  std::map<std::string, store::v1::User, std::less<>> users;
+  std::unordered_map<std::string, store::v1::Token> tokens;  ///< By hash.
+
+  /// From the value of an `Authorization` header.
+  Result<Caller> authenticate(std::string_view authorization) const;
+
+  /// Whether a caller that was let in earlier would still be.
+  bool still_admits(const Caller& caller) const;
+
+  /// The owner, through a door that needs no token.
+  Caller owner_as(std::string client, bool api) const;
+};
+
+/// Makes this account the hub's owner and first admin, unless it has one.
+Task<Result<>> ensure_owner(store::Store& store);
+
+Task<Result<>> add_user(store::Store& store, store::v1::User user);
+
+/// With the user's tokens.
+Task<Result<>> remove_user(store::Store& store, std::string name);
+
+/// Completes `token` with its hash and creation time, stores it, and gives the secret.
+Task<Result<std::string>> create_token(store::Store& store, store::v1::Token& token);
+
+Task<Result<>> revoke_token(store::Store& store, std::string user, std::string client);
+
+}  // namespace mcphub::identity

@@ -1,0 +1,1 @@
+mcphub_library(install mcphub_supervisor mcphub_registry)

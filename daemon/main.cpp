@@ -1,0 +1,121 @@
+// mcphubd: the hub. `mcphub up` starts it; a service manager may run it directly.
+
+#include <fmt/format.h>
+#include <getopt.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <thread>
+
+#include "common/base/log.h"
+#include "common/base/loop.h"
+#include "common/base/report.h"
+#include "daemon/hub.h"
+#include "mcphub/version.h"
+
+namespace mcphub {
+namespace {
+
+constexpr const char* usage = R"(Usage: mcphubd [--listen ADDR] [--no-auth]
+
+Runs the hub in the foreground, with its state in $MCPHUB_HOME. SIGTERM or SIGINT stops it.
+
+  --listen ADDR  The endpoint's address, which is remembered. At first 127.0.0.1:7450.
+  --no-auth      Serves MCP without tokens, for this run.
+  --version      Prints the version.
+)";
+
+struct Arguments {
+  HubOptions options;
+  /// Started by `mcphub up`, which waits on descriptor 3 for "ready" or for the report of an error.
+  bool detached = false;
+  std::optional<int> exit_status;
+};
+
+Arguments read_arguments(int argc, char** argv) {
+  const std::array<option, 6> options{{{"listen", required_argument, nullptr, 'l'},
+                                       {"no-auth", no_argument, nullptr, 'n'},
+                                       {"detached", no_argument, nullptr, 'd'},
+                                       {"version", no_argument, nullptr, 'v'},
+                                       {"help", no_argument, nullptr, 'h'}}};
+  Arguments arguments;
+  for (int found = 0; (found = getopt_long(argc, argv, "h", options.data(), nullptr)) != -1;) {
+    switch (found) {
+      case 'l': arguments.options.listen = optarg; break;
+      case 'n': arguments.options.no_auth = true; break;
+      case 'd': arguments.detached = true; break;
+      case 'v': fmt::print("mcphubd {}\n", version); return {.exit_status = 0};
+      default: fmt::print(found == 'h' ? stdout : stderr, "{}", usage); return {.exit_status = found == 'h' ? 0 : 2};
+    }
+  }
+  if (optind == argc) return arguments;
+  fmt::print(stderr, "{}", usage);
+  return {.exit_status = 2};
+}
+
+/// Must come before any other thread starts, for threads inherit the mask.
+void stop_on_signals(const std::stop_source& stop) {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::thread([signals, stop] {
+    int caught = 0;
+    sigwait(&signals, &caught);
+    post([stop] { stop.request_stop(); });
+  }).detach();
+}
+
+void allow_many_connections() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+Task<> keep_result(Task<Result<>> task, Result<>& result) {
+  result = co_await std::move(task);
+}
+
+Result<> run(const Arguments& arguments) {
+  const Home home = Home::locate();
+  auto claim = home.claim();
+  if (!claim) return fail(claim.error());
+  if (chdir("/") != 0) return fail_system("could not leave the working directory", errno);
+  claim->release();  // Held until the process is gone.
+  Result<> done = make_private_directory(home.logs());
+  if (done) done = log::open(home.logs() / "hub.log", !arguments.detached);
+  if (!done) return done;
+  const std::stop_source stop;
+  stop_on_signals(stop);
+  allow_many_connections();
+  run_until_done(keep_result(run_hub(home, arguments.options, stop), done));
+  if (!done) log::error("hub.failed", {{"error", done.error().text()}});
+  return done;
+}
+
+int run_daemon(int argc, char** argv) {
+  Arguments arguments = read_arguments(argc, argv);
+  if (arguments.exit_status) return *arguments.exit_status;
+  Descriptor starter(arguments.detached ? 3 : -1);
+  auto tell_starter = [&](std::string_view text) {
+    return starter && write(std::exchange(starter, Descriptor()).get(), text.data(), text.size()) > 0;
+  };
+  arguments.options.on_ready = [&](const std::string&) { tell_starter("ready"); };
+  const Result<> done = run(arguments);
+  if (done) return 0;
+  if (!tell_starter(pack_error(done.error()))) fmt::print(stderr, "{}", report(done.error()));
+  return 1;
+}
+
+}  // namespace
+}  // namespace mcphub
+
+int main(int argc, char** argv) try { return mcphub::run_daemon(argc, argv); } catch (const std::exception& problem) {
+  std::fprintf(stderr, "error: %s\n", problem.what());
+  return 1;
+}

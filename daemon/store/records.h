@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/base/loop.h"
+#include "daemon/store/store.h"
+#include "mcphub/store/v1/records.pb.h"
+
+/// Where each kind of record is kept, and typed access to them.
+namespace mcphub::store {
+
+namespace key {
+/// Everything below this goes into the snapshot.
+inline const std::string config = "config/";
+inline const std::string hub = "config/hub";
+inline const std::string servers = "config/server/";
+inline const std::string directories = "config/directory/";
+inline const std::string users = "config/user/";
+inline const std::string tokens = "config/token/";
+inline const std::string sessions = "session/";
+inline const std::string blobs = "blob/";
+}  // namespace key
+
+template <class Record>
+Result<Record> decode(const Entry& entry) {
+  Record record;
+  if (!record.ParseFromString(entry.value))
+    return fail(ErrorCode::failed, "the stored record " + entry.key + " is damaged");
+  return record;
+}
+
+/// Reads the record, lets `change` edit it, and writes it back; again if another change came between.
+/// `missing` is the error if there is no such record.
+template <class Record>
+Task<Result<>> update(Store& store, std::string key, Error missing, std::function<Result<>(Record&)> change) {
+  for (int attempts_left = 100;; --attempts_left) {
+    auto entry = co_await store.get(key);
+    if (!entry) co_return fail(entry.error());
+    if (!*entry) co_return fail(missing);
+    auto record = decode<Record>(**entry);
+    if (!record) co_return fail(record.error());
+    if (auto changed = change(*record); !changed) co_return changed;
+    auto done =
+        co_await store.commit({.conditions = {{key, (*entry)->version}}, .puts = {{key, record->SerializeAsString()}}});
+    if (done) co_return Result<>();
+    if (done.error().code != ErrorCode::conflict || attempts_left == 0) co_return fail(done.error());
+  }
+}
+
+}  // namespace mcphub::store

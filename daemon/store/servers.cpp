@@ -1,0 +1,112 @@
+#include "daemon/store/servers.h"
+
+#include <fmt/format.h>
+
+#include "common/base/crypto.h"
+#include "common/base/text.h"
+#include "daemon/store/blobs.h"
+
+namespace mcphub::store {
+namespace {
+
+constexpr int max_attempts = 100;
+
+/// A server's two entries, and the conditions under which they are still the same.
+struct Stored {
+  std::optional<v1::Server> server;
+  v1::Blob directory;
+  std::vector<Transaction::Condition> unchanged;
+};
+
+Task<Result<Stored>> read_stored(Store& store, std::string name) {
+  Stored stored;
+  for (const std::string* prefix : {&key::servers, &key::directories}) {
+    auto entry = co_await store.get(*prefix + name);
+    if (!entry) co_return fail(entry.error());
+    stored.unchanged.push_back({*prefix + name, *entry ? (*entry)->version : absent});
+    if (!*entry) continue;
+    if (prefix == &key::servers) {
+      stored.server = decode<v1::Server>(**entry).value_or(v1::Server());
+    } else {
+      stored.directory = decode<v1::Blob>(**entry).value_or(v1::Blob());
+    }
+  }
+  co_return stored;
+}
+
+}  // namespace
+
+Error no_such_server(std::string_view name) {
+  return {ErrorCode::not_found,
+          fmt::format("there is no server named '{}'", excerpt(name)),
+          {},
+          "mcphub status lists the servers"};
+}
+
+Error server_exists(std::string_view name) {
+  return {ErrorCode::exists,
+          fmt::format("a server named '{}' already exists", name),
+          {},
+          fmt::format("choose another name, or run mcphub remove {} first", name)};
+}
+
+Task<Result<>> create_server(Store& store, v1::Server server, std::optional<v1::Directory> directory) {
+  Transaction transaction{.conditions = {{key::servers + server.name(), absent}},
+                          .puts = {{key::servers + server.name(), server.SerializeAsString()}}};
+  Result<v1::Blob> blob;
+  if (directory) {
+    blob = co_await stage_blob(store, directory->SerializeAsString());
+    if (!blob) co_return fail(blob.error());
+    transaction.puts.push_back({key::directories + server.name(), blob->SerializeAsString()});
+  }
+  auto done = co_await store.commit(std::move(transaction));
+  if (done) co_return Result<>();
+  co_await drop_blob(store, *blob);
+  co_return fail(done.error().code == ErrorCode::conflict ? server_exists(server.name()) : done.error());
+}
+
+Task<Result<>> update_server(Store& store, std::string name, std::function<Result<>(v1::Server&)> change) {
+  co_return co_await update<v1::Server>(store, key::servers + name, no_such_server(name), std::move(change));
+}
+
+Task<Result<>> delete_server(Store& store, std::string name) {
+  for (int attempt = 1;; ++attempt) {
+    auto stored = co_await read_stored(store, name);
+    if (!stored) co_return fail(stored.error());
+    if (!stored->server) co_return fail(no_such_server(name));
+    auto done = co_await store.commit(
+        {.conditions = stored->unchanged, .deletes = {key::servers + name, key::directories + name}});
+    if (done) {
+      co_await drop_blob(store, stored->directory);
+      co_return Result<>();
+    }
+    if (done.error().code != ErrorCode::conflict || attempt == max_attempts) co_return fail(done.error());
+  }
+}
+
+Task<Result<>> save_directory(Store& store, std::string name, std::string id, v1::Directory directory) {
+  const std::string bytes = directory.SerializeAsString();
+  for (int attempt = 1;; ++attempt) {
+    auto stored = co_await read_stored(store, name);
+    if (!stored) co_return fail(stored.error());
+    if (!stored->server || stored->server->id() != id || stored->directory.hash() == sha256(bytes))
+      co_return Result<>();
+    auto blob = co_await stage_blob(store, bytes);
+    if (!blob) co_return fail(blob.error());
+    auto done = co_await store.commit(
+        {.conditions = stored->unchanged, .puts = {{key::directories + name, blob->SerializeAsString()}}});
+    co_await drop_blob(store, done ? stored->directory : *blob);
+    if (done) co_return Result<>();
+    if (done.error().code != ErrorCode::conflict || attempt == max_attempts) co_return fail(done.error());
+  }
+}
+
+Task<Result<>> sweep_directories(Store& store) {
+  auto pointers = co_await store.scan(key::directories);
+  if (!pointers) co_return fail(pointers.error());
+  std::set<std::string> current;
+  for (const Entry& pointer : *pointers) current.insert(decode<v1::Blob>(pointer).value_or(v1::Blob()).id());
+  co_return co_await sweep_blobs(store, std::move(current));
+}
+
+}  // namespace mcphub::store

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "daemon/store/records.h"
+
+/// The stored form of servers and of their directories.
+namespace mcphub::store {
+
+Error no_such_server(std::string_view name);
+Error server_exists(std::string_view name);
+
+/// Stores the server with its directory, if it has one, in one write. Fails with `exists` if the name is taken.
+Task<Result<>> create_server(Store& store, v1::Server server, std::optional<v1::Directory> directory);
+
+Task<Result<>> update_server(Store& store, std::string name, std::function<Result<>(v1::Server&)> change);
+
+Task<Result<>> delete_server(Store& store, std::string name);
+
+/// Replaces the directory if it differs. Does nothing once the server with that `id` is gone.
+Task<Result<>> save_directory(Store& store, std::string name, std::string id, v1::Directory directory);
+
+/// Deletes the directories that were staged but never made current.
+Task<Result<>> sweep_directories(Store& store);
+
+}  // namespace mcphub::store

@@ -1,0 +1,200 @@
+#include "daemon/store/settings.h"
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+
+namespace mcphub::store {
+namespace {
+
+using Words = std::vector<std::string_view>;
+
+Result<size_t> position_among(std::string_view text, const Words& words) {
+  auto found = std::ranges::find(words, text);
+  if (found != words.end()) return found - words.begin();
+  return fail(ErrorCode::invalid, fmt::format("'{}' is not one of {}", text, fmt::join(words, ", ")));
+}
+
+/// `words` are in the order of the enumeration.
+template <class Settings, class Enum>
+auto choice(Enum Settings::* field, Words words) {
+  return [field, words = std::move(words)](std::string_view text, Settings& into) -> Result<> {
+    auto position = position_among(text, words);
+    if (!position) return fail(position.error());
+    into.*field = static_cast<Enum>(*position);
+    return {};
+  };
+}
+
+template <class Settings>
+auto duration(Duration Settings::* field, Duration least = 1ms) {
+  return [=](std::string_view text, Settings& into) -> Result<> {
+    auto value = parse_duration(text);
+    if (!value) return fail(value.error());
+    if (*value < least) return fail(ErrorCode::invalid, "it must be at least " + format_duration(least));
+    into.*field = *value;
+    return {};
+  };
+}
+
+auto limit(size_t HubSettings::* field, Result<uint64_t> (*parse)(std::string_view), const char* least,
+           const char* most) {
+  return [=](std::string_view text, HubSettings& into) -> Result<> {
+    auto value = parse(text);
+    if (!value) return fail(value.error());
+    if (*value < *parse(least) || *value > *parse(most)) {
+      return fail(ErrorCode::invalid, fmt::format("it must be from {} to {}", least, most));
+    }
+    into.*field = *value;
+    return {};
+  };
+}
+
+Result<> read_idle_stop(std::string_view text, ServerSettings& into) {
+  into.idle_stop_is_automatic = text == "auto";
+  if (text == "auto" || text == "never") return {};
+  auto value = parse_duration(text);
+  if (!value) return fail(ErrorCode::invalid, fmt::format("'{}' is not auto, never or a duration such as 30m", text));
+  into.idle_stop = *value;
+  return {};
+}
+
+Result<> read_listen(std::string_view text, HubSettings& into) {
+  if (auto address = parse_listen_address(text); !address) return fail(address.error());
+  into.listen = text;
+  return {};
+}
+
+Result<> read_origins(std::string_view text, HubSettings& into) {
+  for (std::string& origin : split(to_lower(text), ',')) {
+    if (origin.ends_with('/')) origin.pop_back();
+    size_t host = origin.find("://");
+    if (host == std::string::npos || origin.find_first_of("/* ", host + 3) != std::string::npos) {
+      return fail(ErrorCode::invalid, fmt::format("'{}' is not an origin such as https://app.example.com", origin));
+    }
+    into.allowed_origins.push_back(std::move(origin));
+  }
+  return {};
+}
+
+Result<> read_hosts(std::string_view text, HubSettings& into) {
+  into.allowed_hosts = split(to_lower(text), ',');
+  for (const std::string& host : into.allowed_hosts) {
+    if (host.find_first_of("/* ") != std::string::npos) {
+      return fail(ErrorCode::invalid, fmt::format("'{}' is not a host name such as hub.example.com", host));
+    }
+  }
+  return {};
+}
+
+Result<> read_log_level(std::string_view text, HubSettings& into) {
+  if (auto position = position_among(text, {"debug", "info", "warn", "error"}); !position)
+    return fail(position.error());
+  into.log_level = text;
+  return {};
+}
+
+}  // namespace
+
+template <>
+const std::vector<Setting<ServerSettings>>& setting_table() {
+  using S = ServerSettings;
+  static const std::vector<Setting<S>> table{
+      {"default", "allow", "Whether hosts may use the server: allow or deny",
+       choice(&S::default_decision, {"allow", "deny"})},
+      {"start", "on-demand", "When it starts: on-demand or always", choice(&S::start, {"on-demand", "always"})},
+      {"idle-stop", "auto", "How long an unused instance runs: auto, never or a duration", read_idle_stop},
+      {"instances", "per-user", "Who shares a process: per-user, shared or per-session",
+       choice(&S::instances, {"per-user", "shared", "per-session"})},
+      {"timeout", "60s", "How long a call may go without progress", duration(&S::timeout)},
+      {"max-time", "1h", "How long a call may take in all", duration(&S::max_time)},
+      {"start-timeout", "60s", "How long a start may take", duration(&S::start_timeout)},
+      {"health-interval", "15s", "The time between health checks", duration(&S::health_interval, 10ms)},
+  };
+  return table;
+}
+
+template <>
+const std::vector<Setting<HubSettings>>& setting_table() {
+  using S = HubSettings;
+  static const std::vector<Setting<S>> table{
+      {"listen", "127.0.0.1:7450", "The address of the endpoint, from the next start", read_listen},
+      {"allowed-origins", "", "Origins that may use the endpoint beside its own, with commas between", read_origins},
+      {"allowed-hosts", "", "Host names of the endpoint beside the loopback ones, with commas between", read_hosts},
+      {"session-ttl", "24h", "How long a silent host keeps its session", duration(&S::session_ttl, 100ms)},
+      {"drain-timeout", "10s", "How long a shutdown waits for calls in flight", duration(&S::drain_timeout)},
+      {"log-level", "info", "What the hub logs: debug, info, warn or error", read_log_level},
+      {"max-message", "64MB", "The largest message", limit(&S::max_message, parse_size, "1KB", "1GB")},
+      {"max-depth", "256", "The deepest nesting in a message", limit(&S::max_depth, parse_count, "8", "1024")},
+      {"max-headers", "64KB", "The most HTTP headers in a request", limit(&S::max_headers, parse_size, "1KB", "1MB")},
+      {"max-tools", "10000", "The most tools of a server", limit(&S::max_tools, parse_count, "1", "1000000")},
+      {"max-calls", "1024", "The most calls in flight of a client", limit(&S::max_calls, parse_count, "1", "1000000")},
+  };
+  return table;
+}
+
+template <class Settings>
+Result<const Setting<Settings>*> find_setting(std::string_view key) {
+  Words keys;
+  for (const auto& setting : setting_table<Settings>()) {
+    if (setting.key == key) return &setting;
+    keys.push_back(setting.key);
+  }
+  constexpr bool of_hub = std::is_same_v<Settings, HubSettings>;
+  return fail(ErrorCode::invalid,
+              fmt::format("'{}' is not a setting of {}", excerpt(key), of_hub ? "the hub" : "a server"),
+              fmt::format("the settings are {}", fmt::join(keys, ", ")),
+              of_hub ? "for a server's settings, add --server NAME" : "for the hub's settings, leave out --server");
+}
+
+template <class Settings>
+Result<Settings> read_settings(const std::map<std::string, std::string>& values) {
+  for (const auto& [key, value] : values) {
+    if (auto known = find_setting<Settings>(key); !known) return fail(known.error());
+  }
+  Settings settings;
+  for (const auto& setting : setting_table<Settings>()) {
+    auto value = values.find(std::string(setting.key));
+    auto done = setting.read(value == values.end() ? setting.default_value : value->second, settings);
+    if (!done) return fail(done.error().within(fmt::format("the value of {} is not valid", setting.key)));
+  }
+  return settings;
+}
+
+template Result<const Setting<ServerSettings>*> find_setting(std::string_view);
+template Result<const Setting<HubSettings>*> find_setting(std::string_view);
+template Result<ServerSettings> read_settings(const std::map<std::string, std::string>&);
+template Result<HubSettings> read_settings(const std::map<std::string, std::string>&);
+
+std::string ListenAddress::text() const {
+  return host.contains(':') ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
+}
+
+Result<ListenAddress> parse_listen_address(std::string_view text) {
+  const size_t colon = text.rfind(':');
+  ListenAddress address{std::string(text.substr(0, colon == std::string_view::npos ? 0 : colon))};
+  const std::string_view port = colon == std::string_view::npos ? text : text.substr(colon + 1);
+  if (address.host.empty() || address.host == "localhost") address.host = "127.0.0.1";
+  if (address.host.starts_with('[') && address.host.ends_with(']'))
+    address.host = address.host.substr(1, address.host.size() - 2);
+  in_addr v4{};
+  in6_addr v6{};
+  const bool is_v4 = inet_pton(AF_INET, address.host.c_str(), &v4) == 1;
+  auto [end, error] = std::from_chars(port.begin(), port.end(), address.port);
+  if (error != std::errc{} || end != port.end() || (!is_v4 && inet_pton(AF_INET6, address.host.c_str(), &v6) != 1)) {
+    return fail(ErrorCode::invalid, fmt::format("'{}' is not an address such as 127.0.0.1:7450", excerpt(text)));
+  }
+  if (is_v4 ? !address.host.starts_with("127.") : !IN6_IS_ADDR_LOOPBACK(&v6)) {
+    return fail(ErrorCode::invalid, fmt::format("{} is not a loopback address", address.host),
+                "without TLS, tokens would cross the network in the clear",
+                "listen on 127.0.0.1, and put a proxy that ends TLS in front of it");
+  }
+  return address;
+}
+
+}  // namespace mcphub::store

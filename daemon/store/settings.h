@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/clock.h"
+#include "common/base/result.h"
+
+/// Settings are stored as the text that was set. These tables give each its default and its meaning.
+namespace mcphub::store {
+
+struct ServerSettings {
+  enum class Default { allow, deny };
+  enum class Start { on_demand, always };
+  enum class Instances { per_user, shared, per_session };
+
+  Default default_decision{};
+  Start start{};
+  bool idle_stop_is_automatic = false;
+  std::optional<Duration> idle_stop;
+  Instances instances{};
+  Duration timeout{};
+  Duration max_time{};
+  Duration start_timeout{};
+  Duration health_interval{};
+};
+
+struct HubSettings {
+  std::string listen;
+  std::vector<std::string> allowed_origins;
+  std::vector<std::string> allowed_hosts;
+  Duration session_ttl{};
+  Duration drain_timeout{};
+  std::string log_level;
+  size_t max_message = 0;
+  size_t max_depth = 0;
+  size_t max_headers = 0;
+  size_t max_tools = 0;
+  size_t max_calls = 0;
+};
+
+template <class Settings>
+struct Setting {
+  std::string_view key;
+  std::string_view default_value;
+  std::string_view description;
+  std::function<Result<>(std::string_view text, Settings& into)> read;
+};
+
+template <class Settings>
+const std::vector<Setting<Settings>>& setting_table();
+template <>
+const std::vector<Setting<ServerSettings>>& setting_table();
+template <>
+const std::vector<Setting<HubSettings>>& setting_table();
+
+/// The error lists the keys that there are.
+template <class Settings>
+Result<const Setting<Settings>*> find_setting(std::string_view key);
+
+/// The defaults, overridden by `values`. An unknown key or a bad value is an error.
+template <class Settings>
+Result<Settings> read_settings(const std::map<std::string, std::string>& values);
+
+struct ListenAddress {
+  std::string host;  ///< A numeric address.
+  uint16_t port = 0;
+
+  std::string text() const;
+};
+
+/// Reads `HOST:PORT`, `[IPV6]:PORT`, `:PORT` or `PORT`. An address beyond loopback is refused.
+Result<ListenAddress> parse_listen_address(std::string_view text);
+
+}  // namespace mcphub::store

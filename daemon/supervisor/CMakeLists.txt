@@ -1,0 +1,1 @@
+mcphub_library(supervisor mcphub_upstream mcphub_store)

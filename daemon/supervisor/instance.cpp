@@ -1,0 +1,203 @@
+#include "daemon/supervisor/instance.h"
+
+#include <fmt/format.h>
+
+#include <random>
+
+#include "common/base/log.h"
+#include "daemon/upstream/listing.h"
+#include "daemon/upstream/stdio_transport.h"
+
+namespace mcphub::supervisor {
+namespace {
+
+/// Between two listings, however often a server announces changes.
+constexpr Duration listing_pause = 100ms;
+
+double jitter() {
+  static std::minstd_rand generator(std::random_device{}());
+  return std::uniform_real_distribution<>()(generator);
+}
+
+}  // namespace
+
+Lease::Lease(std::shared_ptr<Instance> instance) : instance_(std::move(instance)), connection_(instance_->connection_) {
+  ++instance_->leases_;
+}
+
+Lease::~Lease() {
+  if (!instance_) return;
+  --instance_->leases_;
+  instance_->last_used_ = Clock::now();
+}
+
+Task<upstream::Answer> Lease::call(const mcp::Request& request, const mcp::Channel& channel) {
+  const store::ServerSettings& settings = instance_->server_->spec->settings;
+  auto answer = co_await connection_->call(request, channel, {settings.timeout, settings.max_time});
+  if (answer) {
+    instance_->last_answered_call_ = Clock::now();
+    if (instance_->life_.failures > 0) instance_->handle(Event::tick);
+  }
+  co_return answer;
+}
+
+bool Lease::has_listed() const {
+  return instance_->has_listed_;
+}
+
+void Instance::set_policy(Policy policy) {
+  policy_ = policy;
+  handle(Event::tick);
+}
+
+void Instance::restart() {
+  last_used_ = Clock::now();
+  handle(Event::restart);
+}
+
+State Instance::state() const {
+  return state_of(life_, policy_);
+}
+
+Task<Result<Lease>> Instance::acquire(std::stop_token stop) {
+  auto self = shared_from_this();
+  const std::string& name = server_->spec->record.name();
+  const Error stopped{ErrorCode::unavailable, "it is stopped", {}, "start it with mcphub start " + name};
+  // Beyond the start itself: the stop of its forerunner, and a back-off.
+  const TimePoint deadline = Clock::now() + server_->spec->settings.start_timeout + 15s;
+  const int failed_before = failed_starts_;
+  while (!is_serving(life_) || !connection_->is_open()) {
+    if (policy_.wanted == Wanted::stopped) co_return fail(stopped);
+    if (failed_starts_ != failed_before) co_return fail(error_);
+    last_used_ = Clock::now();
+    if (life_.phase != Phase::up && life_.phase != Phase::starting && !life_.demanded) handle(Event::demand);
+    if (is_crash_looping(life_) && life_.phase != Phase::starting) co_return fail(error_);
+    if (!co_await changed_.wait(deadline, stop)) {
+      if (stop.stop_requested()) co_return fail(ErrorCode::cancelled, "the call was cancelled");
+      co_return fail(ErrorCode::unavailable, "it did not become ready in time");
+    }
+  }
+  co_return Lease(self);
+}
+
+Task<> Instance::wait_while_stopping() {
+  auto self = shared_from_this();
+  while (life_.phase == Phase::stopping) co_await changed_.wait();
+}
+
+void Instance::handle(Event event) {
+  const State before = state();
+  const Step step = advance(life_, event, policy_,
+                            {.now = Clock::now(),
+                             .busy = leases_ > 0,
+                             .last_used = last_used_,
+                             .last_heard = connection_ ? connection_->last_heard() : TimePoint(),
+                             .last_answered_call = last_answered_call_,
+                             .jitter = jitter()});
+  switch (step.action) {
+    case Action::none: break;
+    case Action::start:
+      ending_ = {};
+      spawn(live(shared_from_this()));
+      break;
+    case Action::stop:
+    case Action::kill:
+      if (life_.reason == StopReason::unhealthy)
+        record_failure({ErrorCode::unavailable, "it stopped answering health checks"});
+      end_gently_ = step.action == Action::stop;
+      ending_.request_stop();
+      break;
+    case Action::probe: spawn(probe(shared_from_this(), connection_)); break;
+  }
+  tick_.set(step.next_tick, [this] { handle(Event::tick); });
+  changed_.notify();
+  if (state() != before) {
+    log::info(
+        "server.state",
+        {{"server", server_->spec->record.name()}, {"user", key_.user}, {"state", name_of(state())}, {"pid", pid()}});
+  }
+}
+
+void Instance::record_failure(const Error& error) {
+  server_->last_error = error_ = error;
+  server_->log.append("hub", error.message);
+  log::warn("server.failure",
+            {{"server", server_->spec->record.name()}, {"user", key_.user}, {"error", error.message}});
+}
+
+std::shared_ptr<upstream::Connection> Instance::make_connection() {
+  // A connection reports nothing once `live` has closed it, and `live` keeps this object until then.
+  auto command = instance_command(server_->spec->record, server_->home,
+                                  data_directory(server_->home, server_->spec->record.name(), key_));
+  return std::make_shared<upstream::Connection>(
+      [command = std::move(command), limits = server_->limits] {
+        return upstream::make_stdio_transport(command, limits);
+      },
+      upstream::Connection::Events{
+          .on_list_changed = [this] { refresh_directory(); },
+          .on_closed =
+              [this](const Error& why) {
+                if (life_.phase != Phase::up) return;
+                record_failure(why);
+                handle(Event::crashed);
+              },
+          .on_log = [this](std::string_view stream, std::string_view line) { server_->log.append(stream, line); }});
+}
+
+Task<> Instance::live(std::shared_ptr<Instance> self) {
+  const auto spec = self->server_->spec;
+  const std::stop_token ending = self->ending_.get_token();
+  auto connection = self->connection_ = self->make_connection();
+  Result<> opened = make_private_directory(data_directory(self->server_->home, spec->record.name(), self->key_));
+  if (opened && !ending.stop_requested()) {
+    opened = co_await connection->open({.expect_legacy = spec->revision && *spec->revision != mcp::modern,
+                                        .timeout = spec->settings.start_timeout,
+                                        .deadline = Clock::now() + spec->settings.start_timeout,
+                                        .stop = ending});
+  }
+  if (!ending.stop_requested() && opened) {
+    self->server_->log.append("hub",
+                              fmt::format("started, speaking MCP {}", mcp::name_of(connection->greeting().revision)));
+    self->has_listed_ = false;
+    self->handle(Event::started);
+    self->refresh_directory();
+  } else if (!ending.stop_requested()) {
+    ++self->failed_starts_;
+    self->record_failure(opened.error());
+    self->handle(Event::start_failed);
+  }
+  while (!ending.stop_requested()) co_await sleep_for(24h, ending);
+  co_await connection->close(self->end_gently_);
+  self->connection_.reset();
+  self->handle(Event::gone);
+}
+
+Task<> Instance::probe(std::shared_ptr<Instance> self, std::shared_ptr<upstream::Connection> connection) {
+  const bool answered = co_await connection->probe(probe_timeout(self->policy_));
+  if (connection == self->connection_) self->handle(answered ? Event::probe_answered : Event::probe_missed);
+}
+
+void Instance::refresh_directory() {
+  listing_is_stale_ = true;
+  if (life_.phase == Phase::up && !std::exchange(listing_, true)) spawn(keep_listing(shared_from_this()));
+}
+
+Task<> Instance::keep_listing(std::shared_ptr<Instance> self) {
+  ServerContext& server = *self->server_;
+  while (self->life_.phase == Phase::up && std::exchange(self->listing_is_stale_, false)) {
+    auto connection = self->connection_;
+    auto directory =
+        co_await upstream::read_directory(*connection, *server.limits, server.spec->settings.start_timeout);
+    if (directory && server.save) {
+      if (auto saved = co_await server.save(*directory); !saved) directory = fail(saved.error());
+    }
+    // That an instance ended while it listed says nothing against an earlier listing.
+    if (directory || connection->is_open() || !server.listing) server.listing = std::move(directory);
+    self->has_listed_ = connection == self->connection_ || !self->connection_;
+    server.listed.notify();
+    co_await sleep_for(listing_pause);
+  }
+  self->listing_ = false;
+}
+
+}  // namespace mcphub::supervisor

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <memory>
+
+#include "daemon/supervisor/lifecycle.h"
+#include "daemon/supervisor/server_log.h"
+#include "daemon/supervisor/server_spec.h"
+#include "daemon/upstream/connection.h"
+
+namespace mcphub::supervisor {
+
+/// What the instances of one server have in common.
+struct ServerContext {
+  Home home;
+  std::shared_ptr<const upstream::Limits> limits;
+  std::shared_ptr<const ServerSpec> spec;
+  ServerLog log;
+  std::optional<Error> last_error;
+  /// What an instance listed last, or why it could not.
+  std::optional<Result<store::v1::Directory>> listing;
+  Signal listed;
+  /// Stores a directory. Empty while the server is on trial.
+  std::function<Task<Result<>>(store::v1::Directory)> save;
+};
+
+class Instance;
+
+/// The use of a running instance. While one is held the instance is busy, and so not idle.
+class Lease {
+ public:
+  explicit Lease(std::shared_ptr<Instance> instance);
+  Lease(Lease&&) = default;
+  ~Lease();
+
+  Task<upstream::Answer> call(const mcp::Request& request, const mcp::Channel& channel);
+
+  /// Whether the instance has listed since its start, or has ended trying.
+  bool has_listed() const;
+
+ private:
+  std::shared_ptr<Instance> instance_;
+  std::shared_ptr<upstream::Connection> connection_;
+};
+
+/// One copy of a server, through all its starts and stops. It carries out what `advance` decides.
+/// Event-loop thread only.
+class Instance : public std::enable_shared_from_this<Instance> {
+ public:
+  Instance(std::shared_ptr<ServerContext> server, InstanceKey key) : server_(std::move(server)), key_(std::move(key)) {}
+
+  void set_policy(Policy policy);
+  void restart();
+
+  /// Waits until it serves, starting it if need be. Concurrent callers share one start, and its failure.
+  Task<Result<Lease>> acquire(std::stop_token stop);
+
+  /// Ends when it is not being stopped.
+  Task<> wait_while_stopping();
+
+  State state() const;
+  bool is_down() const { return life_.phase == Phase::down; }
+  int restarts() const { return life_.restarts; }
+  int pid() const { return connection_ ? connection_->pid() : 0; }
+
+ private:
+  friend class Lease;
+
+  void handle(Event event);
+  void record_failure(const Error& error);
+  std::shared_ptr<upstream::Connection> make_connection();
+  void refresh_directory();
+
+  /// One start, through to the end of its stop.
+  static Task<> live(std::shared_ptr<Instance> self);
+  static Task<> probe(std::shared_ptr<Instance> self, std::shared_ptr<upstream::Connection> connection);
+  static Task<> keep_listing(std::shared_ptr<Instance> self);
+
+  std::shared_ptr<ServerContext> server_;
+  InstanceKey key_;
+  Policy policy_;
+  Lifecycle life_;
+  Timer tick_;
+  Signal changed_;
+
+  std::shared_ptr<upstream::Connection> connection_;
+  std::stop_source ending_;
+  bool end_gently_ = true;
+  int failed_starts_ = 0;
+  Error error_;
+
+  int leases_ = 0;
+  TimePoint last_used_ = Clock::now();
+  TimePoint last_answered_call_;
+  bool has_listed_ = false;
+  bool listing_ = false;
+  bool listing_is_stale_ = false;
+};
+
+}  // namespace mcphub::supervisor

@@ -1,0 +1,157 @@
+#include "daemon/supervisor/server_runner.h"
+
+#include <fmt/format.h>
+
+#include "common/base/log.h"
+
+namespace mcphub::supervisor {
+namespace {
+
+using Instances = store::ServerSettings::Instances;
+
+constexpr Duration automatic_idle_stop = 30min;
+constexpr size_t max_sessions_of_a_user = 64;
+
+Task<> save_listing(std::shared_ptr<ServerContext> server) {
+  if (!server->listing || !*server->listing) co_return;
+  if (auto saved = co_await server->save(**server->listing); !saved) server->listing = fail(saved.error());
+}
+
+}  // namespace
+
+ServerRunner::ServerRunner(Home home, std::shared_ptr<const upstream::Limits> limits)
+    : server_(std::make_shared<ServerContext>(std::move(home), std::move(limits))) {}
+
+void ServerRunner::configure(std::shared_ptr<const ServerSpec> spec, std::shared_ptr<const Users> users) {
+  if (shut_down_ || (spec == server_->spec && users == users_)) return;
+  const bool regrouped = server_->spec && server_->spec->settings.instances != spec->settings.instances;
+  server_->spec = std::move(spec);
+  users_ = std::move(users);
+  retire_if(
+      [&](const InstanceKey& key) { return regrouped || (!key.user.empty() && !users_->names.contains(key.user)); },
+      false);
+  if (const InstanceKey first = key_for({users_->owner}); policy_for(first).wanted == Wanted::running)
+    instance_for(first);
+  for (const auto& [key, instance] : instances_) instance->set_policy(policy_for(key));
+}
+
+void ServerRunner::save_directories(std::function<Task<Result<>>(store::v1::Directory)> save) {
+  server_->save = std::move(save);
+  spawn(save_listing(server_));
+}
+
+InstanceKey ServerRunner::key_for(InstanceKey caller) const {
+  if (spec().settings.instances == Instances::shared) return {};
+  if (spec().settings.instances == Instances::per_user) caller.session.clear();
+  return caller;
+}
+
+Policy ServerRunner::policy_for(const InstanceKey& key) const {
+  const store::ServerSettings& settings = spec().settings;
+  Policy policy{Wanted::on_demand, settings.idle_stop, settings.health_interval, settings.timeout};
+  if (settings.idle_stop_is_automatic && (users_->names.size() > 1 || !key.session.empty()))
+    policy.idle_stop = automatic_idle_stop;
+  const bool always = settings.start == store::ServerSettings::Start::always;
+  if (always && key.session.empty()) policy.idle_stop.reset();
+  // No host can ask for a server that has never listed its tools, so it must not wait to be asked for.
+  if ((always || !spec().revision) && key == key_for({users_->owner})) {
+    policy.wanted = Wanted::running;
+  }
+  if (spec().record.stopped()) policy.wanted = Wanted::stopped;
+  return policy;
+}
+
+std::shared_ptr<Instance> ServerRunner::instance_for(const InstanceKey& key) {
+  auto [entry, is_new] = instances_.try_emplace(key);
+  if (is_new) {
+    entry->second = std::make_shared<Instance>(server_, key);
+    entry->second->set_policy(policy_for(key));
+  }
+  return entry->second;
+}
+
+Task<Result<Lease>> ServerRunner::acquire(InstanceKey caller, std::stop_token stop) {
+  if (shut_down_) co_return fail(ErrorCode::unavailable, "it was removed, or the hub is stopping");
+  const InstanceKey key = key_for(std::move(caller));
+  if (!key.session.empty() && (!instances_.contains(key) || instances_[key]->is_down())) {
+    auto counts = [&](const auto& entry) { return entry.first.user == key.user && !entry.second->is_down(); };
+    if (static_cast<size_t>(std::ranges::count_if(instances_, counts)) >= max_sessions_of_a_user) {
+      co_return fail(ErrorCode::unavailable,
+                     fmt::format("it already runs for {} sessions of this user", max_sessions_of_a_user));
+    }
+  }
+  co_return co_await instance_for(key)->acquire(std::move(stop));
+}
+
+Task<Result<store::v1::Directory>> ServerRunner::start_and_list(std::string user, std::stop_token stop) {
+  auto self = shared_from_this();
+  auto lease = co_await acquire({std::move(user)}, stop);
+  if (!lease) co_return fail(lease.error());
+  const TimePoint deadline = Clock::now() + spec().settings.start_timeout + 5s;
+  while (!lease->has_listed()) {
+    if (!co_await server_->listed.wait(deadline, stop))
+      co_return fail(ErrorCode::cancelled, "it did not list its tools");
+  }
+  co_return *server_->listing;
+}
+
+void ServerRunner::restart(State least) {
+  for (const auto& [key, instance] : instances_) {
+    if (instance->state() >= least) instance->restart();
+  }
+}
+
+void ServerRunner::end_session(const std::string& session) {
+  retire_if([&](const InstanceKey& key) { return key.session == session; }, true);
+}
+
+void ServerRunner::retire_if(const std::function<bool(const InstanceKey&)>& condition, bool delete_data) {
+  std::erase_if(instances_, [&](const auto& entry) {
+    if (!condition(entry.first)) return false;
+    entry.second->set_policy({.wanted = Wanted::stopped});
+    ++retiring_;
+    spawn(
+        await_retirement(shared_from_this(), entry.second,
+                         delete_data ? data_directory(server_->home, spec().record.name(), entry.first) : fs::path()));
+    return true;
+  });
+}
+
+Task<> ServerRunner::await_retirement(std::shared_ptr<ServerRunner> self, std::shared_ptr<Instance> instance,
+                                      fs::path doomed_data) {
+  co_await instance->wait_while_stopping();
+  if (!doomed_data.empty()) {
+    auto removed = co_await offload([&] { return remove_tree(doomed_data); });
+    if (!removed) log::warn("server.cleanup", {{"error", removed.error().text()}});
+  }
+  --self->retiring_;
+  self->retired_.notify();
+}
+
+Task<> ServerRunner::wait_while_stopping() {
+  auto self = shared_from_this();
+  for (const auto& [key, instance] : std::map(instances_)) co_await instance->wait_while_stopping();
+  while (retiring_ > 0) co_await retired_.wait();
+}
+
+Task<> ServerRunner::shut_down() {
+  shut_down_ = true;
+  retire_if([](const InstanceKey&) { return true; }, false);
+  server_->log.grown.notify();
+  co_await wait_while_stopping();
+}
+
+ServerStatus ServerRunner::status() const {
+  ServerStatus status{.state = spec().record.stopped() ? State::stopped : State::idle,
+                      .last_error = server_->last_error};
+  if (server_->listing && !*server_->listing) status.listing_error = server_->listing->error();
+  for (const auto& [key, instance] : instances_) {
+    status.state = std::max(status.state, instance->state());
+    status.restarts += instance->restarts();
+    if (instance->pid() != 0 && (status.pid == 0 || key.user == users_->owner)) status.pid = instance->pid();
+    if (!instance->is_down()) status.instances.push_back({key.user, instance->state(), instance->pid()});
+  }
+  return status;
+}
+
+}  // namespace mcphub::supervisor

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "daemon/supervisor/instance.h"
+
+namespace mcphub::supervisor {
+
+/// What the runners need to know of the hub's users.
+struct Users {
+  std::string owner;
+  std::set<std::string> names;
+
+  bool operator==(const Users&) const = default;
+};
+
+struct ServerStatus {
+  struct OfInstance {
+    std::string user;
+    State state;
+    int pid;
+  };
+
+  State state = State::idle;
+  int pid = 0;
+  int restarts = 0;
+  std::optional<Error> last_error;
+  std::optional<Error> listing_error;
+  std::vector<OfInstance> instances;
+};
+
+/// Starts, watches and stops the instances of one server. Event-loop thread only.
+class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
+ public:
+  ServerRunner(Home home, std::shared_ptr<const upstream::Limits> limits);
+
+  /// Must come first. Running instances follow the new settings at once.
+  void configure(std::shared_ptr<const ServerSpec> spec, std::shared_ptr<const Users> users);
+
+  /// From now on every listing goes to `save`, the present one included.
+  void save_directories(std::function<Task<Result<>>(store::v1::Directory)> save);
+
+  /// Waits until an instance is ready for that user and session, starting one if need be.
+  /// Concurrent callers share one start. Fails at once if the server was stopped by hand.
+  Task<Result<Lease>> acquire(InstanceKey caller, std::stop_token stop);
+
+  /// Starts the user's instance, and gives what the server lists.
+  Task<Result<store::v1::Directory>> start_and_list(std::string user, std::stop_token stop);
+
+  /// Starts afresh every instance that is in that state, or in one that needs more attention.
+  void restart(State least);
+
+  /// Stops the instance of that session, and deletes its data.
+  void end_session(const std::string& session);
+
+  Task<> wait_while_stopping();
+
+  /// Stops every instance for good, and ends when nothing of them is left.
+  Task<> shut_down();
+
+  ServerStatus status() const;
+  const ServerSpec& spec() const { return *server_->spec; }
+  ServerLog& log() { return server_->log; }
+  bool is_shut_down() const { return shut_down_; }
+
+ private:
+  InstanceKey key_for(InstanceKey caller) const;
+  Policy policy_for(const InstanceKey& key) const;
+  std::shared_ptr<Instance> instance_for(const InstanceKey& key);
+  void retire_if(const std::function<bool(const InstanceKey&)>& condition, bool delete_data);
+  static Task<> await_retirement(std::shared_ptr<ServerRunner> self, std::shared_ptr<Instance> instance,
+                                 fs::path doomed_data);
+
+  std::shared_ptr<ServerContext> server_;
+  std::shared_ptr<const Users> users_;
+  std::map<InstanceKey, std::shared_ptr<Instance>> instances_;
+  int retiring_ = 0;
+  Signal retired_;
+  bool shut_down_ = false;
+};
+
+}  // namespace mcphub::supervisor

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+
+#include "daemon/store/store.h"
+#include "daemon/supervisor/server_runner.h"
+
+namespace mcphub::supervisor {
+
+/// Keeps a runner for each configured server, and stores what they list. Event-loop thread only.
+class Supervisor {
+ public:
+  Supervisor(Home home, store::Store& store) : home_(std::move(home)), store_(store) {}
+
+  /// Makes the runners match the configuration.
+  void apply(const std::vector<std::shared_ptr<const ServerSpec>>& servers, Users users, upstream::Limits limits);
+
+  /// Null if there is no such server.
+  std::shared_ptr<ServerRunner> find(std::string_view name) const;
+
+  /// Runs a server that is not stored yet. If `apply` then brings it, it goes on running.
+  std::shared_ptr<ServerRunner> begin_trial(std::shared_ptr<const ServerSpec> spec);
+
+  /// Stops the server, unless `apply` has brought it.
+  Task<> end_trial(std::shared_ptr<ServerRunner> runner);
+
+  void end_session(const std::string& session);
+
+  Task<> shut_down();
+
+ private:
+  Home home_;
+  store::Store& store_;
+  std::shared_ptr<upstream::Limits> limits_ = std::make_shared<upstream::Limits>();
+  std::shared_ptr<const Users> users_;
+  std::map<std::string, std::shared_ptr<ServerRunner>, std::less<>> runners_;
+  std::map<std::string, std::shared_ptr<ServerRunner>> trials_;  ///< By the server's id.
+  bool shut_down_ = false;
+};
+
+}  // namespace mcphub::supervisor

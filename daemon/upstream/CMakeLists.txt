@@ -1,0 +1,1 @@
+mcphub_library(upstream mcphub_mcp mcphub_process mcphub_proto)

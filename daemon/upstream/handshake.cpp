@@ -1,0 +1,101 @@
+#include "daemon/upstream/handshake.h"
+
+#include <fmt/format.h>
+
+#include "common/base/listeners.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+
+namespace mcphub::upstream {
+namespace {
+
+/// How long one opening may go unanswered before the other is tried beside it.
+constexpr Duration patience = 2s;
+
+Task<> await_answer(Pending& pending, TimePoint deadline, std::stop_token stop) {
+  while (!pending.answer && co_await pending.changed.wait(deadline, stop)) {
+  }
+}
+
+const json::Object* result_of(const Pending& pending) {
+  bool complete = pending.answer && *pending.answer && (*pending.answer)->kind == mcp::Reply::complete;
+  return complete ? &(*pending.answer)->body : nullptr;
+}
+
+Greeting greeting_from(const json::Object& result, mcp::Revision revision) {
+  std::string_view capabilities = result.get("capabilities");
+  return {revision, std::string(json::is_object(capabilities) ? capabilities : "{}"), result.string("instructions")};
+}
+
+std::optional<Greeting> modern_greeting(const Pending& discover) {
+  const json::Object* result = result_of(discover);
+  if (result == nullptr) return std::nullopt;
+  for (auto version : json::elements(result->get("supportedVersions"))) {
+    if (json::as_string(version) == mcp::name_of(mcp::modern)) return greeting_from(*result, mcp::modern);
+  }
+  return std::nullopt;
+}
+
+Result<Greeting> legacy_greeting(Rpc& rpc, const json::Object& result) {
+  auto revision = mcp::find_revision(result.string("protocolVersion"));
+  if (!revision || *revision == mcp::modern) {
+    return fail(ErrorCode::failed,
+                fmt::format("it answered with the MCP revision '{}'", excerpt(result.string("protocolVersion"))),
+                fmt::format("the hub speaks {}", fmt::join(mcp::revision_names, ", ")));
+  }
+  rpc.tell({.method = "notifications/initialized"});
+  return greeting_from(result, *revision);
+}
+
+Error explain_failure(const Pending& initialize, const Opening& opening) {
+  if (opening.stop.stop_requested()) return {ErrorCode::cancelled, "it was stopped while it started"};
+  if (!initialize.answer) {
+    return {ErrorCode::failed,
+            "it did not answer within the start-timeout of " + format_duration(opening.timeout),
+            {},
+            "check that it is an MCP server, and that it does not wait for a person"};
+  }
+  if (!*initialize.answer) return initialize.answer->error().error;
+  const json::Object& error = (*initialize.answer)->body;
+  return {ErrorCode::failed, "it refused the handshake",
+          excerpt(fmt::format("{} {}", error.string("message"), json::get(error.get("data"), "supported")), 500)};
+}
+
+}  // namespace
+
+Task<Result<Greeting>> shake_hands(Rpc& rpc, Opening opening) {
+  auto soon = [&] { return std::min(opening.deadline, Clock::now() + patience); };
+  std::shared_ptr<Pending> discover;
+  std::shared_ptr<Pending> initialize;
+  Finally forget([&] {
+    if (discover) rpc.forget(*discover);
+    if (initialize) rpc.forget(*initialize);
+  });
+  auto begin_discover = [&] { discover = rpc.begin({.method = "server/discover"}, mcp::modern); };
+
+  if (!opening.expect_legacy) {
+    begin_discover();
+    co_await await_answer(*discover, soon(), opening.stop);
+    if (auto greeting = modern_greeting(*discover)) co_return *greeting;
+  }
+
+  // Once this is sent its answer decides, since a server of both eras that accepts it stays legacy.
+  initialize = rpc.begin({.method = "initialize",
+                          .params = {{"protocolVersion", json::quote(mcp::name_of(mcp::newest_legacy))},
+                                     {"capabilities", opening.capabilities},
+                                     {"clientInfo", mcp::hub_info()}}},
+                         mcp::newest_legacy);
+  for (bool discovered = false; !initialize->answer && !discovered;) {
+    if (Clock::now() >= opening.deadline || opening.stop.stop_requested()) break;
+    discovered = discover && modern_greeting(*discover);
+    co_await await_answer(*initialize, soon(), opening.stop);
+  }
+  if (const json::Object* result = result_of(*initialize)) co_return legacy_greeting(rpc, *result);
+
+  if (!discover) begin_discover();
+  co_await await_answer(*discover, soon(), opening.stop);
+  if (auto greeting = modern_greeting(*discover)) co_return *greeting;
+  co_return fail(explain_failure(*initialize, opening));
+}
+
+}  // namespace mcphub::upstream

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <expected>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "common/base/result.h"
+#include "common/base/task.h"
+#include "common/mcp/call.h"
+
+namespace mcphub::upstream {
+
+/// Why a request got no reply. The error's cause may quote the server's log, so hosts get only its message.
+struct Failure {
+  Error error;
+  /// False only if the server cannot have acted on the request, which may then be sent again.
+  bool sent = true;
+};
+
+using Answer = std::expected<mcp::Reply, Failure>;
+
+/// The hub's own number for a request, from 1.
+using RequestId = int64_t;
+
+struct Limits {
+  size_t max_message = 0;
+  size_t max_depth = 0;
+  size_t max_tools = 0;
+};
+
+struct Outgoing {
+  std::string text;
+  RequestId id = 0;  ///< 0 for what is not a request. Those go ahead of requests that wait.
+};
+
+/// Carries messages to and from one instance. Event-loop thread only.
+class Transport {
+ public:
+  /// Never called from within `send` or `withdraw`, nor after the transport is destroyed.
+  struct Events {
+    std::function<void(mcp::Message)> on_message;
+    /// This request will get no response.
+    std::function<void(RequestId, Failure)> on_failure;
+    /// Nothing more can be sent. Requests known to be unsent have failed already.
+    std::function<void(Error)> on_closed;
+    /// `stream` is `stdout`, `stderr` or `hub`.
+    std::function<void(std::string_view stream, std::string_view line)> on_log;
+  };
+
+  virtual ~Transport() = default;
+
+  virtual Task<Result<>> open(Events events) = 0;
+
+  /// A failure here means that nothing was sent.
+  virtual Result<> send(Outgoing message) = 0;
+
+  enum class Withdrawal { unsent, needs_notice };
+  /// Gives up on a request.
+  virtual Withdrawal withdraw(RequestId id) = 0;
+
+  /// Ends when nothing of the instance is left.
+  virtual Task<> close(bool gently) = 0;
+
+  /// 0 if there is no process.
+  virtual int pid() const = 0;
+};
+
+using TransportFactory = std::function<std::shared_ptr<Transport>()>;
+
+}  // namespace mcphub::upstream

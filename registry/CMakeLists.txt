@@ -1,0 +1,1 @@
+mcphub_library(registry mcphub_mcp mcphub_process)
