@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cli/hub_client.h"
+#include "cli/output.h"
+
+namespace mcphub::cli {
+
+/// One run of a command: what was typed, and the way to the hub.
+struct Invocation {
+  std::map<std::string, std::vector<std::string>, std::less<>> values;  ///< By the parameter's name.
+  std::vector<std::string> rest;                                        ///< What follows `--`.
+  HubClient client{Home::locate()};
+
+  bool has(std::string_view name) const { return !all(name).empty(); }
+  std::string get(std::string_view name) const { return has(name) ? all(name).back() : ""; }
+  const std::vector<std::string>& all(std::string_view name) const;
+
+  /// Sends the request, starting the hub if need be. With `--json` each response is printed; otherwise `show` gets it.
+  template <class Response>
+  Result<> ask(const google::protobuf::Message& request, const std::function<void(const Response&)>& show) const {
+    Response response;
+    return exchange(request, response, [&] { show(response); });
+  }
+
+  Result<> exchange(const google::protobuf::Message& request, google::protobuf::Message& response,
+                    const std::function<void()>& show) const;
+
+  /// Passes with `--yes`, or if a person at the terminal agrees.
+  Result<> confirm(const std::string& question) const;
+
+  /// The `KEY=VALUE` values of a parameter.
+  Result<std::map<std::string, std::string>> pairs(std::string_view name) const;
+};
+
+struct Parameter {
+  enum Count { optional, required, many, at_least_one };
+
+  /// `--flag`, or the name of a positional argument in capitals. A short form may stand before it: `-f,--follow`.
+  std::string name;
+  std::string help;
+  std::string value_name;  ///< Empty for a flag that takes no value.
+  Count count = optional;
+};
+
+struct Command {
+  std::string name;  ///< One word, or a group and a word.
+  std::string summary;
+  std::string example;
+  std::vector<Parameter> parameters;
+  /// An `invalid` error is bad usage. One with no message has been reported already.
+  std::function<Result<>(const Invocation&)> run;
+  bool takes_rest = false;
+};
+
+/// Each is in its own file under commands/. A command without `run` is a group.
+Command up_command();
+Command down_command();
+Command status_command();
+Command install_command();
+Command add_command();
+Command remove_command();
+std::vector<Command> start_stop_commands();
+Command logs_command();
+Command tools_command();
+Command call_command();
+std::vector<Command> token_commands();
+std::vector<Command> user_commands();
+std::vector<Command> config_commands();
+
+}  // namespace mcphub::cli

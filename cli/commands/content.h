@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cli/command.h"
+
+/// MCP payloads, as a person types and reads them.
+namespace mcphub::cli {
+
+/// The JSON parameter, or standard input if that is `-`.
+Result<std::string> read_json_argument(const Invocation& invocation);
+
+/// Prints a content block: text as it is, and anything else as a short description.
+void print_content(std::string_view block);
+
+}  // namespace mcphub::cli

@@ -1,0 +1,45 @@
+#include "cli/commands/new_server.h"
+
+#include <fmt/format.h>
+
+namespace mcphub::cli {
+
+std::vector<Parameter> with_server_parameters(std::vector<Parameter> own) {
+  own.insert(own.end(), {{"--env", "An environment variable for the server", "KEY=VALUE", Parameter::many},
+                         {"--read", "A path that it may read (stored, not enforced)", "PATH", Parameter::many},
+                         {"--write", "A path that it may write (stored, not enforced)", "PATH", Parameter::many},
+                         {"--net", "none, public, host, or HOST[:PORT],... (stored, not enforced)", "NET"}});
+  return own;
+}
+
+Result<> read_server_parameters(const Invocation& invocation, google::protobuf::Map<std::string, std::string>& env,
+                                v1::Grants& grants) {
+  auto variables = invocation.pairs("--env");
+  if (!variables) return fail(variables.error());
+  env.insert(variables->begin(), variables->end());
+  for (const std::string& path : invocation.all("--read")) grants.add_read(absolute_path(path));
+  for (const std::string& path : invocation.all("--write")) grants.add_write(absolute_path(path));
+  grants.set_net(invocation.get("--net"));
+  return {};
+}
+
+std::string absolute_path(const std::string& path) {
+  std::error_code ignored;
+  std::string text = fs::absolute(path, ignored).lexically_normal();
+  if (text.size() > 1 && text.ends_with('/')) text.pop_back();
+  return text;
+}
+
+void show_new_server(std::string_view verb, const v1::ServerStatus& server) {
+  const std::string package =
+      server.version().empty() ? "" : fmt::format(" ({}@{})", server.source(), server.version());
+  const std::string tools = server.revision().empty() ? "" : " with " + count_of(server.tool_count(), "tool");
+  print(fmt::format("{} {}{}{}", verb, server.name(), package, tools));
+  for (const v1::Warning& warning : server.warnings()) warn(warning.message());
+  const v1::Grants& grants = server.grants();
+  if (grants.sandbox() || !grants.read().empty() || !grants.write().empty() || !grants.net().empty()) {
+    warn("this version has no sandbox: the server runs with all your rights, and grants are only stored");
+  }
+}
+
+}  // namespace mcphub::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "cli/command.h"
+#include "mcphub/v1/servers.pb.h"
+
+/// What `add` and `install` have in common.
+namespace mcphub::cli {
+
+/// `own`, then `--env` and the grants.
+std::vector<Parameter> with_server_parameters(std::vector<Parameter> own);
+
+Result<> read_server_parameters(const Invocation& invocation, google::protobuf::Map<std::string, std::string>& env,
+                                v1::Grants& grants);
+
+std::string absolute_path(const std::string& path);
+
+/// `verb` is "Added" or "Installed".
+void show_new_server(std::string_view verb, const v1::ServerStatus& server);
+
+}  // namespace mcphub::cli

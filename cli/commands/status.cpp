@@ -1,0 +1,68 @@
+#include <fmt/format.h>
+
+#include "cli/command.h"
+#include "cli/hub_starter.h"
+#include "common/base/report.h"
+#include "mcphub/v1/hub.pb.h"
+
+namespace mcphub::cli {
+namespace {
+
+void show_details(const v1::ServerStatus& server) {
+  auto line = [](std::string_view label, std::string_view value) {
+    if (!value.empty()) print(fmt::format("{:<12}{}", label, value));
+  };
+  print("");
+  line("Speaks", server.revision().empty() ? "" : "MCP " + server.revision());
+  line("Sandbox", "none: grants are stored, and not enforced");
+  line("Read", fmt::format("{}", fmt::join(server.grants().read(), ", ")));
+  line("Write", fmt::format("{}", fmt::join(server.grants().write(), ", ")));
+  line("Network", server.grants().net());
+  for (const v1::InstanceStatus& instance : server.instances()) {
+    line("Instance", fmt::format("{}, {}, pid {}", instance.user().empty() ? "shared" : instance.user(),
+                                 instance.state(), instance.pid()));
+  }
+}
+
+void show_status(const v1::GetStatusResponse& status, bool detailed) {
+  print(fmt::format("The hub is running at {} (pid {}){}\n", status.endpoint(), status.pid(),
+                    status.no_auth() ? ", without tokens" : ""));
+  if (status.servers().empty())
+    return print("No servers yet. Try: mcphub install npm:@modelcontextprotocol/server-everything");
+  std::vector<std::vector<std::string>> rows{{"SERVER", "STATE", "TOOLS", "PID", "RESTARTS", "SOURCE"}};
+  for (const v1::ServerStatus& server : status.servers()) {
+    rows.push_back({server.name(), server.state(), std::to_string(server.tool_count()),
+                    server.pid() == 0 ? "-" : std::to_string(server.pid()), std::to_string(server.restarts()),
+                    server.source() + (server.version().empty() ? "" : "@" + server.version())});
+  }
+  print_table(rows);
+  for (const v1::ServerStatus& server : status.servers()) {
+    if (detailed) show_details(server);
+    if (!server.last_error().empty())
+      print(fmt::format("\n{}: last error: {}", server.name(), hanging(server.last_error(), 4)));
+    for (const v1::Warning& warning : server.warnings())
+      print(fmt::format("\n{}: warning: {}", server.name(), hanging(warning.message(), 4)));
+  }
+}
+
+Result<> status(const Invocation& invocation) {
+  if (invocation.client.home().claimant() == 0) return fail(hub_not_running(invocation.client.home()));
+  v1::GetStatusRequest request;
+  request.set_server(invocation.get("SERVER"));
+  v1::GetStatusResponse response;
+  if (auto answered = invocation.client.call(request, response); !answered) return answered;
+  invocation.has("--json") ? print_json(response) : show_status(response, invocation.has("SERVER"));
+  return {};
+}
+
+}  // namespace
+
+Command status_command() {
+  return {"status",
+          "Shows the hub and the state of its servers",
+          "mcphub status files",
+          {{"SERVER", "One server, in detail"}},
+          status};
+}
+
+}  // namespace mcphub::cli

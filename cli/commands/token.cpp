@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+
+#include "cli/command.h"
+#include "mcphub/v1/identity.pb.h"
+
+namespace mcphub::cli {
+namespace {
+
+Result<> create_token(const Invocation& invocation) {
+  v1::CreateTokenRequest request;
+  request.set_client(invocation.get("CLIENT"));
+  request.set_user(invocation.get("--user"));
+  request.set_scope(invocation.get("--scope"));
+  request.set_expires(invocation.get("--expires"));
+  return invocation.ask<v1::CreateTokenResponse>(request, [](const auto& response) {
+    print(response.token());
+    note("The token is shown only this once. Send it as Authorization: Bearer TOKEN.");
+  });
+}
+
+Result<> list_tokens(const Invocation& invocation) {
+  return invocation.ask<v1::ListTokensResponse>(v1::ListTokensRequest(), [](const auto& response) {
+    if (response.tokens().empty()) return note("There are no tokens");
+    std::vector<std::vector<std::string>> rows{{"CLIENT", "USER", "SCOPE", "CREATED", "EXPIRES"}};
+    for (const v1::Token& token : response.tokens()) {
+      rows.push_back({token.client(), token.user(), token.scope(), token.created(),
+                      token.expires().empty() ? "never" : token.expires()});
+    }
+    print_table(rows);
+  });
+}
+
+Result<> revoke_token(const Invocation& invocation) {
+  v1::RevokeTokenRequest request;
+  request.set_client(invocation.get("CLIENT"));
+  request.set_user(invocation.get("--user"));
+  return invocation.ask<v1::RevokeTokenResponse>(
+      request, [&](const auto&) { print("Revoked the token of " + request.client()); });
+}
+
+}  // namespace
+
+std::vector<Command> token_commands() {
+  const Parameter client{"CLIENT", "A name for the host that uses it", "", Parameter::required};
+  const Parameter user{"--user", "Whose it is; by default yours", "USER"};
+  return {{"token", "Manages the tokens that hosts connect with"},
+          {"token create",
+           "Makes a token, and prints it",
+           "mcphub token create vscode --expires 90d",
+           {client,
+            user,
+            {"--scope", "mcp, the default, or api for the admin API too", "SCOPE"},
+            {"--expires", "How long it holds", "DURATION"}},
+           create_token},
+          {"token list", "Lists the tokens", "mcphub token list", {}, list_tokens},
+          {"token revoke",
+           "Ends a token at once, with its sessions and streams",
+           "mcphub token revoke vscode",
+           {client, user},
+           revoke_token}};
+}
+
+}  // namespace mcphub::cli

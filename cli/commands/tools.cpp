@@ -1,0 +1,33 @@
+#include "cli/command.h"
+#include "common/base/text.h"
+#include "mcphub/v1/gateway.pb.h"
+
+namespace mcphub::cli {
+namespace {
+
+Result<> tools(const Invocation& invocation) {
+  v1::ListToolsRequest request;
+  request.set_server(invocation.get("SERVER"));
+  return invocation.ask<v1::ListToolsResponse>(request, [](const auto& response) {
+    if (response.tools().empty()) return note("There are no tools");
+    std::vector<std::vector<std::string>> rows{{"TOOL", "RISK", "DESCRIPTION"}};
+    for (const v1::Tool& tool : response.tools()) {
+      const std::string_view text = trim(tool.description());
+      rows.push_back(
+          {tool.name(), tool.risk(), std::string(text.substr(0, std::min(text.find('\n'), text.find(". "))))});
+    }
+    print_table(rows);
+  });
+}
+
+}  // namespace
+
+Command tools_command() {
+  return {"tools",
+          "Lists the tools, under the names that hosts see",
+          "mcphub tools files",
+          {{"SERVER", "Only this server's"}},
+          tools};
+}
+
+}  // namespace mcphub::cli

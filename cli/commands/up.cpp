@@ -1,0 +1,59 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/hub_starter.h"
+#include "common/process/command.h"
+#include "mcphub/v1/hub.pb.h"
+
+namespace mcphub::cli {
+namespace {
+
+/// Whether a hub that was running already is what the flags ask for.
+Result<> check_running_hub(const Invocation& invocation, const v1::GetStatusResponse& status) {
+  std::string listen = invocation.get("--listen");
+  if (listen.starts_with("localhost:")) listen.replace(0, listen.find(':'), "127.0.0.1");
+  const bool same_address =
+      listen.empty() || listen == "0" || listen.ends_with(":0") || status.endpoint().ends_with(listen + "/mcp");
+  if (same_address && (status.no_auth() || !invocation.has("--no-auth"))) return {};
+  return fail(ErrorCode::exists, "the hub is already running, with other options",
+              fmt::format("it serves {} {} tokens", status.endpoint(), status.no_auth() ? "without" : "with"),
+              "run mcphub down first");
+}
+
+Result<> up(const Invocation& invocation) {
+  std::vector<std::string> arguments;
+  if (invocation.has("--listen")) arguments = {"--listen", invocation.get("--listen")};
+  if (invocation.has("--no-auth")) arguments.emplace_back("--no-auth");
+  if (invocation.has("--foreground")) {
+    arguments.insert(arguments.begin(), installed_file("bin/mcphubd"));
+    execv(arguments[0].c_str(), process::as_c_array(arguments).data());
+    return fail_system("could not run " + arguments[0], errno);
+  }
+  auto started = ensure_hub(invocation.client, arguments);
+  if (!started) return fail(ErrorCode::failed, started.error().message, started.error().cause, started.error().hint);
+  v1::GetStatusResponse status;
+  if (auto answered = invocation.client.call(v1::GetStatusRequest(), status); !answered) return answered;
+  if (auto same = *started ? Result<>() : check_running_hub(invocation, status); !same) return same;
+  if (status.no_auth()) warn("tokens are off: any program or user on this machine can call every tool");
+  if (invocation.has("--json")) {
+    print_json(status);
+  } else {
+    print(fmt::format("The hub is {}running at {}", *started ? "" : "already ", status.endpoint()));
+  }
+  return {};
+}
+
+}  // namespace
+
+Command up_command() {
+  return {"up",
+          "Starts the hub, and returns once it serves",
+          "mcphub up --listen 127.0.0.1:7450",
+          {{"--listen", "The endpoint's address, which is remembered; port 0 picks one", "ADDR"},
+           {"--foreground", "Stays in the foreground, and logs to stderr too"},
+           {"--no-auth", "Serves MCP without tokens, for this run"}},
+          up};
+}
+
+}  // namespace mcphub::cli

@@ -1,0 +1,73 @@
+#include "cli/hub_starter.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include <thread>
+
+#include "common/base/clock.h"
+#include "common/base/report.h"
+#include "common/process/launch.h"
+#include "common/process/strays.h"
+#include "mcphub/v1/hub.pb.h"
+
+namespace mcphub::cli {
+namespace {
+
+/// How long a hub that another command is starting, or one that is stopping, is waited for.
+constexpr Duration start_patience = 60s;
+
+Result<> start_daemon(const Home& home, std::vector<std::string> argv) {
+  for (const fs::path& folder : {home.root(), home.logs()}) {
+    if (auto made = make_private_directory(folder); !made) return made;
+  }
+  const fs::path crash_log = home.logs() / "stderr.log";
+  const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+  const Descriptor errors(open(crash_log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+  if (!nothing || !errors) return fail_system("could not open " + crash_log.string(), errno);
+  auto pipe = process::make_pipe();
+  if (!pipe) return fail(pipe.error());
+
+  argv.insert(argv.begin(), {installed_file("bin/mcphubd"), "--detached"});
+  process::Environment environment = process::own_environment();
+  environment["MCPHUB_HOME"] = home.root();
+  environment.erase(process::mark_variable);
+  auto pid = process::launch(std::move(argv), environment,
+                             {nothing.get(), nothing.get(), errors.get(), pipe->write_end.get()});
+  if (!pid) return fail(pid.error());
+  pipe->write_end = Descriptor();
+  const std::string answer = read_to_end(pipe->read_end.get(), "the hub's answer").value_or("");
+  if (answer == "ready") return {};
+
+  int status = 0;
+  waitpid(*pid, &status, 0);
+  if (auto error = unpack_error(answer)) return fail(*error);
+  return fail(ErrorCode::failed, "the hub could not start", "it " + process::describe_exit(status),
+              "see " + crash_log.string());
+}
+
+}  // namespace
+
+Result<bool> ensure_hub(const HubClient& client, const std::vector<std::string>& daemon_arguments) {
+  for (const TimePoint deadline = Clock::now() + start_patience;; std::this_thread::sleep_for(20ms)) {
+    Result<> running;
+    if (client.home().claimant() == 0) {
+      running = start_daemon(client.home(), daemon_arguments);
+      if (running) return true;
+      if (running.error().code != ErrorCode::exists) return fail(running.error());
+    } else {
+      v1::PingResponse response;
+      running = client.call(v1::PingRequest(), response);
+      if (running && !response.stopping()) return false;
+      if (running) running = fail(ErrorCode::unavailable, "the hub is still shutting down");
+    }
+    if (Clock::now() >= deadline) return fail(running.error());
+  }
+}
+
+Error hub_not_running(const Home& home) {
+  return {ErrorCode::unavailable, "the hub is not running", "no hub has " + home.root().string(),
+          "start it with mcphub up"};
+}
+
+}  // namespace mcphub::cli
