@@ -1,0 +1,36 @@
+#include "daemon/admin/authorization.h"
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "daemon/admin/method.h"
+
+namespace mcphub::admin {
+namespace {
+
+TEST(Authorization, EveryMethodHasCodeAndARow) {
+  std::set<const google::protobuf::ServiceDescriptor*> services;
+  for (const auto& [rpc, method] : api().all()) services.insert(rpc->service());
+  size_t declared = 0;
+  for (const auto* service : services) declared += service->method_count();
+  EXPECT_EQ(api().all().size(), declared);
+  for (const auto& [rpc, method] : api().all()) {
+    EXPECT_TRUE(authorize(rpc->full_name(), {.admin = true, .api = true})) << rpc->full_name();
+    EXPECT_FALSE(authorize(rpc->full_name(), {.admin = true, .api = false})) << rpc->full_name();
+  }
+}
+
+TEST(Authorization, AMemberMayUseToolsAndNothingMore) {
+  for (const auto& [rpc, method] : api().all()) {
+    const bool expected = rpc->service()->name() == "GatewayService" || rpc->name() == "Ping";
+    EXPECT_EQ(authorize(rpc->full_name(), {.api = true}).has_value(), expected) << rpc->full_name();
+  }
+}
+
+TEST(Authorization, AMethodWithoutARowIsRefusedEvenToAnAdmin) {
+  EXPECT_FALSE(authorize("mcphub.v1.HubService.Unlisted", {.admin = true, .api = true}));
+}
+
+}  // namespace
+}  // namespace mcphub::admin
