@@ -46,8 +46,13 @@ void print(std::string_view text) {
 }
 
 void print_data(std::string_view text) {
-  put(stdout, isatty(STDOUT_FILENO) != 0 ? printable(text) : text);
-  if (!text.ends_with('\n')) put(stdout, "\n");
+  std::string out;
+  for (size_t end = text.find("\r\n"); end != std::string_view::npos; end = text.find("\r\n")) {
+    out += printable(text.substr(0, end)) + "\r\n";
+    text.remove_prefix(end + 2);
+  }
+  out += printable(text);
+  put(stdout, out.ends_with('\n') ? out : out + "\n");
 }
 
 void note(std::string_view text, bool transient) {

@@ -12,7 +12,7 @@ namespace mcphub::cli {
 /// A line of the result, on stdout.
 void print(std::string_view text);
 
-/// Data, on stdout: byte for byte unless that is a terminal, and with a line break at the end.
+/// Data, on stdout: with its own line ends, and one at the end.
 void print_data(std::string_view text);
 
 /// A line about the work, on stderr. A transient one is shown only on a terminal, until the next.

@@ -38,7 +38,8 @@ Result<fs::path> find_program(const Command& command) {
   if (name.contains('/')) {
     if (path_exists(command.directory / name)) return command.directory / name;
     return fail(ErrorCode::not_found, fmt::format("the command '{}' was not found", name),
-                fmt::format("there is no file {}", (command.directory / name).lexically_normal().string()));
+                fmt::format("there is no file {}", (command.directory / name).lexically_normal().string()),
+                "check the path");
   }
   auto entry = command.environment.find("PATH");
   std::string path = entry == command.environment.end() ? "" : entry->second;

@@ -121,7 +121,8 @@ Step settle(Lifecycle& life, const Policy& policy, const Observation& seen) {
       if (seen.now >= idle_at) return {begin_stop(life, StopReason::idle, seen)};
       const TimePoint next = std::min(idle_at, life.failures > 0 ? life.since + stable_after : never);
       if (life.probing) return {Action::none, next};
-      const TimePoint probe_at = life.missed_probes > 0 ? seen.now : life.probed_at + policy.health_interval;
+      const TimePoint probe_at =
+          life.probed_at + (life.missed_probes > 0 ? probe_timeout(policy) : policy.health_interval);
       if (seen.now < probe_at) return {Action::none, std::min(next, probe_at)};
       life.probing = true;
       life.probed_at = seen.now;

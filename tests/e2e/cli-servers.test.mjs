@@ -56,7 +56,7 @@ test('sandbox grants are stored', async () => {
   const [read, write] = ['readable', 'writable'].map((name) => join(hub.dir, name));
   [read, write].forEach((directory) => mkdirSync(directory));
   await hub.addFixture('granted', [], { addFlags: ['--read', read, '--write', write, '--net', 'none'] });
-  assert.deepEqual((await hub.server('granted')).grants, { read: [read], write: [write], net: 'none' });
+  assert.deepEqual((await hub.server('granted')).grants, { read: [read], write: [write], net: 'none', sandbox: false });
 });
 
 test('a missing command is named, and nothing is added', async () => {
