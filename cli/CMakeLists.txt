@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp bridge/*.cpp commands/*.cpp)
 add_executable(mcphub ${sources})
 target_link_libraries(mcphub PRIVATE mcphub_mcp mcphub_process mcphub_proto PkgConfig::GRPC CLI11::CLI11)
 target_precompile_headers(mcphub REUSE_FROM mcphub_precompiled)

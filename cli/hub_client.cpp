@@ -37,7 +37,7 @@ Error error_from(const grpc::Status& status, const grpc::ClientContext& context,
 }  // namespace
 
 Result<> HubClient::stream(const google::protobuf::Message& request, google::protobuf::Message& response,
-                           const std::function<void()>& on_response) const {
+                           const std::function<void()>& on_response, std::stop_token stop) const {
   auto address = home_.socket_address();
   if (!address) return fail(address.error());
   grpc::ChannelArguments options;
@@ -58,6 +58,7 @@ Result<> HubClient::stream(const google::protobuf::Message& request, google::pro
   };
   auto call = stub.PrepareCall(&context, method_path(*request.GetDescriptor()), &queue);
   call->StartCall(&queue);
+  const std::stop_callback on_stop(std::move(stop), [&] { context.TryCancel(); });
   bool readable = true;
   if (completed()) {
     grpc::Slice bytes(request.SerializeAsString());

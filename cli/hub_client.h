@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 
+#include <stop_token>
 #include "common/base/home.h"
 
 namespace mcphub::cli {
@@ -19,7 +20,7 @@ class HubClient {
   /// Calls the method, and `on_response` each time that `response` has been filled.
   /// The error is `unavailable` exactly when the hub did not answer.
   Result<> stream(const google::protobuf::Message& request, google::protobuf::Message& response,
-                  const std::function<void()>& on_response) const;
+                  const std::function<void()>& on_response, std::stop_token stop = {}) const;
 
   Result<> call(const google::protobuf::Message& request, google::protobuf::Message& response) const {
     return stream(request, response, [] {});

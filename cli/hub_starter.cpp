@@ -18,9 +18,8 @@ namespace {
 constexpr Duration start_patience = 60s;
 
 Result<> start_daemon(const Home& home, std::vector<std::string> argv) {
-  for (const fs::path& folder : {home.root(), home.logs()}) {
-    if (auto made = make_private_directory(folder); !made) return made;
-  }
+  if (auto made = home.prepare(); !made) return made;
+  if (auto made = make_private_directory(home.logs()); !made) return made;
   const fs::path crash_log = home.logs() / "stderr.log";
   const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
   const Descriptor errors(open(crash_log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));

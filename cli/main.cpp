@@ -23,6 +23,9 @@ std::vector<Command> all_commands() {
        {{up_command(), down_command(), status_command(), install_command(), add_command(), remove_command()},
         start_stop_commands(),
         {logs_command(), tools_command(), call_command()},
+        resource_commands(),
+        prompt_commands(),
+        {stdio_command()},
         token_commands(),
         user_commands(),
         config_commands()}) {
@@ -62,7 +65,12 @@ int run(std::vector<std::string> words) {
     if (!json::is_utf8(word))
       return finish({ErrorCode::invalid, fmt::format("the argument '{}' is not UTF-8", excerpt(word))});
   }
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
   Invocation invocation;
+
   if (auto dashes = std::ranges::find(words, "--"); dashes != words.end()) {
     invocation.rest.assign(dashes + 1, words.end());
     words.erase(dashes, words.end());
@@ -101,6 +109,10 @@ int run(std::vector<std::string> words) {
   try {
     std::ranges::reverse(words);
     app.parse(words);
+  } catch (const CLI::ExtrasError&) {
+    const bool takes_rest = chosen() != 0 && commands[chosen() - 1].takes_rest;
+    return usage_error(fmt::format("'{}' was not expected{}", excerpt(app.remaining(true).at(0)),
+                                   takes_rest ? "; what is for the server goes after --" : ""));
   } catch (const CLI::ParseError& problem) {
     return problem.get_exit_code() == 0 ? app.exit(problem) : usage_error(problem.what());
   }

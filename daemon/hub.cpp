@@ -54,23 +54,32 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   supervisor::Supervisor supervisor(home, store);
   install::Installer installer(home, store, supervisor, [&] { return snapshots.settled(); });
   if (auto swept = co_await installer.sweep(); !swept) co_return swept;
-  gateway::Gateway gateway(supervisor);
-  admin::Hub hub{store,           snapshots,
-                 supervisor,      installer,
-                 gateway,         "http://" + listener->address + "/mcp",
-                 options.no_auth, [&] { stop.request_stop(); }};
+  gateway::Gateway gateway(store, snapshots, supervisor);
+  if (auto started = co_await gateway.start(); !started) co_return started;
+  endpoint::Endpoint endpoint(store, snapshots, gateway, {http.port(), options.no_auth});
+  admin::Hub hub{store,
+                 snapshots,
+                 supervisor,
+                 installer,
+                 gateway,
+                 endpoint,
+                 "http://" + listener->address + "/mcp",
+                 options.no_auth,
+                 [&] { stop.request_stop(); }};
   auto admin = admin::GrpcServer::start(home, hub);
-  if (!admin) co_return fail(admin.error());
+  if (!admin) {
+    co_await endpoint.stop();
+    co_await gateway.stop();
+    co_return fail(admin.error());
+  }
 
   apply(*snapshots.current(), supervisor);
   const Subscription follow =
       snapshots.on_change([&](const gateway::Snapshot& snapshot) { apply(snapshot, supervisor); });
-  endpoint::Endpoint endpoint(store, snapshots, gateway, {http.port(), options.no_auth});
   http.start([&](http::Exchange& exchange) { return endpoint.handle(exchange); },
              [&] { return snapshots.current()->settings.max_headers; });
-  log::info("hub.started",
-            {{"version", version}, {"endpoint", hub.endpoint}, {"auth", options.no_auth ? "off" : "on"}});
-  options.on_ready(hub.endpoint);
+  log::info("hub.started", {{"version", version}, {"endpoint", hub.url}, {"auth", options.no_auth ? "off" : "on"}});
+  options.on_ready(hub.url);
 
   while (!stop.stop_requested()) co_await sleep_for(24h, stop.get_token());
 
@@ -81,6 +90,7 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   co_await endpoint.stop();
   co_await http.stop(Clock::now() + 2s);
   co_await (*admin)->stop();
+  co_await gateway.stop();
   log::info("hub.stopped");
   co_return Result<>();
 }

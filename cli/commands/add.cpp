@@ -1,11 +1,54 @@
 #include "cli/commands/new_server.h"
+#include "common/base/text.h"
 
 namespace mcphub::cli {
 namespace {
 
+Result<> read_remote(const Invocation& invocation, v1::Remote& remote) {
+  remote.set_url(std::string(trim(invocation.get("--url"))));
+  remote.set_proxy(invocation.get("--proxy"));
+  for (const std::string_view text : invocation.all("--header")) {
+    const size_t colon = text.find(':');
+    if (colon == std::string_view::npos)
+      return fail(ErrorCode::invalid, "a header has no colon", {}, "write --header 'Name: value'");
+    auto& header = *remote.add_headers();
+    header.set_name(std::string(trim(text.substr(0, colon))));
+    header.set_value(std::string(trim(text.substr(colon + 1))));
+  }
+  if (!invocation.has("--ca")) return {};
+  auto pem = read_file(invocation.get("--ca"));
+  if (!pem) return fail(pem.error());
+  // Only the certificates are kept, for such a file may hold a private key as well.
+  constexpr std::string_view last_line = "-----END CERTIFICATE-----";
+  for (size_t end = 0; (end = pem->find(last_line, end)) != std::string::npos;) {
+    const size_t start = pem->rfind("-----BEGIN CERTIFICATE-----", end);
+    end += last_line.size();
+    if (start != std::string::npos)
+      remote.mutable_ca()->append(valid_utf8(pem->substr(start, end - start))).append("\n");
+  }
+  if (!remote.ca().empty()) return {};
+  return fail(ErrorCode::failed, invocation.get("--ca") + " holds no certificate in PEM form", {},
+              "convert a DER file with openssl x509 -inform der -in FILE");
+}
+
+/// The flags for a command and those for a URL do not mix.
+Result<> check_kind(const Invocation& invocation) {
+  const bool is_remote = invocation.has("--url");
+  if (is_remote == !invocation.rest.empty()) {
+    return fail(ErrorCode::invalid, is_remote ? "give a command or --url, not both" : "the server's command is missing",
+                {}, "mcphub add NAME -- COMMAND ARGS, or mcphub add NAME --url URL");
+  }
+  using Flags = std::vector<std::string_view>;
+  for (std::string_view flag : is_remote ? Flags{"--env", "--cwd", "--sandbox", "--read", "--write", "--net"}
+                                         : Flags{"--header", "--ca", "--proxy"}) {
+    if (invocation.has(flag))
+      return fail(ErrorCode::invalid, fmt::format("{} does not go with {}", flag, is_remote ? "--url" : "a command"));
+  }
+  return {};
+}
+
 Result<> add(const Invocation& invocation) {
-  if (invocation.rest.empty())
-    return fail(ErrorCode::invalid, "the server's command is missing", {}, "mcphub add NAME -- COMMAND ARGS");
+  if (auto fits = check_kind(invocation); !fits) return fits;
   v1::AddServerRequest request;
   request.set_name(invocation.get("NAME"));
   request.mutable_command()->Add(invocation.rest.begin(), invocation.rest.end());
@@ -16,7 +59,10 @@ Result<> add(const Invocation& invocation) {
   request.set_no_check(invocation.has("--no-check"));
   request.set_caller_cwd(absolute_path("."));
   request.set_caller_path(environment_variable("PATH"));
-  note("Starting " + request.name(), true);
+  if (invocation.has("--url")) {
+    if (auto read = read_remote(invocation, *request.mutable_remote()); !read) return read;
+  }
+  note((request.has_remote() ? "Connecting to " : "Starting ") + request.name(), true);
   return invocation.ask<v1::AddServerResponse>(
       request, [](const auto& response) { show_new_server("Added", response.server()); });
 }
@@ -25,12 +71,17 @@ Result<> add(const Invocation& invocation) {
 
 Command add_command() {
   return {"add",
-          "Adds a command of your own as a server; the command follows --",
+          "Adds a remote server, or a command of your own, which follows --",
           "mcphub add notes --env NOTES_DIR=/srv/notes -- node server.js",
-          with_server_parameters({{"NAME", "The server's name", "", Parameter::required},
-                                  {"--cwd", "Its working directory; by default the present one", "DIR"},
-                                  {"--no-check", "Adds it even if it cannot start now"},
-                                  {"--sandbox", "Asks for a sandbox (stored, not enforced)"}}),
+          with_server_parameters(
+              {{"NAME", "The server's name", "", Parameter::required},
+               {"--cwd", "Its working directory; by default the present one", "DIR"},
+               {"--url", "The MCP endpoint of a remote server", "URL"},
+               {"--header", "A header for every request to it", "'K: V'", Parameter::many},
+               {"--ca", "Certificates in PEM to trust for it, beside the system's", "FILE"},
+               {"--proxy", "A proxy to reach it through, or none; by default the hub's https_proxy", "URL"},
+               {"--no-check", "Adds it even if it cannot start now"},
+               {"--sandbox", "Asks for a sandbox (stored, not enforced)"}}),
           add,
           true};
 }

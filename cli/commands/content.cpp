@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "common/base/text.h"
 #include "common/mcp/json_check.h"
 #include "common/mcp/json_text.h"
 
@@ -26,6 +27,11 @@ void print_content(std::string_view block) {
     facts.push_back(fmt::format("about {} bytes; --json has them", encoded * 3 / 4));
   }
   print(fmt::format("[{}]", fmt::join(facts, ", ")));
+}
+
+std::string first_sentence(std::string_view description) {
+  const std::string_view text = trim(description);
+  return std::string(text.substr(0, std::min(text.find('\n'), text.find(". "))));
 }
 
 }  // namespace mcphub::cli

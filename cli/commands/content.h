@@ -14,4 +14,7 @@ Result<std::string> read_json_argument(const Invocation& invocation);
 /// Prints a content block: text as it is, and anything else as a short description.
 void print_content(std::string_view block);
 
+/// As much of a description as fits a table.
+std::string first_sentence(std::string_view description);
+
 }  // namespace mcphub::cli

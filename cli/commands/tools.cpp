@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/commands/content.h"
 #include "common/base/text.h"
 #include "mcphub/v1/gateway.pb.h"
 
@@ -12,9 +13,7 @@ Result<> tools(const Invocation& invocation) {
     if (response.tools().empty()) return note("There are no tools");
     std::vector<std::vector<std::string>> rows{{"TOOL", "RISK", "DESCRIPTION"}};
     for (const v1::Tool& tool : response.tools()) {
-      const std::string_view text = trim(tool.description());
-      rows.push_back(
-          {tool.name(), tool.risk(), std::string(text.substr(0, std::min(text.find('\n'), text.find(". "))))});
+      rows.push_back({tool.name(), tool.risk(), first_sentence(tool.description())});
     }
     print_table(rows);
   });

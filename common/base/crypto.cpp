@@ -4,6 +4,7 @@
 #include <openssl/rand.h>
 
 #include <cstdlib>
+#include <memory>
 
 namespace mcphub {
 namespace {
@@ -14,6 +15,28 @@ unsigned char* writable(std::string& bytes) {
 
 const unsigned char* readable(std::string_view bytes) {
   return reinterpret_cast<const unsigned char*>(bytes.data());
+}
+
+constexpr size_t nonce_size = 12;
+constexpr int tag_size = 16;
+
+/// Writes `tag` when it encrypts, and checks it when it decrypts.
+std::optional<std::string> run_gcm(bool encrypt, std::string_view key, std::string_view nonce, std::string_view input,
+                                   std::string_view context, std::string& tag) {
+  const std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX*)> owner(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free);
+  EVP_CIPHER_CTX* cipher = owner.get();
+  std::string output(input.size(), '\0');
+  int size = 0;
+  const bool done =
+      key.size() == seal_key_size &&
+      EVP_CipherInit(cipher, EVP_aes_256_gcm(), readable(key), readable(nonce), encrypt ? 1 : 0) == 1 &&
+      EVP_CipherUpdate(cipher, nullptr, &size, readable(context), static_cast<int>(context.size())) == 1 &&
+      EVP_CipherUpdate(cipher, writable(output), &size, readable(input), static_cast<int>(input.size())) == 1 &&
+      (encrypt || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_AEAD_SET_TAG, tag_size, tag.data()) == 1) &&
+      EVP_CipherFinal_ex(cipher, writable(output), &size) == 1 &&
+      (!encrypt || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_AEAD_GET_TAG, tag_size, tag.data()) == 1);
+  if (!done) return std::nullopt;
+  return output;
 }
 
 }  // namespace
@@ -55,6 +78,20 @@ std::optional<std::string> decode_base64(std::string_view text) {
   out.resize(size);
   if (base64(out) != text) return std::nullopt;
   return out;
+}
+
+std::string seal(std::string_view key, std::string_view plain, std::string_view context) {
+  const std::string nonce = random_bytes(nonce_size);
+  std::string tag(tag_size, '\0');
+  const auto secret = run_gcm(true, key, nonce, plain, context, tag);
+  if (!secret) std::abort();
+  return nonce + tag + *secret;
+}
+
+std::optional<std::string> unseal(std::string_view key, std::string_view sealed, std::string_view context) {
+  if (sealed.size() < nonce_size + tag_size) return std::nullopt;
+  std::string tag(sealed.substr(nonce_size, tag_size));
+  return run_gcm(false, key, sealed.substr(0, nonce_size), sealed.substr(nonce_size + tag_size), context, tag);
 }
 
 }  // namespace mcphub

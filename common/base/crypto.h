@@ -18,4 +18,12 @@ std::string hex(std::string_view bytes);
 std::string base64(std::string_view bytes);
 std::optional<std::string> decode_base64(std::string_view text);
 
+inline constexpr size_t seal_key_size = 32;
+
+/// Encrypts with AES-256-GCM under a random nonce. `context` is not part of the result, but must be the same to unseal.
+std::string seal(std::string_view key, std::string_view plain, std::string_view context);
+
+/// Nothing if the key or the context differs, or a byte was changed.
+std::optional<std::string> unseal(std::string_view key, std::string_view sealed, std::string_view context);
+
 }  // namespace mcphub

@@ -25,8 +25,18 @@ Home Home::locate() {
   return Home(fs::absolute(root, ignored).lexically_normal());
 }
 
+Result<> Home::prepare() const {
+  for (const fs::path& folder : {packages(), data()}) {
+    if (!path_exists(folder) || path_exists(root_ / lock_name) || path_exists(store() / "FORMAT")) continue;
+    return fail(ErrorCode::failed, root_.string() + " is not a hub's home",
+                fmt::format("it already holds {}, which the hub would take for its own", folder.filename().string()),
+                "set MCPHUB_HOME to a new directory");
+  }
+  return make_private_directory(root_);
+}
+
 Result<Descriptor> Home::claim() const {
-  if (auto made = make_private_directory(root_); !made) return fail(made.error());
+  if (auto made = prepare(); !made) return fail(made.error());
   Descriptor file(open((root_ / lock_name).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   if (!file) return fail_system("could not open " + (root_ / lock_name).string(), errno);
   struct flock lock = {.l_type = F_WRLCK};

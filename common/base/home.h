@@ -23,6 +23,9 @@ class Home {
   fs::path data() const { return root_ / "data"; }
   fs::path socket() const { return root_ / "admin.sock"; }
 
+  /// Creates the home. Fails for a directory that is no home and has folders of the names that the hub deletes in.
+  Result<> prepare() const;
+
   /// Creates the home and claims it for this process, until the descriptor closes or the process dies.
   /// Fails with `exists` while another hub has it.
   Result<Descriptor> claim() const;

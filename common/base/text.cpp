@@ -91,4 +91,10 @@ std::string excerpt(std::string_view bytes, size_t most) {
   return end < bytes.size() ? out + "..." : out;
 }
 
+bool is_token(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) {
+    return c > ' ' && c <= '~' && !std::string_view("\"(),/:;<=>?@[\\]{}").contains(c);
+  });
+}
+
 }  // namespace mcphub

@@ -28,4 +28,7 @@ std::string excerpt(std::string_view bytes, size_t most = 200);
 /// Appends one code point as UTF-8.
 void append_utf8(std::string& out, char32_t code_point);
 
+/// Whether the text may be the name of an HTTP header.
+bool is_token(std::string_view text);
+
 }  // namespace mcphub

@@ -1,6 +1,8 @@
 #include "common/mcp/call.h"
 
 #include <fmt/format.h>
+#include "common/mcp/downgrade.h"
+#include "common/mcp/json_edit.h"
 
 namespace mcphub::mcp {
 
@@ -13,6 +15,8 @@ std::expected<Request, Reply> read_request(Message message) {
   if (!all.empty() && all != "null" && !json::is_object(all)) return refuse("_meta", "an object");
   request.meta = json::Object(all);
   request.meta.take(meta::protocol_version);
+  // It would name a task by the server's own id, which may be another user's.
+  request.meta.take(meta::related_task);
   request.client_info = request.meta.take(meta::client_info);
   if (auto capabilities = request.meta.take(meta::client_capabilities); !capabilities.empty()) {
     if (!json::is_object(capabilities)) return refuse(meta::client_capabilities, "an object");
@@ -43,12 +47,17 @@ std::string write_meta(const Request& request, Revision revision, std::string_vi
 }
 
 Reply read_reply(Message response) {
-  if (response.kind == Message::error) return {Reply::failed, std::move(response.body)};
+  if (response.kind == Message::error) {
+    json::edit(response.body, {"data"},
+               json::of_object([](json::Object& data) { return !data.take(meta::outcome).empty(); }));
+    return {Reply::failed, std::move(response.body)};
+  }
   Reply reply{Reply::complete, std::move(response.body)};
   const std::string type = reply.body.string("resultType");
   if (type == "input_required") reply.kind = Reply::input_required;
   if (type == "input_required" || type == "complete" || type.empty()) reply.body.take("resultType");
-  if (json::Object rest(reply.body.get("_meta")); !rest.take(meta::server_info).empty()) {
+  // These two are the hub's to say.
+  if (json::Object rest(reply.body.get("_meta")); !(rest.take(meta::server_info) + rest.take(meta::outcome)).empty()) {
     reply.body.set("_meta", rest.empty() ? "" : rest.text());
   }
   return reply;
@@ -66,6 +75,7 @@ std::string write_reply(Reply reply, std::string_view id, Revision revision) {
   } else {
     reply.body.take("ttlMs");
     reply.body.take("cacheScope");
+    if (!reply.portable) downgrade_result(reply.body, revision);
   }
   return write_message(Message::result, id, {}, reply.body);
 }

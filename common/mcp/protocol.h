@@ -40,7 +40,16 @@ inline constexpr int internal_error = -32603;
 inline constexpr int header_mismatch = -32020;
 inline constexpr int missing_capability = -32021;
 inline constexpr int unsupported_version = -32022;
+/// These two are of the legacy era alone.
+inline constexpr int resource_not_found = -32002;
+inline constexpr int url_elicitation_required = -32042;
 }  // namespace code
+
+/// Keys of a capabilities object's `extensions`.
+namespace extension {
+inline constexpr std::string_view tasks = "io.modelcontextprotocol/tasks";
+inline constexpr std::string_view apps = "io.modelcontextprotocol/ui";
+}  // namespace extension
 
 /// Keys of `_meta`.
 namespace meta {
@@ -50,6 +59,7 @@ inline constexpr std::string_view client_info = "io.modelcontextprotocol/clientI
 inline constexpr std::string_view server_info = "io.modelcontextprotocol/serverInfo";
 inline constexpr std::string_view log_level = "io.modelcontextprotocol/logLevel";
 inline constexpr std::string_view subscription_id = "io.modelcontextprotocol/subscriptionId";
+inline constexpr std::string_view related_task = "io.modelcontextprotocol/related-task";
 inline constexpr std::string_view progress_token = "progressToken";
 inline constexpr std::string_view outcome = "mcphub/outcome";
 }  // namespace meta

@@ -14,7 +14,21 @@ namespace {
 
 using Defect = std::optional<std::string>;
 
-enum class Form { schema, schemas, schema_or_schemas, schema_map, types, names, list, number, string, boolean, object };
+enum class Form {
+  icons,
+  task_support,
+  schema,
+  schemas,
+  schema_or_schemas,
+  schema_map,
+  types,
+  names,
+  list,
+  number,
+  string,
+  boolean,
+  object
+};
 using Forms = std::map<std::string_view, Form>;
 
 const Forms& keyword_forms() {
@@ -99,6 +113,12 @@ Defect check_value(std::string_view value, Form form, const std::string& path) {
       return require(json::is_object(value), "an object");
     case Form::types: return require(is_type_name(value) || is_array_of(value, is_type_name), "a JSON Schema type");
     case Form::names: return require(is_array_of(value, json::is_string), "a list of names");
+    case Form::icons:
+      return require(is_array_of(value, [](std::string_view icon) { return json::is_string(json::get(icon, "src")); }),
+                     "a list of icons");
+    case Form::task_support:
+      return require(value == R"("forbidden")" || value == R"("optional")" || value == R"("required")",
+                     "forbidden, optional or required");
     case Form::list: return require(json::is_array(value), "a list");
     case Form::number: return require(json::is_number(value), "a number");
     case Form::string: return require(json::is_string(value), "a string");
@@ -114,7 +134,7 @@ std::optional<std::string> find_tool_defect(std::string_view tool) {
   using enum Form;
   static const Forms fields{{"title", string},        {"description", string}, {"inputSchema", schema},
                             {"outputSchema", schema}, {"annotations", object}, {"execution", object},
-                            {"icons", list},          {"_meta", object}};
+                            {"icons", icons},         {"_meta", object}};
   static const Forms hints{{"title", string},
                            {"readOnlyHint", boolean},
                            {"destructiveHint", boolean},
@@ -123,7 +143,29 @@ std::optional<std::string> find_tool_defect(std::string_view tool) {
   if (json::get(json::get(tool, "inputSchema"), "type") != R"("object")")
     return R"(/inputSchema is not a schema of type "object")";
   if (auto defect = check_members(tool, fields, "")) return defect;
+  if (auto defect = check_members(json::get(tool, "execution"), {{"taskSupport", task_support}}, "/execution"))
+    return defect;
   return check_members(json::get(tool, "annotations"), hints, "/annotations");
+}
+
+std::optional<std::string> find_prompt_defect(std::string_view prompt) {
+  using enum Form;
+  static const Forms fields{
+      {"title", string}, {"description", string}, {"arguments", list}, {"icons", icons}, {"_meta", object}};
+  static const Forms argument_fields{{"title", string}, {"description", string}, {"required", boolean}};
+  for (std::string_view argument : json::elements(json::get(prompt, "arguments"))) {
+    if (!json::is_string(json::get(argument, "name"))) return "an argument has no name";
+    if (auto defect = check_members(argument, argument_fields, "/arguments")) return defect;
+  }
+  return check_members(prompt, fields, "");
+}
+
+std::optional<std::string> find_resource_defect(std::string_view resource) {
+  using enum Form;
+  static const Forms fields{{"title", string},       {"description", string}, {"mimeType", string}, {"size", number},
+                            {"annotations", object}, {"icons", icons},        {"_meta", object}};
+  if (!json::is_string(json::get(resource, "name"))) return "it has no name";
+  return check_members(resource, fields, "");
 }
 
 }  // namespace mcphub::mcp

@@ -12,6 +12,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <csignal>
 
+#include <algorithm>
 #include "common/process/keeper/protocol.h"
 #include "common/process/launch.h"
 #include "common/process/strays.h"
@@ -22,6 +23,10 @@ namespace {
 namespace asio = boost::asio;
 using Stream = asio::posix::stream_descriptor;
 using keeper::Report;
+
+/// More lines than this in so many bytes are a flood, which is read in parts of that size.
+constexpr size_t flood_read = 8192;
+constexpr size_t flood_lines = 256;
 
 Task<bool> wait_for(Stream& stream, Stream::wait_type what) {
   boost::system::error_code error;
@@ -70,30 +75,44 @@ struct Child::State {
   bool abandoned = false;
   bool exited = false;
   bool gone = false;
+  Stream* flooding = nullptr;
   Signal ended;
 
   /// Hands on one read's worth. Gives what `read` gave.
   ssize_t deliver(Stream& stream) {
     static std::array<char, 65536> buffer;
-    ssize_t count = read(stream.native_handle(), buffer.data(), buffer.size());
+    ssize_t count = read(stream.native_handle(), buffer.data(), &stream == flooding ? flood_read : buffer.size());
+    if (count <= 0) return count;
+    const std::string_view bytes(buffer.data(), static_cast<size_t>(count));
+    if (flooding == &stream) flooding = nullptr;
+    if (std::cmp_greater(std::ranges::count(bytes.substr(0, flood_read), '\n'), flood_lines)) flooding = &stream;
     const auto& handler = &stream == &output ? events.on_stdout : events.on_stderr;
-    if (count > 0 && !abandoned && handler) handler({buffer.data(), static_cast<size_t>(count)});
+    if (!abandoned && handler) handler(bytes);
     return count;
   }
 
   static void pump(const std::shared_ptr<State>& self, Stream& stream) {
     stream.async_wait(Stream::wait_read, [self, &stream](boost::system::error_code error) {
       if (error || self->exited) return;
-      ssize_t count = self->deliver(stream);
-      if (count > 0 || (count < 0 && errno == EAGAIN)) pump(self, stream);
+      const TimePoint began = Clock::now();
+      const ssize_t count = self->deliver(stream);
+      if (count > 0 && self->flooding == &stream) return spawn(rest(self, stream, Clock::now() - began));
+      if (count > 0 || (count < 0 && errno == EAGAIN)) return pump(self, stream);
+      if (&stream == &self->output && !self->abandoned && self->events.on_stdout_end) self->events.on_stdout_end();
     });
+  }
+
+  /// A flood of short lines gets a fifth of the loop's time at most. The full pipe then slows its writer.
+  static Task<> rest(std::shared_ptr<State> self, Stream& stream, Clock::duration worked) {
+    co_await sleep_for(std::chrono::ceil<Duration>(4 * worked));
+    if (!self->exited) pump(self, stream);
   }
 
   void finish(int status) {
     if (std::exchange(exited, true)) return;
     // Bounded by the largest pipe, since a descendant may still be writing.
     for (Stream* stream : {&errors, &output}) {
-      for (int reads = 0; reads < 32 && deliver(*stream) > 0;) ++reads;
+      for (int reads = 0; reads < 128 && deliver(*stream) > 0;) ++reads;
       stream->close();
     }
     if (!abandoned && pid != 0) events.on_exit(status);

@@ -23,6 +23,8 @@ class Child {
     std::function<void(std::string_view bytes)> on_stderr;
     /// The program has exited, and all that it wrote has been delivered. Descendants may be left for a moment.
     std::function<void(int wait_status)> on_exit;
+    /// May be empty. It also comes shortly before most exits.
+    std::function<void()> on_stdout_end;
   };
 
   /// A failure names its step.

@@ -8,7 +8,13 @@ Result<> authorize(std::string_view method, const identity::Caller& caller) {
   enum Role { member, admin };
   static const std::map<std::string_view, Role> least_role{
       {"mcphub.v1.GatewayService.CallTool", member},
+      {"mcphub.v1.GatewayService.GetPrompt", member},
+      {"mcphub.v1.GatewayService.ListPrompts", member},
+      {"mcphub.v1.GatewayService.ListResources", member},
       {"mcphub.v1.GatewayService.ListTools", member},
+      {"mcphub.v1.GatewayService.ReadResource", member},
+      {"mcphub.v1.GatewayService.Relay", member},
+
       {"mcphub.v1.HubService.GetSettings", admin},
       {"mcphub.v1.HubService.GetStatus", admin},
       {"mcphub.v1.HubService.Ping", member},

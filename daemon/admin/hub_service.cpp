@@ -14,13 +14,13 @@ using StoredValues = google::protobuf::Map<std::string, std::string>;
 using SettingList = google::protobuf::RepeatedPtrField<v1::Setting>;
 
 Task<Result<>> ping(Context& context, const v1::PingRequest& /*request*/, v1::PingResponse& response) {
-  response.set_endpoint(context.hub.endpoint);
+  response.set_endpoint(context.hub.url);
   response.set_stopping(context.hub.gateway.is_draining());
   co_return Result<>();
 }
 
 Task<Result<>> get_status(Context& context, const v1::GetStatusRequest& request, v1::GetStatusResponse& response) {
-  response.set_endpoint(context.hub.endpoint);
+  response.set_endpoint(context.hub.url);
   response.set_pid(getpid());
   response.set_version(version);
   response.set_no_auth(context.hub.no_auth);

@@ -100,7 +100,8 @@ Task<Result<>> remove_user(Context& context, const v1::RemoveUserRequest& reques
     co_return fail(ErrorCode::invalid, fmt::format("'{}' is the hub's owner, and cannot be removed", request.name()));
   }
   auto done = co_await identity::remove_user(context.hub.store, request.name());
-  co_return co_await conclude(context, done, "user.removed", request.name());
+  if (done = co_await conclude(context, done, "user.removed", request.name()); !done) co_return done;
+  co_return co_await context.hub.installer.clear_user(request.name());
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ const Methods& api() {
     add_hub_service(all);
     add_server_service(all);
     add_gateway_service(all);
+    add_relay(all);
     add_identity_service(all);
     return all;
   }();

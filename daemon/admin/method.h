@@ -6,6 +6,7 @@
 #include <map>
 #include <stop_token>
 
+#include "daemon/endpoint/endpoint.h"
 #include "daemon/gateway/gateway.h"
 #include "daemon/install/installer.h"
 
@@ -18,7 +19,8 @@ struct Hub {
   supervisor::Supervisor& supervisor;
   install::Installer& installer;
   gateway::Gateway& gateway;
-  std::string endpoint;
+  endpoint::Endpoint& endpoint;
+  std::string url;
   bool no_auth = false;
   std::function<void()> shut_down;
 };
@@ -89,6 +91,7 @@ const Methods& api();
 void add_hub_service(Methods& methods);
 void add_server_service(Methods& methods);
 void add_gateway_service(Methods& methods);
+void add_relay(Methods& methods);
 void add_identity_service(Methods& methods);
 
 }  // namespace mcphub::admin

@@ -29,6 +29,17 @@ Task<Result<>> add_server(Context& context, const v1::AddServerRequest& request,
   *command.mutable_argv() = request.command();
   command.set_directory(request.cwd().empty() ? request.caller_cwd() : request.cwd());
   command.set_directory_is_optional(request.cwd().empty());
+  if (request.has_remote()) {
+    store::v1::Remote& remote = *order.server.mutable_remote();
+    remote.set_url(request.remote().url());
+    remote.set_ca(request.remote().ca());
+    remote.set_proxy(request.remote().proxy());
+    for (const auto& given : request.remote().headers()) {
+      auto& header = *remote.add_headers();
+      header.set_name(given.name());
+      header.set_value(given.value());
+    }
+  }
   if (auto added = co_await context.hub.installer.add(order); !added) co_return added;
   co_return describe_server(context.hub, request.name(), *response.mutable_server());
 }

@@ -1,5 +1,6 @@
 #include "daemon/endpoint/announcer.h"
 
+#include "daemon/gateway/delivery.h"
 #include "daemon/gateway/view.h"
 
 namespace mcphub::endpoint {
@@ -11,37 +12,51 @@ TimePoint expiry_of(const identity::Caller& caller, const identity::Accounts& ac
   return Clock::now() + Duration(token->second.expires_ms() - unix_millis() + 1);
 }
 
+bool serves(const supervisor::InstanceKey& instance, const Visit& visit) {
+  return (instance.user.empty() || instance.user == visit.caller.user) &&
+         (instance.session.empty() || instance.session == gateway::session_of(visit.caller, visit.session));
+}
+
 }  // namespace
 
-Known Known::of(const gateway::Snapshot& snapshot) {
-  return {gateway::View(snapshot).tools_version()};
-}
-
-Announcer::Announcer(gateway::Snapshots& snapshots)
-    : snapshots_(snapshots),
-      subscription_(snapshots.on_change([this](const gateway::Snapshot&) { changed_.notify(); })) {}
-
-Task<> Announcer::announce(const Visit& visit, const Interest& interest, Known& known, std::stop_token stop) {
+Task<> Announcer::announce(const Visit& visit, const Interest& interest, Known& known, Mailbox& mailbox,
+                           std::stop_token stop) {
   std::stop_source ended;
-  std::stop_callback on_stop(stop, [&] { ended.request_stop(); });
-  std::stop_callback on_disconnect(visit.exchange.disconnected(), [&] { ended.request_stop(); });
+  auto end = [&] { ended.request_stop(); };
+  const std::stop_callback on_stop(stop, end);
+  const std::stop_callback on_close(closing_.get_token(), end);
+  const std::stop_callback on_disconnect(visit.exchange.disconnected(), end);
+
+  bool is_stale = true;
+  const Subscription on_snapshot = snapshots_.on_change([&](const gateway::Snapshot&) {
+    is_stale = true;
+    mailbox.changed.notify();
+  });
+  const Subscription on_resources =
+      gateway_.on_resources_changed([&](const std::string& server, const supervisor::InstanceKey& instance) {
+        if (!serves(instance, visit) || gateway::View(*snapshots_.current(), visit.scope).server(server) == nullptr)
+          return;
+        known.resources.clear();
+        is_stale = true;
+        mailbox.changed.notify();
+      });
+  auto tell_if = [&](bool changed, std::string_view method) {
+    if (changed) visit.exchange.send_event(mcp::write_message(mcp::Message::notification, {}, method, interest.params));
+  };
+
   visit.exchange.open_stream();
-  while (!closed_ && !ended.stop_requested() && !visit.exchange.is_congested()) {
+  while (!ended.stop_requested() && !visit.exchange.is_congested()) {
     const gateway::Snapshot& snapshot = *snapshots_.current();
     if (!snapshot.accounts.still_admits(visit.caller)) break;
-    const Known now = Known::of(snapshot);
-    if (interest.tools && known.tools != now.tools) {
-      visit.exchange.send_event(
-          mcp::write_message(mcp::Message::notification, {}, "notifications/tools/list_changed", interest.params));
+    if (std::exchange(is_stale, false)) {
+      const Known was = std::exchange(known, gateway::View(snapshot, visit.scope).versions());
+      tell_if(interest.tools && was.tools != known.tools, "notifications/tools/list_changed");
+      tell_if(interest.prompts && was.prompts != known.prompts, "notifications/prompts/list_changed");
+      tell_if(interest.resources && was.resources != known.resources, "notifications/resources/list_changed");
     }
-    known = now;
-    co_await changed_.wait(expiry_of(visit.caller, snapshot.accounts), ended.get_token());
+    while (!mailbox.empty()) visit.exchange.send_event(mailbox.take());
+    co_await mailbox.changed.wait(expiry_of(visit.caller, snapshot.accounts), ended.get_token());
   }
-}
-
-void Announcer::close() {
-  closed_ = true;
-  changed_.notify();
 }
 
 }  // namespace mcphub::endpoint

@@ -1,38 +1,40 @@
 #pragma once
 
+#include "daemon/endpoint/mailbox.h"
 #include "daemon/endpoint/visit.h"
 
 namespace mcphub::endpoint {
 
 /// What a host has been told of its lists. An empty version is not known, and is announced.
-struct Known {
-  std::string tools;
-
-  static Known of(const gateway::Snapshot& snapshot);
-};
+using Known = gateway::View::Versions;
 
 struct Interest {
   bool tools = false;
-  /// The params of every notification.
+  bool prompts = false;
+  bool resources = false;
+  /// The params of every announcement.
   json::Object params;
 };
 
-/// Announces changes on the streams that hosts keep open, in both eras. Event-loop thread only.
+/// The most resources that one session or one listen stream may subscribe to.
+inline constexpr size_t max_subscriptions = 256;
+
+/// Serves the streams that hosts keep open, in both eras: changes of lists, and what comes to the host's mailbox.
+/// Event-loop thread only.
 class Announcer {
  public:
-  explicit Announcer(gateway::Snapshots& snapshots);
+  Announcer(gateway::Snapshots& snapshots, gateway::Gateway& gateway) : snapshots_(snapshots), gateway_(gateway) {}
 
   /// Holds the stream until the host disconnects or falls far behind, its token ends, `stop` is requested, or
   /// `close` is called. Changes that come together are announced once.
-  Task<> announce(const Visit& visit, const Interest& interest, Known& known, std::stop_token stop);
+  Task<> announce(const Visit& visit, const Interest& interest, Known& known, Mailbox& mailbox, std::stop_token stop);
 
-  void close();
+  void close() { closing_.request_stop(); }
 
  private:
   gateway::Snapshots& snapshots_;
-  Subscription subscription_;
-  Signal changed_;
-  bool closed_ = false;
+  gateway::Gateway& gateway_;
+  std::stop_source closing_;
 };
 
 }  // namespace mcphub::endpoint

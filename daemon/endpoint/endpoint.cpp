@@ -10,6 +10,14 @@
 namespace mcphub::endpoint {
 namespace {
 
+/// The server that an MCP route is for; empty for all.
+std::optional<std::string> scope_of(std::string_view path) {
+  const std::vector<std::string> steps = split(path, '/');
+  if (steps.size() == 1 && steps[0] == "mcp") return "";
+  if (steps.size() == 3 && steps[0] == "servers" && steps[2] == "mcp") return steps[1];
+  return std::nullopt;
+}
+
 bool is_modern(const Visit& visit, const mcp::Message& message) {
   const bool has_session = visit.header("mcp-session-id").has_value();
   if (auto named = json::get(message.body.get("_meta"), mcp::meta::protocol_version);
@@ -31,22 +39,22 @@ Endpoint::Endpoint(store::Store& store, gateway::Snapshots& snapshots, gateway::
     : snapshots_(snapshots),
       gateway_(gateway),
       options_(options),
-      announcer_(snapshots),
+      announcer_(snapshots, gateway),
       sessions_(store, snapshots, [&gateway](const std::string& key) { gateway.end_session(key); }),
       modern_(gateway, announcer_),
-      legacy_(gateway, sessions_, announcer_) {}
+      legacy_(gateway, snapshots, sessions_, announcer_) {}
 
 Task<> Endpoint::handle(http::Exchange& exchange) {
   const std::string& path = exchange.request().path;
-  if (path == "/mcp" || path == "/mcp/") co_return co_await serve_mcp(exchange);
+  if (auto scope = scope_of(path)) co_return co_await admit(exchange, std::move(*scope));
   const http::Headers text{{"Content-Type", "text/plain"}};
   if (path == "/readyz" && gateway_.is_draining()) co_return exchange.respond(503, text, "shutting down\n");
   if (path == "/healthz" || path == "/readyz") co_return exchange.respond(200, text, "ok\n");
   exchange.respond(404, text, "Not found. The MCP endpoint is /mcp.\n");
 }
 
-Task<> Endpoint::serve_mcp(http::Exchange& exchange) {
-  Visit visit{exchange, snapshots_.current()};
+Task<> Endpoint::admit(http::Exchange& exchange, std::string scope) {
+  Visit visit{.exchange = exchange, .snapshot = snapshots_.current(), .scope = std::move(scope)};
   const http::Request& request = exchange.request();
   if (auto refusal = check_site(request, visit.snapshot->settings, options_.port))
     co_return reject(exchange, 403, *refusal);
@@ -61,6 +69,33 @@ Task<> Endpoint::serve_mcp(http::Exchange& exchange) {
                                                          : R"(Bearer realm="mcphub")"}});
   }
   visit.caller = std::move(*caller);
+  co_await serve_mcp(visit);
+}
+
+Task<> Endpoint::relay(http::Exchange& exchange, identity::Caller caller, std::string scope, std::string bridge) {
+  Visit visit{exchange, snapshots_.current(), std::move(caller), std::move(scope), std::move(bridge), true};
+  if (exchange.request().method != "GET") co_return co_await serve_mcp(visit);
+
+  const bool has_session = visit.header("mcp-session-id").has_value();
+  if (has_session) {
+    co_await serve_mcp(visit);
+  } else {
+    Known known;
+    Mailbox unused;
+    visit.snapshot.reset();
+    co_await announcer_.announce(visit, {}, known, unused, {});
+  }
+  // A bridge outlives a restart of the hub, and its session with it.
+  if (gateway_.is_draining() || !exchange.disconnected().stop_requested()) co_return;
+  if (has_session) co_return co_await legacy_.end_session(visit);
+  gateway_.end_session(visit.session);
+}
+
+Task<> Endpoint::serve_mcp(Visit& visit) {
+  http::Exchange& exchange = visit.exchange;
+  const http::Request& request = exchange.request();
+  if (!visit.scope.empty() && gateway::View(*visit.snapshot, visit.scope).servers().empty())
+    co_return reject(exchange, 404, fmt::format("Not found: there is no server named '{}'", excerpt(visit.scope)));
 
   if (request.method == "POST") co_return co_await post(visit);
   const bool modern =

@@ -18,11 +18,16 @@ class Endpoint {
 
   Task<> handle(http::Exchange& exchange);
 
+  /// Serves a request of the stdio bridge, whose caller the admin API has let in. The bridge is one host for as long
+  /// as it holds a GET open, with or without a legacy session.
+  Task<> relay(http::Exchange& exchange, identity::Caller caller, std::string scope, std::string bridge);
+
   /// Closes the streams that hosts keep open. Sessions stay in the store.
   Task<> stop();
 
  private:
-  Task<> serve_mcp(http::Exchange& exchange);
+  Task<> admit(http::Exchange& exchange, std::string scope);
+  Task<> serve_mcp(Visit& visit);
   Task<> post(Visit& visit);
   Task<> post_batch(Visit& visit, std::string body);
 

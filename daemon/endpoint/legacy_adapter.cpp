@@ -10,6 +10,26 @@ namespace {
 
 constexpr size_t max_self_description = 16U << 10U;
 
+std::string capabilities_for(const gateway::View& view, mcp::Revision revision) {
+  json::Object capabilities = view.capabilities();
+  if (revision < mcp::Revision::v2025_11_25) capabilities.take("tasks");
+  json::Object extensions(capabilities.get("extensions"));
+  extensions.take(mcp::extension::tasks);
+  capabilities.set("extensions", extensions.empty() ? "" : extensions.text());
+  return capabilities.text();
+}
+
+void take_notice(Session& session, mcp::Message message) {
+  if (message.kind != mcp::Message::notification) {
+    if (auto question = session.awaited.extract(message.id)) question.mapped()(std::move(message));
+  } else if (message.method == "notifications/roots/list_changed") {
+    ++session.roots_version;
+  } else if (message.method == "notifications/cancelled") {
+    auto [first, last] = session.calls.equal_range(std::string(message.body.get("requestId")));
+    for (auto call = first; call != last; ++call) call->second.request_stop();
+  }
+}
+
 /// For a POST that has nothing to be told: it held no request, or its requests were cancelled.
 void finish_silently(const Visit& visit, bool had_requests) {
   if (had_requests && visit.accepts_stream()) return visit.exchange.open_stream();
@@ -59,15 +79,18 @@ Task<> LegacyAdapter::initialize(Visit& visit, mcp::Message message) {
       mcp::find_revision(message.body.string("protocolVersion")).value_or(mcp::newest_legacy), mcp::newest_legacy);
   store::v1::Session record;
   record.set_revision(std::string(mcp::name_of(revision)));
+  record.set_scope(visit.scope);
   record.set_capabilities(std::string(json::is_object(capabilities) ? capabilities : "{}"));
   if (json::is_object(client_info) && client_info.size() <= max_self_description)
     record.set_client_info(std::string(client_info));
   auto id = co_await sessions_.create(visit.caller, std::move(record));
   if (!id)
     co_return reject(visit.exchange, 503, mcp::Reply::error(mcp::code::internal_error, id.error().text()), message.id);
+  const gateway::View view(*visit.snapshot, visit.scope);
   const json::Object result{{"protocolVersion", json::quote(mcp::name_of(revision))},
-                            {"capabilities", gateway::View::capabilities()},
-                            {"serverInfo", mcp::hub_info()}};
+                            {"capabilities", capabilities_for(view, revision)},
+                            {"serverInfo", mcp::hub_info()},
+                            {"instructions", view.instructions()}};
   visit.reply(mcp::write_message(mcp::Message::result, message.id, {}, result), 200, {{"Mcp-Session-Id", *id}});
 }
 
@@ -83,9 +106,10 @@ Task<std::shared_ptr<Session>> LegacyAdapter::require_session(Visit& visit, std:
     reject(visit.exchange, 400, "Bad request: Mcp-Session-Id is missing. Send initialize first.", id);
   } else if (auto session = co_await sessions_.find(visit.caller, std::string(*header)); !session) {
     reject(visit.exchange, 503, mcp::Reply::error(mcp::code::internal_error, session.error().text()), id);
-  } else if (!*session) {
+  } else if (!*session || (*session)->record.scope() != visit.scope) {
     reject(visit.exchange, 404, "Session not found. Send initialize to start a new one.", id);
   } else {
+    visit.session = (*session)->key;
     co_return *session;
   }
   co_return nullptr;
@@ -93,30 +117,16 @@ Task<std::shared_ptr<Session>> LegacyAdapter::require_session(Visit& visit, std:
 
 Task<> LegacyAdapter::handle(Visit& visit, Session& session, mcp::Message message,
                              std::vector<std::string>& responses) {
-  if (message.kind == mcp::Message::notification && message.method == "notifications/cancelled") {
-    auto [first, last] = session.calls.equal_range(std::string(message.body.get("requestId")));
-    for (auto call = first; call != last; ++call) call->second.request_stop();
-  }
-  if (message.kind != mcp::Message::request) co_return;
-
+  if (message.kind != mcp::Message::request) co_return take_notice(session, std::move(message));
   const std::string id = message.id;
   auto request = mcp::read_request(std::move(message));
-  mcp::Reply reply;
-  if (!request) {
-    reply = request.error();
-  } else if (request->method != "ping") {
-    request->capabilities = session.record.capabilities();
-    request->client_info = session.record.client_info();
-    // Only a cancellation stops it. In this era a dropped connection is none.
-    auto entry = session.calls.emplace(id, std::stop_source());
-    Finally forget([&] { session.calls.erase(entry); });
-    gateway::Call call = visit.make_call(std::move(*request), entry->second.get_token());
-    call.session = session.key;
-    gateway::Verdict verdict = co_await gateway_.serve(std::move(call));
-    if (verdict.outcome == gateway::Outcome::cancelled) co_return;
-    reply = std::move(verdict.reply);
-  }
-  responses.push_back(mcp::write_reply(std::move(reply), id, session.revision));
+  if (!request) co_return responses.push_back(mcp::write_reply(request.error(), id, session.revision));
+
+  // Only a cancellation stops it. In this era a dropped connection is none.
+  auto entry = session.calls.emplace(id, std::stop_source());
+  Finally forget([&] { session.calls.erase(entry); });
+  if (auto reply = co_await requests_.answer(visit, session, std::move(*request), entry->second.get_token()))
+    responses.push_back(mcp::write_reply(std::move(*reply), id, session.revision));
 }
 
 Task<> LegacyAdapter::open_stream(Visit& visit) {
@@ -130,8 +140,14 @@ Task<> LegacyAdapter::open_stream(Visit& visit) {
   Finally forget([&] {
     if (session->stream == &visit.exchange) session->stream = nullptr;
   });
+  const json::Object offered = gateway::View(*visit.snapshot, visit.scope).capabilities();
+  const Interest interest{offered.has("tools"), offered.has("prompts"), offered.has("resources")};
+  const std::stop_token stop = session->stream_stop.get_token();
+  std::vector<Task<>> work;
+  work.push_back(requests_.restore_subscriptions(visit, *session, stop));
+  work.push_back(announcer_.announce(visit, interest, session->known, session->mailbox, stop));
   visit.snapshot.reset();
-  co_await announcer_.announce(visit, {.tools = true}, session->known, session->stream_stop.get_token());
+  co_await run_all(std::move(work));
 }
 
 Task<> LegacyAdapter::end_session(Visit& visit) {

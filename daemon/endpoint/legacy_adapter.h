@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/endpoint/legacy_requests.h"
 #include "daemon/endpoint/sessions.h"
 #include "daemon/gateway/gateway.h"
 
@@ -9,8 +10,8 @@ namespace mcphub::endpoint {
 /// Event-loop thread only.
 class LegacyAdapter {
  public:
-  LegacyAdapter(gateway::Gateway& gateway, Sessions& sessions, Announcer& announcer)
-      : gateway_(gateway), sessions_(sessions), announcer_(announcer) {}
+  LegacyAdapter(gateway::Gateway& gateway, gateway::Snapshots& snapshots, Sessions& sessions, Announcer& announcer)
+      : sessions_(sessions), announcer_(announcer), requests_(gateway, snapshots, sessions) {}
 
   Task<> post(Visit& visit, mcp::Message message);
   Task<> post_batch(Visit& visit, std::vector<mcp::Message> messages);
@@ -26,9 +27,9 @@ class LegacyAdapter {
   /// Adds the response to `responses`, if the message gets one.
   Task<> handle(Visit& visit, Session& session, mcp::Message message, std::vector<std::string>& responses);
 
-  gateway::Gateway& gateway_;
   Sessions& sessions_;
   Announcer& announcer_;
+  LegacyRequests requests_;
 };
 
 }  // namespace mcphub::endpoint

@@ -1,49 +1,16 @@
 #include "daemon/endpoint/modern_adapter.h"
 
 #include <fmt/format.h>
-
+#include <set>
 #include "common/base/text.h"
-#include "common/mcp/headers.h"
-#include "daemon/gateway/view.h"
+#include "common/mcp/questions.h"
+#include "daemon/endpoint/modern_checks.h"
 
 namespace mcphub::endpoint {
 namespace {
 
-std::string supported_versions() {
-  return json::array({json::quote(mcp::name_of(mcp::modern))});
-}
-
-std::optional<mcp::Reply> check_header(const Visit& visit, std::string_view name, std::string_view expected,
-                                       bool may_be_encoded) {
-  auto value = visit.header(to_lower(name));
-  if (value && (may_be_encoded ? mcp::decode_header_value(*value) == expected : *value == expected))
-    return std::nullopt;
-  return mcp::Reply::error(mcp::code::header_mismatch,
-                           value ? fmt::format("Header mismatch: {} is '{}', but the body has '{}'", name,
-                                               excerpt(*value), excerpt(expected))
-                                 : fmt::format("Header mismatch: {} is missing", name));
-}
-
-/// What the revision demands of every request.
-std::optional<mcp::Reply> check_envelope(const Visit& visit, const mcp::Message& message) {
-  auto missing = [](std::string_view key) {
-    return mcp::Reply::error(mcp::code::invalid_params, fmt::format("Invalid params: _meta lacks {}", key));
-  };
-  const std::string_view meta = message.body.get("_meta");
-  const auto version = json::as_string(json::get(meta, mcp::meta::protocol_version));
-  if (!version) return missing(mcp::meta::protocol_version);
-  if (auto mismatch = check_header(visit, "MCP-Protocol-Version", *version, false)) return mismatch;
-  if (*version != mcp::name_of(mcp::modern)) {
-    return mcp::Reply::error(
-        mcp::code::unsupported_version, "Unsupported protocol version",
-        json::Object{{"supported", supported_versions()}, {"requested", json::quote(*version)}}.text());
-  }
-  if (json::get(meta, mcp::meta::client_capabilities).empty()) return missing(mcp::meta::client_capabilities);
-  if (auto mismatch = check_header(visit, "Mcp-Method", message.method, false)) return mismatch;
-  if (auto name = mcp::name_for_header(message.method, message.body))
-    return check_header(visit, "Mcp-Name", *name, true);
-  return std::nullopt;
-}
+/// The keys of the questions that stand for a legacy server's error -32042.
+constexpr std::string_view url_key = "mcphub-url-";
 
 int status_of(const mcp::Reply& reply) {
   switch (reply.error_code()) {
@@ -55,10 +22,56 @@ int status_of(const mcp::Reply& reply) {
   }
 }
 
-mcp::Reply discover() {
+mcp::Reply discover(const gateway::View& view) {
+  json::Object capabilities = view.capabilities();
+  capabilities.take("tasks");
   mcp::Reply reply = gateway::listing("supportedVersions", supported_versions());
-  reply.body.set("capabilities", gateway::View::capabilities());
+  reply.body.set("capabilities", capabilities.text());
+  reply.body.set("instructions", view.instructions());
   return reply;
+}
+
+/// The server wants pages visited and then the request again, which in this era is asked for as input.
+mcp::Reply ask_to_visit(const mcp::Reply& error, const mcp::Request& request) {
+  json::Object questions;
+  for (std::string_view text : json::elements(json::get(error.body.get("data"), "elicitations"))) {
+    const json::Object wanted(text);
+    const json::Object params{{"mode", R"("url")"},
+                              {"message", json::quote(wanted.string("message"))},
+                              {"url", json::quote(wanted.string("url"))}};
+    questions.set(fmt::format("{}{}", url_key, questions.members().size() + 1),
+                  json::Object{{"method", R"("elicitation/create")"}, {"params", params.text()}}.text());
+    if (questions.members().size() == 16) break;
+  }
+  const bool may_ask =
+      request.method == "tools/call" || request.method == "prompts/get" || request.method == "resources/read";
+  if (questions.empty() || !may_ask) return mcp::Reply::error(mcp::code::internal_error, error.body.string("message"));
+  if (auto missing = mcp::first_missing_capability(questions.text(), request.capabilities))
+    return mcp::lacks_capability(*missing);
+  return {mcp::Reply::input_required, {{"inputRequests", questions.text()}}};
+}
+
+bool declines_to_visit(const mcp::Request& request) {
+  return std::ranges::any_of(json::members(request.params.get("inputResponses")), [](const json::MemberView& answer) {
+    return answer.quoted_key.substr(1).starts_with(url_key) && json::get(answer.value, "action") != R"("accept")";
+  });
+}
+
+mcp::Reply in_modern_terms(mcp::Reply reply, const gateway::Call& call) {
+  if (!reply.missing_capabilities.empty()) return mcp::lacks_capability(reply.missing_capabilities);
+  if (reply.error_code() == mcp::code::url_elicitation_required) return ask_to_visit(reply, call.request);
+  const bool is_read = call.request.method == "resources/read";
+  if (reply.error_code() == mcp::code::resource_not_found)
+    reply.body.set("code", std::to_string(mcp::code::invalid_params));
+  if (is_read && reply.error_code() == mcp::code::invalid_params && !reply.body.has("data") &&
+      !call.shown_uri.empty() && !call.request.params.has("inputResponses")) {
+    reply.body.set("data", json::Object{{"uri", json::quote(call.shown_uri)}}.text());
+  }
+  return reply;
+}
+
+Task<> subscribe(gateway::Gateway& gateway, gateway::Call call, Subscription& subscription) {
+  subscription = (co_await gateway.serve(call)).subscription;
 }
 
 }  // namespace
@@ -73,32 +86,81 @@ Task<> ModernAdapter::post(Visit& visit, mcp::Message message) {
   if (!request) co_return reject(visit.exchange, 400, request.error(), id);
   if (request->method == "subscriptions/listen") co_return co_await listen(visit, id, std::move(*request));
 
-  mcp::Reply reply;
-  if (request->method == "server/discover") {
-    reply = discover();
-  } else {
-    reply = (co_await gateway_.serve(visit.make_call(std::move(*request), visit.exchange.disconnected()))).reply;
-  }
+  mcp::Reply reply = co_await serve(visit, std::move(*request));
   const int status = status_of(reply);
   visit.reply(mcp::write_reply(std::move(reply), id, mcp::modern), status);
 }
 
-Task<> ModernAdapter::listen(Visit& visit, std::string id, mcp::Request request) {
-  const std::string_view filter = request.params.get("notifications");
-  if (!json::is_object(filter)) {
-    co_return reject(visit.exchange, 400,
-                     mcp::Reply::error(mcp::code::invalid_params, "Invalid params: notifications must be an object"),
-                     id);
+Task<mcp::Reply> ModernAdapter::serve(const Visit& visit, mcp::Request request) {
+  const std::string method = request.method;
+  if (method == "server/discover") co_return discover({*visit.snapshot, visit.scope});
+  if (method == "resources/subscribe" || method == "tasks/list" || method == "tasks/result")
+    co_return mcp::Reply::error(mcp::code::method_not_found, "Method not found: " + method);
+  if (gateway::Tasks::is_about_one(method) && !mcp::has_extension(request.capabilities, mcp::extension::tasks))
+    co_return mcp::lacks_capability(fmt::format(R"({{"extensions":{{"{}":{{}}}}}})", mcp::extension::tasks));
+  request.params.take("task");
+
+  gateway::Call call = visit.make_call(std::move(request), visit.exchange.disconnected());
+  if (declines_to_visit(call.request)) {
+    co_return gateway::ended_by_hub(call, gateway::Outcome::refused,
+                                    "The call was not made: the user did not open the page that the server needs.")
+        .reply;
   }
-  const Interest interest{.tools = json::get(filter, "toolsListChanged") == "true",
-                          .params = {{"_meta", json::Object{{mcp::meta::subscription_id, id}}.text()}}};
-  const json::Object granted{{"toolsListChanged", interest.tools ? "true" : ""}};
+  if (auto notify = std::move(call.channel.notify)) {
+    call.channel.notify = [notify = std::move(notify)](const mcp::Message& message) {
+      if (message.method != "notifications/elicitation/complete") notify(message);
+    };
+  }
+  mcp::Reply reply = (co_await gateway_.serve(call)).reply;
+  co_return in_modern_terms(std::move(reply), call);
+}
+
+Task<> ModernAdapter::listen(Visit& visit, std::string id, mcp::Request request) {
+  const json::Object filter(request.params.get("notifications"));
+  const auto listed = json::elements(filter.get("resourceSubscriptions"));
+  if (!json::is_object(request.params.get("notifications")) || listed.size() > max_subscriptions) {
+    const std::string reason = fmt::format(
+        "Invalid params: notifications must be an object, with at most {} resourceSubscriptions", max_subscriptions);
+    co_return reject(visit.exchange, 400, mcp::Reply::error(mcp::code::invalid_params, reason), id);
+  }
+  const gateway::View view(*visit.snapshot, visit.scope);
+  const json::Object offered = view.capabilities();
+  auto wants = [&](const std::string& list) { return filter.get(list + "ListChanged") == "true" && offered.has(list); };
+  const std::string meta = json::Object{{mcp::meta::subscription_id, id}}.text();
+  const Interest interest{wants("tools"), wants("prompts"), wants("resources"), {{"_meta", meta}}};
+  Known known = view.versions();
+
+  // The acknowledgement promises updates, so the servers are subscribed to first.
+  auto mailbox = std::make_shared<Mailbox>();
+  std::map<std::string, Subscription> subscriptions;
+  std::vector<Task<>> attempts;
+  request.method = "resources/subscribe";
+  for (std::string_view uri : std::set(listed.begin(), listed.end())) {
+    request.params = {{"uri", uri}};
+    gateway::Call call = visit.make_call(request, visit.exchange.disconnected());
+    call.channel.notify = nullptr;
+    call.channel.notify_later = [weak = std::weak_ptr(mailbox), meta](mcp::Message message) {
+      message.body.set("_meta", meta);
+      if (auto open = weak.lock(); open && message.method == "notifications/resources/updated") open->post(message);
+    };
+    attempts.push_back(subscribe(gateway_, std::move(call), subscriptions[std::string(uri)]));
+  }
+  co_await run_all(std::move(attempts));
+  std::vector<std::string> followed;
+  for (const auto& [uri, subscription] : subscriptions) {
+    if (subscription) followed.push_back(uri);
+  }
+
+  const json::Object granted{{"toolsListChanged", interest.tools ? "true" : ""},
+                             {"promptsListChanged", interest.prompts ? "true" : ""},
+                             {"resourcesListChanged", interest.resources ? "true" : ""},
+                             {"resourceSubscriptions", followed.empty() ? "" : json::array(followed)}};
   visit.exchange.send_event(mcp::write_message(mcp::Message::notification, {},
                                                "notifications/subscriptions/acknowledged", interest.params,
                                                {{"notifications", granted.text()}}));
   // A stream may stay for days, and should not keep an old configuration in memory.
-  Known known = Known::of(*std::exchange(visit.snapshot, nullptr));
-  co_await announcer_.announce(visit, interest, known, {});
+  visit.snapshot.reset();
+  co_await announcer_.announce(visit, interest, known, *mailbox, {});
   visit.reply(mcp::write_reply({mcp::Reply::complete, interest.params}, id, mcp::modern));
 }
 

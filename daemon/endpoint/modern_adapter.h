@@ -13,6 +13,7 @@ class ModernAdapter {
   Task<> post(Visit& visit, mcp::Message message);
 
  private:
+  Task<mcp::Reply> serve(const Visit& visit, mcp::Request request);
   Task<> listen(Visit& visit, std::string id, mcp::Request request);
 
   gateway::Gateway& gateway_;

@@ -8,6 +8,8 @@ namespace {
 
 /// A session's use is stored once in this part of its lifetime, and its record lives that much longer.
 constexpr int saves_in_a_lifetime = 10;
+/// Subscriptions keep servers running, which is of no use to a host that has had no stream for this long.
+constexpr Duration subscription_rest = 1min;
 
 std::string key_of(std::string_view id) {
   return hex(sha256(id)).substr(0, 32);
@@ -30,9 +32,10 @@ Task<Result<std::string>> Sessions::create(const identity::Caller& caller, store
   }
   const std::string id = hex(random_bytes(24));
   record.set_credential(caller.credential);
+  record.set_client(caller.client);
   record.set_last_used_ms(unix_millis());
   auto session = remember(caller, key_of(id), std::move(record));
-  session->known = Known::of(*snapshots_.current());
+  session->known = gateway::View(*snapshots_.current(), session->record.scope()).versions();
   if (auto saved = co_await save(*session); !saved) {
     forget(session);
     co_return fail(saved.error());
@@ -46,11 +49,12 @@ Task<Result<std::shared_ptr<Session>>> Sessions::find(const identity::Caller& ca
   std::shared_ptr<Session> session;
   if (const auto& own = clients_[caller.credential].sessions; own.contains(key)) {
     session = own.at(key);
+    if (session->record.client() != caller.client) co_return nullptr;
   } else {
     auto entry = co_await store_.get(store::key::sessions + key);
     if (!entry) co_return fail(entry.error());
     auto record = *entry ? store::decode<store::v1::Session>(**entry) : store::v1::Session();
-    if (!record || record->credential() != caller.credential ||
+    if (!record || record->credential() != caller.credential || record->client() != caller.client ||
         record->last_used_ms() + lifetime().count() + save_interval < unix_millis()) {
       co_return nullptr;
     }
@@ -79,7 +83,10 @@ std::shared_ptr<Session> Sessions::remember(const identity::Caller& caller, std:
   auto& session = client.sessions[key];
   if (!session) {
     const auto revision = mcp::find_revision(record.revision()).value_or(mcp::newest_legacy);
-    session = std::make_shared<Session>(std::move(key), std::move(record), revision);
+    session = std::make_shared<Session>();
+    session->key = std::move(key);
+    session->record = std::move(record);
+    session->revision = revision;
     session->last_used_ms = unix_millis();
   }
   return session;
@@ -89,10 +96,13 @@ void Sessions::forget(const std::shared_ptr<Session>& session) {
   if (clients_[session->record.credential()].sessions.erase(session->key) == 0) return;
   for (auto& [id, call] : session->calls) call.request_stop();
   session->stream_stop.request_stop();
+  session->subscriptions.clear();
   on_end_(session->key);
 }
 
 Task<Result<>> Sessions::save(const Session& session) {
+  // Storing a session that has ended would bring it back.
+  if (!clients_[session.record.credential()].sessions.contains(session.key)) co_return Result<>();
   auto done = co_await store_.commit({.puts = {{store::key::sessions + session.key, session.record.SerializeAsString(),
                                                 lifetime() + lifetime() / saves_in_a_lifetime}},
                                       .synced = false});
@@ -101,7 +111,7 @@ Task<Result<>> Sessions::save(const Session& session) {
 }
 
 Task<> Sessions::sweep() {
-  while (!stopping_) {
+  while (!stopping_.stop_requested()) {
     const int64_t now = unix_millis();
     const int64_t ttl = lifetime().count();
     std::vector<std::shared_ptr<Session>> over;
@@ -110,6 +120,8 @@ Task<> Sessions::sweep() {
       const bool admitted = snapshots_.current()->accounts.still_admits(client.caller);
       for (const auto& [key, session] : client.sessions) {
         if (!session->calls.empty()) session->last_used_ms = now;
+        if (session->stream == nullptr && now >= session->last_used_ms + subscription_rest.count())
+          session->subscriptions.clear();
         if (!admitted || now >= session->last_used_ms + ttl) {
           over.push_back(session);
         } else if (session->stream != nullptr && now >= session->last_used_ms + ttl / 2 &&
@@ -121,15 +133,14 @@ Task<> Sessions::sweep() {
       }
     }
     for (const auto& session : over) std::ignore = co_await end(session);
-    if (!stopping_) co_await wake_.wait(Clock::now() + std::min<Duration>(lifetime() / 8, 1min));
+    co_await wake_.wait(Clock::now() + std::min<Duration>(lifetime() / 8, 1min), stopping());
   }
   sweeping_ = false;
   wake_.notify();
 }
 
 Task<> Sessions::stop() {
-  stopping_ = true;
-  wake_.notify();
+  stopping_.request_stop();
   while (sweeping_) co_await wake_.wait();
 }
 

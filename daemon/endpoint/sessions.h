@@ -7,7 +7,7 @@
 namespace mcphub::endpoint {
 
 /// A legacy host's session. `record` outlives the process; the rest is what is going on in it now.
-struct Session {
+struct Session : std::enable_shared_from_this<Session> {
   std::string key;  ///< From the hash of its id. The id itself is kept nowhere.
   store::v1::Session record;
   mcp::Revision revision = mcp::newest_legacy;
@@ -16,13 +16,23 @@ struct Session {
   /// The requests in flight, by the host's id. A host may use one id twice.
   std::multimap<std::string, std::stop_source> calls;
   http::Exchange* stream = nullptr;  ///< The GET stream, while one is open.
+  Mailbox mailbox;
+  /// Those of the record's subscriptions that are in force. They rest while the host has no stream for long.
+  std::map<std::string, Subscription> subscriptions;
+  /// Where the answers to open questions go, by the id that the hub asked under.
+  std::map<std::string, std::function<void(mcp::Message)>> awaited;
+  uint64_t roots_version = 0;
   std::stop_source stream_stop;
   int64_t last_used_ms = 0;
   int64_t last_ping_ms = 0;
+
+  /// As the host has set it. Until it does, it gets every message, as it would from most servers.
+  mcp::LogLevel log_level() const { return mcp::find_log_level(record.log_level()).value_or(mcp::LogLevel::debug); }
 };
 
-/// The sessions of legacy hosts, kept in the store so that a restarted hub knows them. Only a POST keeps one alive:
-/// an open stream does not show that its host is still there, so a quiet one is pinged. Event-loop thread only.
+/// The sessions of legacy hosts, kept in the store so that a restarted hub knows them. Only a new request keeps one
+/// alive: an open stream does not show that its host is still there, so a quiet one is pinged.
+/// Event-loop thread only.
 class Sessions {
  public:
   /// A client that opens more loses the one it has used least recently. Few hosts ever end a session.
@@ -36,11 +46,15 @@ class Sessions {
   /// Null if the session is unknown, has expired or is another client's. Counts as use.
   Task<Result<std::shared_ptr<Session>>> find(const identity::Caller& caller, std::string id);
 
+  /// Stores a change of its record.
+  Task<Result<>> save(const Session& session);
+
   /// Cancels the session's calls and closes its stream.
   Task<Result<>> end(std::shared_ptr<Session> session);
 
-  /// Ends when nothing is being written.
+  /// Gives up the questions that are open. Ends when nothing is being written.
   Task<> stop();
+  std::stop_token stopping() const { return stopping_.get_token(); }
 
  private:
   struct Client {
@@ -50,7 +64,7 @@ class Sessions {
 
   std::shared_ptr<Session> remember(const identity::Caller& caller, std::string key, store::v1::Session record);
   void forget(const std::shared_ptr<Session>& session);
-  Task<Result<>> save(const Session& session);
+
   Task<> sweep();
   Duration lifetime() const { return snapshots_.current()->settings.session_ttl; }
 
@@ -60,7 +74,7 @@ class Sessions {
   std::map<std::string, Client> clients_;  ///< By credential.
   Subscription subscription_;
   Signal wake_;
-  bool stopping_ = false;
+  std::stop_source stopping_;
   bool sweeping_ = true;
 };
 

@@ -8,8 +8,12 @@ bool Visit::accepts_stream() const {
 }
 
 gateway::Call Visit::make_call(mcp::Request request, std::stop_token stop) const {
-  gateway::Call call{
-      .snapshot = snapshot, .caller = caller, .request = std::move(request), .channel = {.stop = std::move(stop)}};
+  gateway::Call call{.snapshot = snapshot,
+                     .caller = caller,
+                     .scope = scope,
+                     .session = session,
+                     .request = std::move(request),
+                     .channel = {.stop = std::move(stop)}};
   if (accepts_stream()) {
     exchange.stream_if_slow();
     call.channel.notify = [&exchange = exchange](const mcp::Message& notification) {

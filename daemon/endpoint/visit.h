@@ -1,15 +1,22 @@
 #pragma once
 
 #include "daemon/gateway/call.h"
+#include "daemon/gateway/gateway.h"
 #include "daemon/http/exchange.h"
 
 namespace mcphub::endpoint {
 
-/// One HTTP request of a host that has been let in.
+/// One HTTP request of a host that has been let in, or one message that the stdio bridge relays.
 struct Visit {
   http::Exchange& exchange;
   std::shared_ptr<const gateway::Snapshot> snapshot;
   identity::Caller caller;
+  /// The server at whose own route it came in. Empty for `/mcp`.
+  std::string scope;
+  /// A legacy session's key, or the name of a bridge process. Empty for other hosts.
+  std::string session;
+  /// A host on stdio has no headers to mirror its requests in.
+  bool is_bridged = false;
 
   std::optional<std::string_view> header(std::string_view name) const { return exchange.request().header(name); }
 

@@ -9,8 +9,8 @@ std::string_view name_of(Outcome outcome) {
   return names.at(std::to_underlying(outcome));
 }
 
-Verdict protocol_error(int code, std::string_view message) {
-  return {Outcome::refused, mcp::Reply::error(code, message)};
+Verdict protocol_error(int code, std::string_view message, std::string_view data) {
+  return {Outcome::refused, mcp::Reply::error(code, message, data)};
 }
 
 Verdict ended_by_hub(const Call& call, Outcome outcome, std::string_view explanation) {

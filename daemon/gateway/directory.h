@@ -1,25 +1,42 @@
 #pragma once
 
 #include <memory>
-#include <optional>
-#include <string>
 #include <vector>
-
+#include "common/mcp/headers.h"
 #include "common/mcp/lookalike.h"
 #include "common/mcp/protocol.h"
 #include "mcphub/store/v1/records.pb.h"
 
 namespace mcphub::gateway {
 
-struct Tool {
+/// A tool or a prompt.
+struct Item {
   std::string public_name;
   std::string name;         ///< The server's own. Decisions bind to this.
   std::string quoted_name;  ///< As the server wrote it.
   std::string definition;   ///< Under its public name.
+  bool names_resource = false;
 
+  /// The definition under the server's own name.
+  std::string own_definition() const;
+
+  /// What a tool's input schema says of its arguments.
+  struct Arguments {
+    mcp::SchemaKeys keys;
+    std::vector<mcp::HeaderParameter> mirrored;
+  };
   /// Built when the tool is first called. Event-loop thread only.
-  const mcp::SchemaKeys& keys() const;
-  mutable std::unique_ptr<mcp::SchemaKeys> built_keys;
+  const Arguments& arguments() const;
+  mutable std::unique_ptr<Arguments> built_arguments;
+};
+
+/// One server's tools, or its prompts.
+struct Items {
+  std::vector<Item> all;  ///< In the order of their own names.
+  std::string hash;       ///< Empty if there are none.
+
+  /// By the server's own name. Null if there is none.
+  const Item* find(std::string_view name) const;
 };
 
 /// What one server lists, under the names that hosts see.
@@ -27,9 +44,19 @@ struct Directory {
   Directory() = default;
   Directory(std::string_view server, const store::v1::Directory& stored);
 
+  bool offers(std::string_view capability) const { return json::is_object(json::get(capabilities, capability)); }
+
   std::optional<mcp::Revision> revision;  ///< Absent if the server has never listed.
-  std::vector<Tool> tools;                ///< In the order of their own names.
-  std::string tools_hash;
+  bool roots_offered = false;
+  std::string capabilities = "{}";
+  std::string instructions;
+  Items tools;
+  Items prompts;
+  bool portable = true;  ///< Whether every revision takes its tools as they are.
+  bool has_resources = false;
+  std::vector<std::string> templates;
+  std::string resources_hash;  ///< Of the templates. Empty unless it has resources.
+  std::vector<std::string> origins;
   std::vector<std::string> warnings;
 };
 

@@ -70,7 +70,8 @@ Task<Result<>> update_server(store::Store& store, const store::Entry& entry, con
     if (!directory) co_return fail(directory.error());
     server.directory = std::move(*directory);
   }
-  server.spec = std::make_shared<supervisor::ServerSpec>(std::move(*record), *settings, server.directory->revision);
+  server.spec = std::make_shared<supervisor::ServerSpec>(std::move(*record), *settings, server.directory->revision,
+                                                         server.directory->roots_offered);
   server.record_version = entry.version;
   server.directory_version = directory_version;
   co_return Result<>();
@@ -78,7 +79,10 @@ Task<Result<>> update_server(store::Store& store, const store::Entry& entry, con
 
 void build_routes(Snapshot& snapshot) {
   for (const auto& [name, server] : snapshot.servers) {
-    for (const Tool& tool : server.directory->tools) snapshot.tools.emplace(tool.public_name, Route{&server, &tool});
+    for (const Item& tool : server.directory->tools.all)
+      snapshot.tools.emplace(tool.public_name, Route{&server, &tool});
+    for (const Item& prompt : server.directory->prompts.all)
+      snapshot.prompts.emplace(prompt.public_name, Route{&server, &prompt});
   }
 }
 

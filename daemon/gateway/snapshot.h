@@ -21,7 +21,7 @@ struct Server {
 
 struct Route {
   const Server* server = nullptr;
-  const Tool* tool = nullptr;
+  const Item* item = nullptr;
 };
 
 /// The whole configuration at one moment. It never changes, and a request holds one from start to end.
@@ -30,7 +30,10 @@ struct Snapshot {
   store::HubSettings settings;
   identity::Accounts accounts;
   std::map<std::string, Server, std::less<>> servers;
-  std::unordered_map<std::string_view, Route> tools;  ///< By public name.
+  /// By public name.
+  using Routes = std::unordered_map<std::string_view, Route>;
+  Routes tools;
+  Routes prompts;
 };
 
 /// Builds a snapshot from the store, sharing what has not changed with `previous`.

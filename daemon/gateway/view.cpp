@@ -1,34 +1,137 @@
 #include "daemon/gateway/view.h"
 
-namespace mcphub::gateway {
+#include <fmt/format.h>
+#include "common/mcp/json_edit.h"
+#include "common/mcp/questions.h"
 
-bool View::allows(const Server& server) {
-  return server.spec->settings.default_decision == store::ServerSettings::Default::allow;
+namespace mcphub::gateway {
+namespace {
+
+constexpr size_t max_instructions = 32U << 10U;
+
+const Items& items_of(const Server& server, Kind kind) {
+  return kind == Kind::tool ? server.directory->tools : server.directory->prompts;
 }
 
-std::vector<Route> View::tools() const {
-  std::vector<Route> routes;
-  routes.reserve(snapshot_.tools.size());
+/// The greatest length to which the texts can be cut and still fit together.
+size_t fair_share(std::vector<size_t> sizes, size_t room) {
+  std::ranges::sort(sizes);
+  for (size_t i = 0; i < sizes.size(); room -= sizes[i++]) {
+    if (const size_t share = room / (sizes.size() - i); sizes[i] > share) return share;
+  }
+  return SIZE_MAX;
+}
+
+std::string cut(std::string_view text, size_t most) {
+  constexpr std::string_view sign = " [...]";
+  if (text.size() <= most) return std::string(text);
+  size_t end = most - std::min(most, sign.size());
+  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80) --end;
+  return fmt::format("{}{}", text.substr(0, end), sign);
+}
+
+}  // namespace
+
+bool View::shows(const Server& server) const {
+  return (only_.empty() || server.name() == only_) &&
+         server.spec->settings.default_decision == store::ServerSettings::Default::allow;
+}
+
+std::vector<const Server*> View::servers() const {
+  std::vector<const Server*> shown;
+  if (const Server* only = server(only_)) shown.push_back(only);
+  if (!only_.empty()) return shown;
   for (const auto& [name, server] : snapshot_.servers) {
-    if (!allows(server)) continue;
-    for (const Tool& tool : server.directory->tools) {
-      if (snapshot_.tools.at(tool.public_name).tool == &tool) routes.push_back({&server, &tool});
+    if (shows(server)) shown.push_back(&server);
+  }
+  return shown;
+}
+
+const Server* View::server(std::string_view name) const {
+  auto found = snapshot_.servers.find(name);
+  return found != snapshot_.servers.end() && shows(found->second) ? &found->second : nullptr;
+}
+
+std::vector<Route> View::items(Kind kind) const {
+  std::vector<Route> routes;
+  for (const Server* server : servers()) {
+    for (const Item& item : items_of(*server, kind).all) {
+      if (!is_combined() || find(kind, item.public_name)->item == &item) routes.push_back({server, &item});
     }
   }
   return routes;
 }
 
-std::string View::tools_version() const {
-  size_t version = 0;
-  for (const auto& [name, server] : snapshot_.servers) {
-    if (allows(server) && !server.directory->tools.empty())
-      version += std::hash<std::string>()(server.directory->tools_hash);
+std::optional<Route> View::find(Kind kind, std::string_view name) const {
+  if (is_combined()) {
+    const Snapshot::Routes& routes = kind == Kind::tool ? snapshot_.tools : snapshot_.prompts;
+    auto found = routes.find(name);
+    return found == routes.end() ? std::nullopt : std::optional(found->second);
   }
-  return std::to_string(version);
+  auto only = snapshot_.servers.find(scope_);
+  const Item* item = only == snapshot_.servers.end() ? nullptr : items_of(only->second, kind).find(name);
+  return item == nullptr ? std::nullopt : std::optional(Route{&only->second, item});
 }
 
-std::string View::capabilities() {
-  return R"({"tools":{"listChanged":true}})";
+View::Versions View::versions() const {
+  size_t tools = 0;
+  size_t prompts = 0;
+  size_t resources = 0;
+  auto number = [](const std::string& hash) { return hash.empty() ? 0 : std::hash<std::string>()(hash); };
+  for (const Server* server : servers()) {
+    tools += number(server->directory->tools.hash);
+    prompts += number(server->directory->prompts.hash);
+    if (!server->spec->record.stopped()) resources += number(server->directory->resources_hash);
+  }
+  return {std::to_string(tools), std::to_string(prompts), std::to_string(resources)};
+}
+
+json::Object View::capabilities() const {
+  // A session's capabilities are fixed, and where servers are combined one that has more may be installed any time.
+  const Server* only = server(scope_);
+  const bool is_open_ended = only == nullptr || !only->directory->revision;
+  auto offer = [&](std::string_view name, std::string_view value) {
+    return std::pair(name, is_open_ended || only->directory->offers(name) ? value : "");
+  };
+  const bool updates =
+      is_open_ended || json::get_at(only->directory->capabilities, {"resources", "subscribe"}) == "true";
+  json::Object all{offer("tools", R"({"listChanged":true})"), offer("prompts", R"({"listChanged":true})"),
+                   offer("resources", updates ? R"({"subscribe":true,"listChanged":true})" : R"({"listChanged":true})"),
+                   offer("completions", "{}"), offer("logging", "{}")};
+
+  json::Object extensions;
+  for (const Server* server : servers()) {
+    const Directory& directory = *server->directory;
+    if (directory.revision != mcp::modern && directory.offers("tasks"))
+      all.set("tasks", R"({"list":{},"cancel":{},"requests":{"tools":{"call":{}}}})");
+    if (directory.revision == mcp::modern && mcp::has_extension(directory.capabilities, mcp::extension::tasks))
+      extensions.set(mcp::extension::tasks, "{}");
+    if (mcp::has_extension(directory.capabilities, mcp::extension::apps)) extensions.set(mcp::extension::apps, "{}");
+  }
+  if (!extensions.empty()) all.set("extensions", extensions.text());
+  return all;
+}
+
+std::string View::instructions() const {
+  std::vector<std::pair<std::string, std::string_view>> parts;
+  std::vector<size_t> sizes;
+  size_t room = max_instructions;
+  for (const Server* server : servers()) {
+    const std::string& text = server->directory->instructions;
+    std::string heading;
+    if (is_combined())
+      heading = fmt::format("{0}# {1}\nIts tools and prompts are named {1}__NAME here.\n\n",
+                            parts.empty() ? "" : "\n\n", server->name());
+    // Half of the room is kept for what the servers have to say.
+    if (text.empty() || room < max_instructions / 2) continue;
+    room -= heading.size();
+    sizes.push_back(text.size());
+    parts.emplace_back(std::move(heading), text);
+  }
+  const size_t share = fair_share(std::move(sizes), room);
+  std::string all;
+  for (const auto& [heading, text] : parts) all += heading + cut(text, share);
+  return all.empty() ? "" : json::quote(all);
 }
 
 mcp::Reply listing(std::string_view key, std::string items) {

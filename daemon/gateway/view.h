@@ -5,24 +5,46 @@
 
 namespace mcphub::gateway {
 
-/// What one caller may see of a snapshot. Listing and calling both ask `allows`, so they cannot disagree.
+enum class Kind { tool, prompt };
+
+/// What one caller may see of a snapshot. Listing and calling both ask it, so they cannot disagree.
 class View {
  public:
-  explicit View(const Snapshot& snapshot) : snapshot_(snapshot) {}
+  /// With a `scope` it shows that one server, under the server's own names. With `only` it shows one server too,
+  /// but under the combined names. The arguments must outlive it.
+  View(const Snapshot& snapshot, std::string_view scope, std::string_view only = {})
+      : snapshot_(snapshot), scope_(scope), only_(scope.empty() ? only : scope) {}
 
-  static bool allows(const Server& server);
+  bool is_combined() const { return scope_.empty(); }
+  bool shows(const Server& server) const;
 
-  /// By server, and then by the tool's own name.
-  std::vector<Route> tools() const;
+  /// In the order of their names.
+  std::vector<const Server*> servers() const;
+  /// Null if it is not shown.
+  const Server* server(std::string_view name) const;
 
-  /// Differs between two views exactly when their tools do.
-  std::string tools_version() const;
+  /// By server, and then by their own names.
+  std::vector<Route> items(Kind kind) const;
+  /// By the name that hosts see here, whether it is shown or not.
+  std::optional<Route> find(Kind kind, std::string_view name) const;
 
-  /// The hub's `ServerCapabilities`, as JSON.
-  static std::string capabilities();
+  /// Each differs between two views exactly when what they list does. Resources themselves are not stored, so theirs
+  /// follows only the templates and the servers that have any.
+  struct Versions {
+    std::string tools, prompts, resources;
+  };
+  Versions versions() const;
+
+  /// The hub's `ServerCapabilities`. Tasks are there in the form of each era of which a server has them.
+  json::Object capabilities() const;
+
+  /// The servers' instructions as a JSON string; empty if they have none.
+  std::string instructions() const;
 
  private:
   const Snapshot& snapshot_;
+  std::string_view scope_;
+  std::string_view only_;
 };
 
 /// A list result. It is stale at once, since asking the hub again costs next to nothing.

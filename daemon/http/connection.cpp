@@ -53,6 +53,8 @@ Task<bool> Connection::read_head(size_t limit) {
   idle_ = true;
   read_deadline_ = Clock::now() + idle_limit;
   for (size_t consumed = 0;;) {
+    // Some clients end a body with a line break that they did not count.
+    if (!parser_->got_some()) wire_->consume(std::min(wire_->input().find_first_not_of("\r\n"), wire_->input().size()));
     const size_t had = wire_->input().size();
     if (had > 0 && std::exchange(idle_, false)) read_deadline_ = Clock::now() + stall_limit;
     auto error = parse();

@@ -22,6 +22,9 @@ class RequestParser final : public boost::beast::http::basic_parser<true> {
 
   void on_request_impl(boost::beast::http::verb, View method, View target, int version, Code&) override {
     request.method = method;
+    // A client that takes the hub for a proxy names the whole URL.
+    if (constexpr View scheme = "http://"; target.starts_with(scheme))
+      target.remove_prefix(std::min(target.find('/', scheme.size()), target.size()));
     request.path = target.substr(0, target.find('?'));
     request.headers.reserve(16);
     is_http_1_0 = version < 11;

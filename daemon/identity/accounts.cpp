@@ -13,17 +13,6 @@ namespace {
 
 namespace key = store::key;
 
-/// These names become parts of keys and of paths.
-Result<> check_name(std::string_view kind, std::string_view name) {
-  auto alphanumeric = [](unsigned char c) { return std::isalnum(c) != 0; };
-  if (!name.empty() && name.size() <= 64 && alphanumeric(name[0]) &&
-      std::ranges::all_of(name, [&](char c) { return alphanumeric(c) || std::string_view("._@-").contains(c); })) {
-    return {};
-  }
-  return fail(ErrorCode::invalid, fmt::format("'{}' cannot be a {}'s name", excerpt(name), kind),
-              "a name is up to 64 letters, digits and . _ @ -, with a letter or digit first");
-}
-
 std::string token_key(std::string_view user, std::string_view client) {
   return fmt::format("{}{}/{}", key::tokens, user, client);
 }
@@ -48,6 +37,16 @@ Task<Result<>> commit_or(store::Store& store, store::Transaction transaction, Er
 }
 
 }  // namespace
+
+Result<> check_name(std::string_view kind, std::string_view name) {
+  auto alphanumeric = [](unsigned char c) { return std::isalnum(c) != 0; };
+  if (!name.empty() && name.size() <= 64 && alphanumeric(name[0]) &&
+      std::ranges::all_of(name, [&](char c) { return alphanumeric(c) || std::string_view("._@-").contains(c); })) {
+    return {};
+  }
+  return fail(ErrorCode::invalid, fmt::format("'{}' cannot be a {}'s name", excerpt(name), kind),
+              "a name is up to 64 letters, digits and . _ @ -, with a letter or digit first");
+}
 
 Result<Caller> Accounts::authenticate(std::string_view authorization) const {
   auto refuse = [](std::string why) {

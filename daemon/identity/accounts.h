@@ -25,6 +25,9 @@ struct Accounts {
   Caller owner_as(std::string client, bool api) const;
 };
 
+/// For the names of users and clients, which become parts of keys and of paths.
+Result<> check_name(std::string_view kind, std::string_view name);
+
 /// Makes this account the hub's owner and first admin, unless it has one.
 Task<Result<>> ensure_owner(store::Store& store);
 

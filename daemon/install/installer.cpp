@@ -8,11 +8,16 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/mcp/naming.h"
+#include "daemon/install/instance_data.h"
 #include "daemon/install/server_checks.h"
 #include "daemon/store/servers.h"
 
 namespace mcphub::install {
 namespace {
+
+/// In a server's package folder while it is being installed or removed. Only such a folder is ever swept: one that the
+/// store merely does not know may be that of a store which was put aside.
+constexpr std::string_view unsettled_mark = "unsettled";
 
 /// What cannot be deleted now is tried again by the next `sweep`.
 Task<> discard(fs::path path) {
@@ -68,13 +73,15 @@ Task<Result<>> Installer::install(std::string source, Order& order) {
 
   co_await discard(home_.packages() / order.server.name());
   auto done = co_await fetch_and_add(*spec, order);
-  if (!done || order.dry_run) co_await discard(home_.packages() / order.server.name());
+  const fs::path folder = home_.packages() / order.server.name();
+  co_await discard(!done || order.dry_run ? folder : folder / unsettled_mark);
   co_return done;
 }
 
 Task<Result<>> Installer::fetch_and_add(registry::NpmSpec spec, Order& order) {
   const fs::path staging = home_.packages() / order.server.name() / "staging";
   if (auto made = make_private_directory(staging); !made) co_return made;
+  if (auto marked = write_file(staging.parent_path() / unsettled_mark, {}); !marked) co_return marked;
   order.fetch.progress("Fetching " + spec.text(), false);
   auto fetched = co_await registry::fetch_npm(spec, staging, order.fetch, order.dry_run);
   if (!fetched) co_return fail(fetched.error().within("could not fetch " + spec.text()));
@@ -128,6 +135,7 @@ Task<Result<std::string>> Installer::remove(std::string name, bool purge) {
   if (!held) co_return fail(held.error());
   const fs::path data = home_.data() / name;
   if (auto runner = supervisor_.find(name)) {
+    if (runner->spec().record.has_package()) std::ignore = write_file(home_.packages() / name / unsettled_mark, {});
     if (auto deleted = co_await store::delete_server(store_, name); !deleted) co_return fail(deleted.error());
     co_await await_snapshot_();
     co_await runner->shut_down();
@@ -142,6 +150,13 @@ Task<Result<std::string>> Installer::remove(std::string name, bool purge) {
   co_return path_exists(data) ? data.string() : "";
 }
 
+Task<Result<>> Installer::clear_user(std::string user) {
+  for (const fs::path& folder : list_directory(home_.data())) {
+    if (auto runner = supervisor_.find(folder.filename().native())) co_await runner->wait_while_stopping();
+  }
+  co_return co_await set_user_data_aside(home_, std::move(user));
+}
+
 Task<Result<>> Installer::sweep() {
   auto servers = co_await store_.scan(store::key::servers);
   if (!servers) co_return fail(servers.error());
@@ -149,8 +164,11 @@ Task<Result<>> Installer::sweep() {
   for (const store::Entry& entry : *servers)
     in_use.insert(home_.packages() / entry.key.substr(store::key::servers.size()));
   for (const fs::path& folder : list_directory(home_.packages())) {
-    if (!in_use.contains(folder)) co_await discard(folder);
+    if (!path_exists(folder / unsettled_mark)) continue;
+    if (!in_use.contains(folder)) log::info("install.swept", {{"folder", folder.native()}});
+    co_await discard(in_use.contains(folder) ? folder / unsettled_mark : folder);
   }
+  co_await sweep_session_data(home_, store_);
   co_return co_await store::sweep_directories(store_);
 }
 

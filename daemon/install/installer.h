@@ -29,6 +29,9 @@ class Installer {
   /// Gives the data directory if it was kept. `purge` also deletes what an earlier removal kept.
   Task<Result<std::string>> remove(std::string name, bool purge);
 
+  /// Waits until nothing runs for a user who was just removed, and sets their data aside.
+  Task<Result<>> clear_user(std::string user);
+
   /// Deletes what interrupted installs and removals left. Nothing may be installing.
   Task<Result<>> sweep();
 

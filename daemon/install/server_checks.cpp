@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include <set>
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/mcp/naming.h"
+#include "common/net/url.h"
 
 namespace mcphub::install {
 namespace {
@@ -39,11 +41,42 @@ Result<> check_grants(const store::v1::Grants& grants) {
   return {};
 }
 
+Result<> check_remote(const store::v1::Remote& remote) {
+  if (auto url = net::parse_url(remote.url()); !url) return fail(url.error());
+  static const std::set<std::string> own{
+      "accept",        "connection", "content-length",       "content-type",   "expect",           "mcp-method",
+      "last-event-id", "mcp-name",   "mcp-protocol-version", "mcp-session-id", "transfer-encoding"};
+  for (const auto& header : remote.headers()) {
+    // A name that is none may be a credential in the wrong place, so it is not shown.
+    if (!is_token(header.name()))
+      return fail(ErrorCode::invalid, "a header's name is not valid", {}, "write --header 'Name: value'");
+    if (const std::string name = to_lower(header.name()); own.contains(name) || name.starts_with("mcp-param-"))
+      return fail(ErrorCode::invalid, fmt::format("the header {} is the hub's own to set", header.name()));
+    if (std::ranges::any_of(header.value(), [](unsigned char c) { return std::iscntrl(c) != 0 && c != '\t'; }))
+      return fail(ErrorCode::invalid,
+                  fmt::format("the header {} holds a line break or another control character", header.name()));
+  }
+  if (!remote.ca().empty() && !remote.ca().contains("-----BEGIN CERTIFICATE-----"))
+    return fail(ErrorCode::invalid, "the CA file holds no certificate in PEM form");
+  const std::string scheme = remote.proxy().substr(0, remote.proxy().find("://"));
+  static const std::set<std::string> proxy_schemes{"http", "https", "socks5", "socks5h"};
+  if (!remote.proxy().empty() && remote.proxy() != "none" &&
+      (!proxy_schemes.contains(scheme) || scheme == remote.proxy()))
+    return fail(ErrorCode::invalid, "the proxy is not valid", {},
+                "--proxy takes none, or an http, https, socks5 or socks5h URL");
+  return {};
+}
+
 }  // namespace
 
 Result<> check_server(const store::v1::Server& server) {
   if (auto named = mcp::check_server_name(server.name()); !named) return named;
   const store::v1::Command& command = server.command();
+  if (server.has_remote()) {
+    if (command.argv().empty() && command.environment().empty()) return check_remote(server.remote());
+    return fail(ErrorCode::invalid, "a remote server has no command and no environment", {},
+                "give it credentials with --header");
+  }
   if (!server.has_package() && (command.argv().empty() || command.argv(0).empty())) {
     return fail(ErrorCode::invalid, "the server has no command", {}, "mcphub add NAME -- COMMAND ARGS");
   }

@@ -5,7 +5,7 @@
 
 namespace mcphub::install {
 
-/// Refuses a server whose name, command, environment or grants could not work.
+/// Refuses a server whose name, command, environment, URL, headers or grants could not work.
 Result<> check_server(const store::v1::Server& server);
 
 }  // namespace mcphub::install

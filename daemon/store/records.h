@@ -20,6 +20,11 @@ inline const std::string users = "config/user/";
 inline const std::string tokens = "config/token/";
 inline const std::string sessions = "session/";
 inline const std::string blobs = "blob/";
+inline const std::string claims = "claim/";
+inline const std::string tasks = "task/";
+inline const std::string tasks_by_owner = "task-of/";
+inline const std::string state_key = "key/request-state";
+inline const std::string spent_states = "spent/";
 }  // namespace key
 
 template <class Record>

@@ -113,6 +113,7 @@ const std::vector<Setting<ServerSettings>>& setting_table() {
        choice(&S::instances, {"per-user", "shared", "per-session"})},
       {"timeout", "60s", "How long a call may go without progress", duration(&S::timeout)},
       {"max-time", "1h", "How long a call may take in all", duration(&S::max_time)},
+      {"input-timeout", "10m", "How long a question to a host may stay open", duration(&S::input_timeout)},
       {"start-timeout", "60s", "How long a start may take", duration(&S::start_timeout)},
       {"health-interval", "15s", "The time between health checks", duration(&S::health_interval, 10ms)},
   };
@@ -128,6 +129,7 @@ const std::vector<Setting<HubSettings>>& setting_table() {
       {"allowed-hosts", "", "Host names of the endpoint beside the loopback ones, with commas between", read_hosts},
       {"session-ttl", "24h", "How long a silent host keeps its session", duration(&S::session_ttl, 100ms)},
       {"drain-timeout", "10s", "How long a shutdown waits for calls in flight", duration(&S::drain_timeout)},
+      {"list-timeout", "10s", "How long a list of resources waits for each server", duration(&S::list_timeout)},
       {"log-level", "info", "What the hub logs: debug, info, warn or error", read_log_level},
       {"max-message", "64MB", "The largest message", limit(&S::max_message, parse_size, "1KB", "1GB")},
       {"max-depth", "256", "The deepest nesting in a message", limit(&S::max_depth, parse_count, "8", "1024")},

@@ -24,6 +24,7 @@ struct ServerSettings {
   Instances instances{};
   Duration timeout{};
   Duration max_time{};
+  Duration input_timeout{};
   Duration start_timeout{};
   Duration health_interval{};
 };
@@ -34,6 +35,7 @@ struct HubSettings {
   std::vector<std::string> allowed_hosts;
   Duration session_ttl{};
   Duration drain_timeout{};
+  Duration list_timeout{};
   std::string log_level;
   size_t max_message = 0;
   size_t max_depth = 0;

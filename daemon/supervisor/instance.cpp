@@ -6,7 +6,8 @@
 
 #include "common/base/log.h"
 #include "daemon/upstream/listing.h"
-#include "daemon/upstream/stdio_transport.h"
+
+#include "common/base/listeners.h"
 
 namespace mcphub::supervisor {
 namespace {
@@ -33,12 +34,28 @@ Lease::~Lease() {
 
 Task<upstream::Answer> Lease::call(const mcp::Request& request, const mcp::Channel& channel) {
   const store::ServerSettings& settings = instance_->server_->spec->settings;
-  auto answer = co_await connection_->call(request, channel, {settings.timeout, settings.max_time});
+  // The result of a task comes when the task is done, and nothing says how it goes meanwhile.
+  const Duration timeout = request.method == "tasks/result" ? settings.max_time : settings.timeout;
+  auto answer = co_await connection_->call(request, channel, {timeout, settings.max_time, settings.input_timeout});
   if (answer) {
     instance_->last_answered_call_ = Clock::now();
     if (instance_->life_.failures > 0) instance_->handle(Event::tick);
+  } else if (answer.error().sent && answer.error().error.code == ErrorCode::cancelled) {
+    instance_->last_cancelled_call_ = Clock::now();
   }
   co_return answer;
+}
+
+Task<upstream::Answer> Lease::follow(const mcp::Request& request, const mcp::Channel& channel,
+                                     const upstream::Follower& follower) {
+  ++instance_->followers_;
+  Finally leave([&] { --instance_->followers_; });
+  co_return co_await connection_->follow(request, channel, follower, instance_->server_->spec->settings.timeout);
+}
+
+void Lease::list_again() {
+  instance_->has_listed_ = false;
+  instance_->refresh_directory();
 }
 
 bool Lease::has_listed() const {
@@ -85,11 +102,19 @@ Task<> Instance::wait_while_stopping() {
   while (life_.phase == Phase::stopping) co_await changed_.wait();
 }
 
+bool Instance::is_busy() const {
+  if (leases_ > followers_) return true;
+  // A server with one thread reads a cancellation only when it has finished the call.
+  return connection_ &&
+         (connection_->has_parked_calls() || last_cancelled_call_ > std::max(connection_->last_heard(), life_.since));
+}
+
 void Instance::handle(Event event) {
   const State before = state();
+  if (followers_ > 0) last_used_ = Clock::now();
   const Step step = advance(life_, event, policy_,
                             {.now = Clock::now(),
-                             .busy = leases_ > 0,
+                             .busy = is_busy(),
                              .last_used = last_used_,
                              .last_heard = connection_ ? connection_->last_heard() : TimePoint(),
                              .last_answered_call = last_answered_call_,
@@ -127,14 +152,15 @@ void Instance::record_failure(const Error& error) {
 
 std::shared_ptr<upstream::Connection> Instance::make_connection() {
   // A connection reports nothing once `live` has closed it, and `live` keeps this object until then.
-  auto command = instance_command(server_->spec->record, server_->home,
-                                  data_directory(server_->home, server_->spec->record.name(), key_));
   return std::make_shared<upstream::Connection>(
-      [command = std::move(command), limits = server_->limits] {
-        return upstream::make_stdio_transport(command, limits);
-      },
+      transports_for(server_->spec->record, server_->home, key_, server_->limits),
       upstream::Connection::Events{
           .on_list_changed = [this] { refresh_directory(); },
+          .on_resources_changed =
+              [this] {
+                if (server_->on_resources_changed) server_->on_resources_changed(key_);
+              },
+          .on_unattributed = [this] { server_->unattributed = true; },
           .on_closed =
               [this](const Error& why) {
                 if (life_.phase != Phase::up) return;
@@ -148,9 +174,12 @@ Task<> Instance::live(std::shared_ptr<Instance> self) {
   const auto spec = self->server_->spec;
   const std::stop_token ending = self->ending_.get_token();
   auto connection = self->connection_ = self->make_connection();
-  Result<> opened = make_private_directory(data_directory(self->server_->home, spec->record.name(), self->key_));
+  Result<> opened;
+  if (!spec->record.has_remote())
+    opened = make_private_directory(data_directory(self->server_->home, spec->record.name(), self->key_));
   if (opened && !ending.stop_requested()) {
     opened = co_await connection->open({.expect_legacy = spec->revision && *spec->revision != mcp::modern,
+                                        .offer_roots = spec->offers_roots(),
                                         .timeout = spec->settings.start_timeout,
                                         .deadline = Clock::now() + spec->settings.start_timeout,
                                         .stop = ending});
@@ -179,23 +208,32 @@ Task<> Instance::probe(std::shared_ptr<Instance> self, std::shared_ptr<upstream:
 
 void Instance::refresh_directory() {
   listing_is_stale_ = true;
+  changed_.notify();
   if (life_.phase == Phase::up && !std::exchange(listing_, true)) spawn(keep_listing(shared_from_this()));
 }
 
 Task<> Instance::keep_listing(std::shared_ptr<Instance> self) {
   ServerContext& server = *self->server_;
-  while (self->life_.phase == Phase::up && std::exchange(self->listing_is_stale_, false)) {
+  for (Duration retry_after{}; self->life_.phase == Phase::up && std::exchange(self->listing_is_stale_, false);) {
     auto connection = self->connection_;
     auto directory =
         co_await upstream::read_directory(*connection, *server.limits, server.spec->settings.start_timeout);
+    if (directory) directory->set_roots_offered(server.spec->offers_roots());
     if (directory && server.save) {
       if (auto saved = co_await server.save(*directory); !saved) directory = fail(saved.error());
     }
+    const bool failed = !directory;
     // That an instance ended while it listed says nothing against an earlier listing.
     if (directory || connection->is_open() || !server.listing) server.listing = std::move(directory);
     self->has_listed_ = connection == self->connection_ || !self->connection_;
     server.listed.notify();
     co_await sleep_for(listing_pause);
+    // A listing that failed is tried again, at once if it is asked for.
+    retry_after = failed ? std::clamp<Duration>(2 * retry_after, 500ms, 30s) : 0ms;
+    for (const TimePoint due = Clock::now() + retry_after;
+         failed && self->life_.phase == Phase::up && !self->listing_is_stale_ && co_await self->changed_.wait(due);) {
+    }
+    self->listing_is_stale_ = self->listing_is_stale_ || failed;
   }
   self->listing_ = false;
 }

@@ -21,6 +21,10 @@ struct ServerContext {
   Signal listed;
   /// Stores a directory. Empty while the server is on trial.
   std::function<Task<Result<>>(store::v1::Directory)> save;
+  /// Empty while the server is on trial.
+  std::function<void(const InstanceKey&)> on_resources_changed;
+  /// Whether a question or a log message was held back because it might have been any of several users'.
+  bool unattributed = false;
 };
 
 class Instance;
@@ -34,8 +38,13 @@ class Lease {
 
   Task<upstream::Answer> call(const mcp::Request& request, const mcp::Channel& channel);
 
+  /// Holds a subscription. That keeps the instance from idling, but does not excuse its silence as a call does.
+  Task<upstream::Answer> follow(const mcp::Request& request, const mcp::Channel& channel,
+                                const upstream::Follower& follower);
+
   /// Whether the instance has listed since its start, or has ended trying.
   bool has_listed() const;
+  void list_again();
 
  private:
   std::shared_ptr<Instance> instance_;
@@ -65,6 +74,7 @@ class Instance : public std::enable_shared_from_this<Instance> {
  private:
   friend class Lease;
 
+  bool is_busy() const;
   void handle(Event event);
   void record_failure(const Error& error);
   std::shared_ptr<upstream::Connection> make_connection();
@@ -89,8 +99,10 @@ class Instance : public std::enable_shared_from_this<Instance> {
   Error error_;
 
   int leases_ = 0;
+  int followers_ = 0;  ///< Of those leases.
   TimePoint last_used_ = Clock::now();
   TimePoint last_answered_call_;
+  TimePoint last_cancelled_call_;
   bool has_listed_ = false;
   bool listing_ = false;
   bool listing_is_stale_ = false;

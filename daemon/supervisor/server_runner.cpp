@@ -10,6 +10,7 @@ namespace {
 using Instances = store::ServerSettings::Instances;
 
 constexpr Duration automatic_idle_stop = 30min;
+constexpr Duration listing_idle_stop = 2s;
 constexpr size_t max_sessions_of_a_user = 64;
 
 Task<> save_listing(std::shared_ptr<ServerContext> server) {
@@ -27,6 +28,7 @@ void ServerRunner::configure(std::shared_ptr<const ServerSpec> spec, std::shared
   const bool regrouped = server_->spec && server_->spec->settings.instances != spec->settings.instances;
   server_->spec = std::move(spec);
   users_ = std::move(users);
+  if (regrouped) server_->unattributed = false;
   retire_if(
       [&](const InstanceKey& key) { return regrouped || (!key.user.empty() && !users_->names.contains(key.user)); },
       false);
@@ -35,7 +37,9 @@ void ServerRunner::configure(std::shared_ptr<const ServerSpec> spec, std::shared
   for (const auto& [key, instance] : instances_) instance->set_policy(policy_for(key));
 }
 
-void ServerRunner::save_directories(std::function<Task<Result<>>(store::v1::Directory)> save) {
+void ServerRunner::adopt(std::function<Task<Result<>>(store::v1::Directory)> save,
+                         std::function<void(const InstanceKey&)> on_resources_changed) {
+  server_->on_resources_changed = std::move(on_resources_changed);
   server_->save = std::move(save);
   spawn(save_listing(server_));
 }
@@ -51,12 +55,13 @@ Policy ServerRunner::policy_for(const InstanceKey& key) const {
   Policy policy{Wanted::on_demand, settings.idle_stop, settings.health_interval, settings.timeout};
   if (settings.idle_stop_is_automatic && (users_->names.size() > 1 || !key.session.empty()))
     policy.idle_stop = automatic_idle_stop;
-  const bool always = settings.start == store::ServerSettings::Start::always;
-  if (always && key.session.empty()) policy.idle_stop.reset();
+  // No session uses the instance that a per-session server starts to be listed.
+  const bool only_lists = spec().offers_roots() && key.session.empty();
+  const bool always = settings.start == store::ServerSettings::Start::always && !spec().offers_roots();
+  if (always) policy.idle_stop.reset();
+  if (only_lists) policy.idle_stop = listing_idle_stop;
   // No host can ask for a server that has never listed its tools, so it must not wait to be asked for.
-  if ((always || !spec().revision) && key == key_for({users_->owner})) {
-    policy.wanted = Wanted::running;
-  }
+  if ((always || !spec().is_listed()) && key == key_for({users_->owner})) policy.wanted = Wanted::running;
   if (spec().record.stopped()) policy.wanted = Wanted::stopped;
   return policy;
 }
@@ -87,7 +92,8 @@ Task<Result<store::v1::Directory>> ServerRunner::start_and_list(std::string user
   auto self = shared_from_this();
   auto lease = co_await acquire({std::move(user)}, stop);
   if (!lease) co_return fail(lease.error());
-  const TimePoint deadline = Clock::now() + spec().settings.start_timeout + 5s;
+  if (lease->has_listed() && !*server_->listing) lease->list_again();
+  const TimePoint deadline = Clock::now() + 3 * spec().settings.start_timeout + 10s;
   while (!lease->has_listed()) {
     if (!co_await server_->listed.wait(deadline, stop))
       co_return fail(ErrorCode::cancelled, "it did not list its tools");
@@ -143,7 +149,8 @@ Task<> ServerRunner::shut_down() {
 
 ServerStatus ServerRunner::status() const {
   ServerStatus status{.state = spec().record.stopped() ? State::stopped : State::idle,
-                      .last_error = server_->last_error};
+                      .last_error = server_->last_error,
+                      .unattributed = server_->unattributed};
   if (server_->listing && !*server_->listing) status.listing_error = server_->listing->error();
   for (const auto& [key, instance] : instances_) {
     status.state = std::max(status.state, instance->state());

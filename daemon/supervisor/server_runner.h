@@ -27,6 +27,7 @@ struct ServerStatus {
   int restarts = 0;
   std::optional<Error> last_error;
   std::optional<Error> listing_error;
+  bool unattributed = false;
   std::vector<OfInstance> instances;
 };
 
@@ -38,8 +39,9 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
   /// Must come first. Running instances follow the new settings at once.
   void configure(std::shared_ptr<const ServerSpec> spec, std::shared_ptr<const Users> users);
 
-  /// From now on every listing goes to `save`, the present one included.
-  void save_directories(std::function<Task<Result<>>(store::v1::Directory)> save);
+  /// Ends the trial. From now on every listing goes to `save`, the present one included.
+  void adopt(std::function<Task<Result<>>(store::v1::Directory)> save,
+             std::function<void(const InstanceKey&)> on_resources_changed);
 
   /// Waits until an instance is ready for that user and session, starting one if need be.
   /// Concurrent callers share one start. Fails at once if the server was stopped by hand.
@@ -58,6 +60,10 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
 
   /// Stops every instance for good, and ends when nothing of them is left.
   Task<> shut_down();
+
+  bool is_ready(const InstanceKey& key) const {
+    return instances_.contains(key) && instances_.at(key)->state() == State::ready;
+  }
 
   ServerStatus status() const;
   const ServerSpec& spec() const { return *server_->spec; }

@@ -1,4 +1,6 @@
 #include "daemon/supervisor/server_spec.h"
+#include "daemon/upstream/remote.h"
+#include "daemon/upstream/stdio_transport.h"
 
 namespace mcphub::supervisor {
 
@@ -7,6 +9,8 @@ fs::path data_directory(const Home& home, std::string_view server, const Instanc
   const std::string owner = key.user.empty() ? "_shared" : key.user;
   return home.data() / server / (key.session.empty() ? owner : owner + "+" + key.session);
 }
+
+namespace {
 
 process::Command instance_command(const store::v1::Server& server, const Home& home, const fs::path& data) {
   const store::v1::Command& stored = server.command();
@@ -27,6 +31,28 @@ process::Command instance_command(const store::v1::Server& server, const Home& h
   command.environment["PATH"] = process::search_path(stored.search_path());
   for (const auto& [name, value] : stored.environment()) command.environment[name] = value;
   return command;
+}
+
+upstream::Remote remote_of(const store::v1::Remote& stored) {
+  // The URL was checked when the server was added.
+  upstream::Remote remote{.url = net::parse_url(stored.url()).value_or(net::Url()),
+                          .path = {stored.ca(), stored.proxy()}};
+  for (const auto& header : stored.headers()) remote.headers.emplace_back(header.name(), header.value());
+  return remote;
+}
+
+}  // namespace
+
+std::vector<upstream::TransportFactory> transports_for(const store::v1::Server& server, const Home& home,
+                                                       const InstanceKey& key,
+                                                       const std::shared_ptr<const upstream::Limits>& limits) {
+  if (server.has_remote()) {
+    const upstream::Remote remote = remote_of(server.remote());
+    return {[=] { return upstream::make_streamable_transport(remote, limits); },
+            [=] { return upstream::make_sse_transport(remote, limits); }};
+  }
+  const process::Command command = instance_command(server, home, data_directory(home, server.name(), key));
+  return {[=] { return upstream::make_stdio_transport(command, limits); }};
 }
 
 }  // namespace mcphub::supervisor

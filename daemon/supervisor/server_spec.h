@@ -4,8 +4,9 @@
 
 #include "common/base/home.h"
 #include "common/mcp/protocol.h"
-#include "common/process/command.h"
+
 #include "daemon/store/settings.h"
+#include "daemon/upstream/transport.h"
 #include "mcphub/store/v1/records.pb.h"
 
 namespace mcphub::supervisor {
@@ -16,6 +17,14 @@ struct ServerSpec {
   store::ServerSettings settings;
   /// What it spoke when it last listed. Absent until it has.
   std::optional<mcp::Revision> revision;
+  /// Whether that was with roots on offer.
+  bool listed_with_roots = false;
+
+  /// Roots are one host's, and real servers replace their configured directories with them.
+  bool offers_roots() const { return settings.instances == store::ServerSettings::Instances::per_session; }
+
+  /// Whether the stored directory says what an instance would list now.
+  bool is_listed() const { return revision && (revision == mcp::modern || listed_with_roots == offers_roots()); }
 };
 
 /// Whom an instance is for.
@@ -29,8 +38,10 @@ struct InstanceKey {
 /// The instance's HOME.
 fs::path data_directory(const Home& home, std::string_view server, const InstanceKey& key);
 
-/// The command of an instance whose HOME is `data`. Of the hub's environment it gets only the locale, the time zone
-/// and the account's name.
-process::Command instance_command(const store::v1::Server& server, const Home& home, const fs::path& data);
+/// The ways to reach an instance, in the order in which they are tried. Of the hub's environment a local one gets only
+/// the locale, the time zone and the account's name.
+std::vector<upstream::TransportFactory> transports_for(const store::v1::Server& server, const Home& home,
+                                                       const InstanceKey& key,
+                                                       const std::shared_ptr<const upstream::Limits>& limits);
 
 }  // namespace mcphub::supervisor

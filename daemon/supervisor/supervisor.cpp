@@ -26,9 +26,11 @@ void Supervisor::apply(const std::vector<std::shared_ptr<const ServerSpec>>& ser
     } else {
       auto trial = trials_.extract(record.id());
       runner = trial ? trial.mapped() : std::make_shared<ServerRunner>(home_, limits_);
-      runner->save_directories([this, name = record.name(), id = record.id()](store::v1::Directory directory) {
-        return store::save_directory(store_, name, id, std::move(directory));
-      });
+      runner->adopt(
+          [this, name = record.name(), id = record.id()](store::v1::Directory directory) {
+            return store::save_directory(store_, name, id, std::move(directory));
+          },
+          [this, name = record.name()](const InstanceKey& key) { note_resources_changed(name, key); });
     }
     runner->configure(spec, users_);
   }

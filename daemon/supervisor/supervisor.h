@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "common/base/listeners.h"
 #include "daemon/store/store.h"
 #include "daemon/supervisor/server_runner.h"
 
@@ -26,6 +27,15 @@ class Supervisor {
 
   void end_session(const std::string& session);
 
+  /// Reports that an instance of the server has another list of resources.
+  [[nodiscard]] Subscription on_resources_changed(
+      std::function<void(const std::string&, const InstanceKey&)> listener) {
+    return resource_listeners_.add(std::move(listener));
+  }
+  void note_resources_changed(const std::string& server, const InstanceKey& key) const {
+    resource_listeners_.notify(server, key);
+  }
+
   Task<> shut_down();
 
  private:
@@ -35,6 +45,7 @@ class Supervisor {
   std::shared_ptr<const Users> users_;
   std::map<std::string, std::shared_ptr<ServerRunner>, std::less<>> runners_;
   std::map<std::string, std::shared_ptr<ServerRunner>> trials_;  ///< By the server's id.
+  Listeners<const std::string&, const InstanceKey&> resource_listeners_;
   bool shut_down_ = false;
 };
 

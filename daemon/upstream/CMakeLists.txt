@@ -1,1 +1,1 @@
-mcphub_library(upstream mcphub_mcp mcphub_process mcphub_proto)
+mcphub_library(upstream mcphub_mcp mcphub_net mcphub_process mcphub_proto)

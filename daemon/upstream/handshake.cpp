@@ -5,6 +5,7 @@
 #include "common/base/listeners.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/mcp/questions.h"
 
 namespace mcphub::upstream {
 namespace {
@@ -27,13 +28,22 @@ Greeting greeting_from(const json::Object& result, mcp::Revision revision) {
   return {revision, std::string(json::is_object(capabilities) ? capabilities : "{}"), result.string("instructions")};
 }
 
+bool names_modern(std::string_view versions) {
+  return std::ranges::any_of(json::elements(versions), [](std::string_view version) {
+    return json::as_string(version) == mcp::name_of(mcp::modern);
+  });
+}
+
 std::optional<Greeting> modern_greeting(const Pending& discover) {
   const json::Object* result = result_of(discover);
-  if (result == nullptr) return std::nullopt;
-  for (auto version : json::elements(result->get("supportedVersions"))) {
-    if (json::as_string(version) == mcp::name_of(mcp::modern)) return greeting_from(*result, mcp::modern);
-  }
-  return std::nullopt;
+  if (result == nullptr || !names_modern(result->get("supportedVersions"))) return std::nullopt;
+  return greeting_from(*result, mcp::modern);
+}
+
+/// The server refused the revision and yet lists it, as one of several behind a balancer may during an upgrade.
+bool invites_retry(const Pending& discover) {
+  return discover.answer && *discover.answer && (*discover.answer)->error_code() == mcp::code::unsupported_version &&
+         names_modern(json::get((*discover.answer)->body.get("data"), "supported"));
 }
 
 Result<Greeting> legacy_greeting(Rpc& rpc, const json::Object& result) {
@@ -43,6 +53,7 @@ Result<Greeting> legacy_greeting(Rpc& rpc, const json::Object& result) {
                 fmt::format("it answered with the MCP revision '{}'", excerpt(result.string("protocolVersion"))),
                 fmt::format("the hub speaks {}", fmt::join(mcp::revision_names, ", ")));
   }
+  rpc.settle_on(*revision);
   rpc.tell({.method = "notifications/initialized"});
   return greeting_from(result, *revision);
 }
@@ -76,13 +87,17 @@ Task<Result<Greeting>> shake_hands(Rpc& rpc, Opening opening) {
   if (!opening.expect_legacy) {
     begin_discover();
     co_await await_answer(*discover, soon(), opening.stop);
+    if (invites_retry(*discover)) {
+      begin_discover();
+      co_await await_answer(*discover, soon(), opening.stop);
+    }
     if (auto greeting = modern_greeting(*discover)) co_return *greeting;
   }
 
   // Once this is sent its answer decides, since a server of both eras that accepts it stays legacy.
   initialize = rpc.begin({.method = "initialize",
                           .params = {{"protocolVersion", json::quote(mcp::name_of(mcp::newest_legacy))},
-                                     {"capabilities", opening.capabilities},
+                                     {"capabilities", mcp::offered_capabilities(opening.offer_roots)},
                                      {"clientInfo", mcp::hub_info()}}},
                          mcp::newest_legacy);
   for (bool discovered = false; !initialize->answer && !discovered;) {

@@ -13,8 +13,7 @@ struct Greeting {
 
 struct Opening {
   bool expect_legacy = false;
-  /// What a legacy server is told that its client can do.
-  std::string capabilities = "{}";
+  bool offer_roots = false;
   Duration timeout{};
   TimePoint deadline;
   std::stop_token stop;

@@ -7,12 +7,15 @@
 #include "common/base/crypto.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/mcp/headers.h"
 #include "common/mcp/schema_shape.h"
+#include "common/mcp/uris.h"
 
 namespace mcphub::upstream {
 namespace {
 
 constexpr int max_warnings = 20;
+constexpr size_t max_origins = 128;
 
 Task<Result<std::vector<std::string>>> read_pages(Connection& connection, std::string method, std::string key,
                                                   Limits limits, Duration timeout) {
@@ -46,22 +49,59 @@ Task<Result<std::vector<std::string>>> read_pages(Connection& connection, std::s
   }
 }
 
-void keep_sound_tools(std::vector<std::string> tools, store::v1::Directory& directory) {
+using Definitions = google::protobuf::RepeatedPtrField<store::v1::Definition>;
+
+/// One of the lists that a directory holds.
+struct List {
+  std::string_view capability;
+  std::string method;
+  std::string key;
+  std::string_view noun;
+  std::string_view named_by;
+  std::function<std::optional<std::string>(std::string_view definition)> find_defect;
+  Definitions* into;
+};
+
+void warn(store::v1::Directory& directory, std::string warning) {
+  if (directory.warnings_size() < max_warnings) directory.add_warnings(std::move(warning));
+}
+
+void keep_sound(std::vector<std::string> items, const List& list, store::v1::Directory& directory) {
   std::map<std::string, std::string> by_name;
-  for (std::string& tool : tools) {
-    std::string name = json::as_string(json::get(tool, "name")).value_or("");
-    auto defect = name.empty() ? "it has no name" : mcp::find_tool_defect(tool);
-    if (!defect && !by_name.try_emplace(name, std::move(tool)).second) defect = "another tool has its name";
-    if (defect && directory.warnings_size() < max_warnings) {
-      directory.add_warnings(fmt::format("the tool '{}' is left out: {}", excerpt(name), *defect));
-    }
+  for (std::string& item : items) {
+    std::string name = json::as_string(json::get(item, list.named_by)).value_or("");
+    auto defect = name.empty() ? fmt::format("it has no {}", list.named_by) : list.find_defect(item);
+    if (!defect && !by_name.try_emplace(name, std::move(item)).second)
+      defect = fmt::format("another {} has its {}", list.noun, list.named_by);
+    if (defect) warn(directory, fmt::format("the {} '{}' is left out: {}", list.noun, excerpt(name), *defect));
   }
   for (auto& [name, text] : by_name) {
-    auto& definition = *directory.add_tools();
+    auto& definition = *list.into->Add();
     definition.set_name(name);
     definition.set_hash(sha256(text));
     definition.set_json(std::move(text));
   }
+}
+
+/// The origins in the definitions, and on the first page of resources. Others are found as hosts come across them.
+Task<> read_origins(Connection& connection, Duration timeout, store::v1::Directory& directory) {
+  const mcp::Request request{.method = "resources/list"};
+  auto page = co_await connection.call(request, {}, {timeout, timeout});
+  std::set<std::string> origins;
+  const mcp::UriEdit note = [&](const std::string& uri) {
+    if (auto origin = mcp::origin_of(uri); origin && origins.size() < max_origins) origins.insert(*origin);
+    return std::nullopt;
+  };
+  co_await run_blocking([&] {
+    for (const Definitions* definitions : {&directory.templates(), &directory.tools()}) {
+      for (const store::v1::Definition& definition : *definitions) {
+        json::Object body(definition.json());
+        mcp::edit_uris(body, note);
+      }
+    }
+    if (page) mcp::edit_uris(page->body, note);
+  });
+  directory.mutable_origins()->Add(origins.begin(), origins.end());
 }
 
 }  // namespace
@@ -71,11 +111,29 @@ Task<Result<store::v1::Directory>> read_directory(Connection& connection, Limits
   directory.set_revision(std::string(mcp::name_of(connection.greeting().revision)));
   directory.set_capabilities(connection.greeting().capabilities);
   directory.set_instructions(connection.greeting().instructions);
-  if (connection.offers("tools")) {
-    auto tools = co_await read_pages(connection, "tools/list", "tools", limits, timeout);
-    if (!tools) co_return fail(tools.error());
-    co_await run_blocking([&] { keep_sound_tools(std::move(*tools), directory); });
+
+  auto find_tool_defect = [mirrors =
+                               connection.mirrors_headers()](std::string_view tool) -> std::optional<std::string> {
+    if (auto defect = mcp::find_tool_defect(tool); defect || !mirrors) return defect;
+    auto marks = mcp::find_header_parameters(json::get(tool, "inputSchema"));
+    return marks ? std::nullopt : std::optional(marks.error());
+  };
+  const std::array<List, 3> lists{{
+      {"tools", "tools/list", "tools", "tool", "name", find_tool_defect, directory.mutable_tools()},
+      {"prompts", "prompts/list", "prompts", "prompt", "name", mcp::find_prompt_defect, directory.mutable_prompts()},
+      {"resources", "resources/templates/list", "resourceTemplates", "template", "uriTemplate",
+       mcp::find_resource_defect, directory.mutable_templates()},
+  }};
+  for (const List& list : lists) {
+    if (!connection.offers(list.capability)) continue;
+    auto items = co_await read_pages(connection, list.method, list.key, limits, timeout);
+    // The tools are served even if the server is wrong about the rest.
+    if (!items && (list.capability == "tools" || items.error().code == ErrorCode::unavailable))
+      co_return fail(items.error());
+    if (!items) warn(directory, items.error().text());
+    if (items) co_await run_blocking([&] { keep_sound(std::move(*items), list, directory); });
   }
+  if (connection.offers("resources")) co_await read_origins(connection, std::min<Duration>(timeout, 5s), directory);
   co_return directory;
 }
 

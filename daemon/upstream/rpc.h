@@ -11,6 +11,8 @@ namespace mcphub::upstream {
 struct Deadlines {
   Duration without_progress;
   Duration in_all;
+  /// How long a call stays open for a host that was asked something.
+  Duration for_input{};
 };
 
 /// A request that has been handed to the transport.
@@ -22,6 +24,9 @@ struct Pending {
   TimePoint last_progress = started;
   /// Takes the request's progress notifications.
   std::function<void(mcp::Message)> on_progress;
+  /// For `subscriptions/listen`: takes its notifications.
+  std::function<void(mcp::Message)> on_notification;
+  std::function<void()> on_answer;
 };
 
 /// JSON-RPC over one transport: numbers the requests, and matches responses and progress to them.
@@ -29,8 +34,8 @@ struct Pending {
 class Rpc {
  public:
   struct Events {
-    /// A request of the server's, or a notification other than progress.
-    std::function<void(mcp::Message)> on_message;
+    /// A request of the server's, or a notification that no `Pending` takes. `origin` is as the transport has it.
+    std::function<void(mcp::Message, RequestId origin)> on_message;
     std::function<void(Error)> on_closed;
     std::function<void(std::string_view stream, std::string_view line)> on_log;
   };
@@ -38,7 +43,7 @@ class Rpc {
   Rpc(std::shared_ptr<Transport> transport, Events events)
       : transport_(std::move(transport)), events_(std::move(events)) {}
 
-  Task<Result<>> open();
+  Task<Result<>> open(TimePoint deadline, std::stop_token stop);
 
   /// Must end before this object is destroyed. Fails what is pending.
   Task<> close(bool gently);
@@ -49,11 +54,17 @@ class Rpc {
   /// Waits for the answer. At a deadline, or on `stop`, the request is cancelled.
   Task<Answer> finish(std::shared_ptr<Pending> pending, Deadlines deadlines, std::stop_token stop = {});
 
+  /// The same, but it leaves the answer in place, and ends sooner if `enough` holds when `pending.changed` wakes it.
+  Task<> wait(Pending& pending, Deadlines deadlines, std::stop_token stop, std::function<bool()> enough);
+
   /// Tells the server, if it has the request, and answers it with `why`.
   void cancel(Pending& pending, Error why);
 
   /// Stops expecting an answer, and tells nobody.
   void forget(const Pending& pending) { pending_.erase(pending.id); }
+
+  /// The revision of what `tell` sends.
+  void settle_on(mcp::Revision revision) { revision_ = revision; }
 
   /// Sends a notification or a response.
   void tell(const mcp::Message& message);
@@ -61,17 +72,22 @@ class Rpc {
   const std::optional<Error>& closed() const { return closed_; }
   TimePoint last_heard() const { return last_heard_; }
   int pid() const { return transport_->pid(); }
+  bool is_http() const { return transport_->is_http(); }
+  std::string last_words() const { return transport_->last_words(); }
 
  private:
-  void receive(mcp::Message message);
+  void receive(mcp::Message message, RequestId origin);
+  std::shared_ptr<Pending> find(RequestId id) const;
   void settle(RequestId id, Answer answer);
   void fail_all(const Error& why);
 
   std::shared_ptr<Transport> transport_;
   Events events_;
   RequestId last_id_ = 0;
+  mcp::Revision revision_ = mcp::modern;
   std::map<RequestId, std::shared_ptr<Pending>> pending_;
   std::optional<Error> closed_;
+  bool closing_ = false;
   TimePoint last_heard_;
 };
 

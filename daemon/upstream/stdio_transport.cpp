@@ -24,12 +24,15 @@ class StdioTransport final : public Transport, public std::enable_shared_from_th
   StdioTransport(process::Command command, std::shared_ptr<const Limits> limits)
       : command_(std::move(command)), limits_(std::move(limits)) {}
 
-  Task<Result<>> open(Events events) override {
+  Task<Result<>> open(Events events, TimePoint /*deadline*/, std::stop_token /*stop*/) override {
     events_ = std::move(events);
     auto child = co_await process::Child::start(
-        command_, {.on_stdout = [this](std::string_view bytes) { output_.feed(bytes, limits_->max_message); },
-                   .on_stderr = [this](std::string_view bytes) { read_errors(bytes); },
-                   .on_exit = [this](int status) { exited(status); }});
+        command_,
+        {.on_stdout = [this](std::string_view bytes) { output_.feed(bytes, limits_->max_message); },
+         .on_stderr = [this](std::string_view bytes) { read_errors(bytes); },
+         .on_exit = [this](int status) { exited(status); },
+         .on_stdout_end =
+             [this] { spawn(await_exit(shared_from_this(), {ErrorCode::unavailable, "it has closed its output"})); }});
     if (!child) co_return fail(child.error());
     child_ = std::move(*child);
     co_return Result<>();
@@ -66,6 +69,12 @@ class StdioTransport final : public Transport, public std::enable_shared_from_th
   }
 
   int pid() const override { return child_ ? child_->pid() : 0; }
+  bool is_http() const override { return false; }
+
+  std::string last_words() const override {
+    const size_t cut = stderr_tail_.size() - std::min(stderr_tail_.size(), stderr_tail_bytes);
+    return (cut > 0 ? "..." : "") + printable(trim(std::string_view(stderr_tail_).substr(cut)));
+  }
 
  private:
   void flush() {
@@ -97,7 +106,7 @@ class StdioTransport final : public Transport, public std::enable_shared_from_th
     self->flush();
   }
 
-  /// A closed input is nearly always the first sign of an exit, whose status says more.
+  /// A closed pipe is nearly always the first sign of an exit, whose status says more.
   static Task<> await_exit(std::shared_ptr<StdioTransport> self, Error error) {
     co_await sleep_for(1s);
     if (!self->ending_) co_await end(self, std::move(error));
@@ -106,10 +115,7 @@ class StdioTransport final : public Transport, public std::enable_shared_from_th
   void exited(int status) {
     output_.finish();
     errors_.finish();
-    if (stderr_tail_.size() > stderr_tail_bytes)
-      stderr_tail_.replace(0, stderr_tail_.size() - stderr_tail_bytes, "...");
-    spawn(end(shared_from_this(),
-              {ErrorCode::unavailable, "it " + process::describe_exit(status), printable(trim(stderr_tail_))}));
+    spawn(end(shared_from_this(), {ErrorCode::unavailable, "it " + process::describe_exit(status), last_words()}));
   }
 
   static Task<> end(std::shared_ptr<StdioTransport> self, Error error) {
@@ -137,6 +143,7 @@ class StdioTransport final : public Transport, public std::enable_shared_from_th
   void read_line(std::string_view line, bool too_long) {
     line = trim(line);
     if (line.empty()) return;
+    if (!line.contains('{')) return events_.on_log("stdout", line.substr(0, max_log_line));
     auto message = too_long ? fail(too_large(*limits_)) : read_from_server(line, *limits_);
     // A banner that lacks its newline runs into the next message, and may have braces of its own.
     size_t start = 0;
@@ -148,7 +155,7 @@ class StdioTransport final : public Transport, public std::enable_shared_from_th
         message = std::move(rest);
       }
     }
-    if (message) return events_.on_message(std::move(*message));
+    if (message) return events_.on_message(std::move(*message), 0);
     events_.on_log("stdout", line.substr(0, max_log_line));
     if (auto id = mcp::salvage_response_id(line)) events_.on_failure(*id, {message.error()});
   }

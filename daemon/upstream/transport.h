@@ -32,6 +32,10 @@ struct Limits {
 struct Outgoing {
   std::string text;
   RequestId id = 0;  ///< 0 for what is not a request. Those go ahead of requests that wait.
+  std::string method;
+  mcp::Revision revision = mcp::modern;
+  /// For a 2026-07-28 request over HTTP: the `Mcp-Name` and `Mcp-Param-*` headers, before encoding.
+  std::vector<std::pair<std::string, std::string>> mirrored;
 };
 
 /// Carries messages to and from one instance. Event-loop thread only.
@@ -39,7 +43,8 @@ class Transport {
  public:
   /// Never called from within `send` or `withdraw`, nor after the transport is destroyed.
   struct Events {
-    std::function<void(mcp::Message)> on_message;
+    /// `origin` is the request in whose response the message came, or 0 if the transport cannot tell.
+    std::function<void(mcp::Message, RequestId origin)> on_message;
     /// This request will get no response.
     std::function<void(RequestId, Failure)> on_failure;
     /// Nothing more can be sent. Requests known to be unsent have failed already.
@@ -50,12 +55,12 @@ class Transport {
 
   virtual ~Transport() = default;
 
-  virtual Task<Result<>> open(Events events) = 0;
+  virtual Task<Result<>> open(Events events, TimePoint deadline, std::stop_token stop) = 0;
 
   /// A failure here means that nothing was sent.
   virtual Result<> send(Outgoing message) = 0;
 
-  enum class Withdrawal { unsent, needs_notice };
+  enum class Withdrawal { unsent, needs_notice, cancelled };
   /// Gives up on a request.
   virtual Withdrawal withdraw(RequestId id) = 0;
 
@@ -64,6 +69,11 @@ class Transport {
 
   /// 0 if there is no process.
   virtual int pid() const = 0;
+
+  virtual bool is_http() const = 0;
+
+  /// The end of what it wrote to stderr, safe to print.
+  virtual std::string last_words() const { return {}; }
 };
 
 using TransportFactory = std::function<std::shared_ptr<Transport>()>;

@@ -1,0 +1,58 @@
+#include "cli/commands/content.h"
+#include "common/base/crypto.h"
+#include "common/mcp/json_text.h"
+#include "mcphub/v1/gateway.pb.h"
+
+namespace mcphub::cli {
+namespace {
+
+Result<> list_resources(const Invocation& invocation) {
+  v1::ListResourcesRequest request;
+  request.set_server(invocation.get("SERVER"));
+  return invocation.ask<v1::ListResourcesResponse>(request, [](const auto& response) {
+    if (response.resources().empty()) return note("There are no resources");
+    std::vector<std::vector<std::string>> rows{{"URI", "TYPE", "NAME"}};
+    for (const v1::Resource& resource : response.resources())
+      rows.push_back({resource.uri(), resource.mime_type().empty() ? "-" : resource.mime_type(), resource.name()});
+    print_table(rows);
+  });
+}
+
+Result<> write_contents(const std::vector<std::string_view>& contents, const std::string& path) {
+  if (contents.size() != 1)
+    return fail(ErrorCode::failed, fmt::format("the resource has {} parts, and --output takes one", contents.size()),
+                {}, "use --json");
+  const json::Object part(contents[0]);
+  const auto bytes = part.has("text") ? part.string("text") : decode_base64(part.string("blob"));
+  if (!bytes) return fail(ErrorCode::failed, "the resource's blob is not Base64");
+  return write_file(path, *bytes);
+}
+
+Result<> read_resource(const Invocation& invocation) {
+  v1::ReadResourceRequest request;
+  request.set_uri(invocation.get("URI"));
+  v1::ReadResourceResponse response;
+  if (auto answered = invocation.exchange(request, response, [] {}); !answered) return answered;
+  const auto contents = json::elements(json::get(response.result(), "contents"));
+  if (invocation.has("--output")) return write_contents(contents, fs::absolute(invocation.get("--output")));
+  if (!invocation.has("--json")) std::ranges::for_each(contents, print_content);
+  return {};
+}
+
+}  // namespace
+
+std::vector<Command> resource_commands() {
+  return {{"resources",
+           "Lists the resources and their templates, under the URIs that hosts see",
+           "mcphub resources everything",
+           {{"SERVER", "Only this server's"}},
+           list_resources},
+          {"read",
+           "Reads a resource, through the same path as any host",
+           "mcphub read demo://resource/static/document/features.md",
+           {{"URI", "As mcphub resources names it", "", Parameter::required},
+            {"-o,--output", "Writes its exact bytes to this file", "FILE"}},
+           read_resource}};
+}
+
+}  // namespace mcphub::cli

@@ -1,0 +1,52 @@
+#include "common/net/url.h"
+
+#include <arpa/inet.h>
+#include <curl/curl.h>
+
+#include <memory>
+#include "common/base/text.h"
+
+namespace mcphub::net {
+namespace {
+
+Result<Url> follow(std::initializer_list<const std::string*> steps) {
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(), curl_url_cleanup);
+  for (const std::string* step : steps) {
+    const CURLUcode code =
+        step->contains('\0') ? CURLUE_MALFORMED_INPUT : curl_url_set(url.get(), CURLUPART_URL, step->c_str(), 0);
+    if (code != CURLUE_OK) {
+      return fail(ErrorCode::invalid, "the URL is not valid", curl_url_strerror(code),
+                  "write it in full, as in https://example.com/mcp");
+    }
+  }
+  auto part = [&](CURLUPart which, unsigned flags = 0) {
+    char* bytes = nullptr;
+    curl_url_get(url.get(), which, &bytes, flags);
+    std::string text = bytes != nullptr ? bytes : "";
+    curl_free(bytes);
+    return text;
+  };
+  const std::string scheme = part(CURLUPART_SCHEME);
+  if (scheme != "http" && scheme != "https") return fail(ErrorCode::invalid, "the URL is neither http nor https");
+  const std::string host = to_lower(part(CURLUPART_HOST));
+  const std::string port = part(CURLUPART_PORT, CURLU_NO_DEFAULT_PORT);
+  return Url{part(CURLUPART_URL), host, scheme + "://" + host + (port.empty() ? "" : ":" + port)};
+}
+
+}  // namespace
+
+bool Url::is_loopback() const {
+  in_addr address{};
+  return host == "localhost" || host.ends_with(".localhost") || host == "[::1]" ||
+         (host.starts_with("127.") && inet_pton(AF_INET, host.c_str(), &address) == 1);
+}
+
+Result<Url> parse_url(const std::string& text) {
+  return follow({&text});
+}
+
+Result<Url> resolve_url(const Url& base, const std::string& reference) {
+  return follow({&base.text, &reference});
+}
+
+}  // namespace mcphub::net

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include "common/base/result.h"
+
+namespace mcphub::net {
+
+/// An absolute http or https URL.
+struct Url {
+  std::string text;
+  std::string host;    ///< In lower case.
+  std::string origin;  ///< Scheme, host and port: all that may be shown, since the rest can hold a credential.
+
+  bool is_secure() const { return origin.starts_with("https:"); }
+  bool is_loopback() const;
+};
+
+/// The error never quotes the text.
+Result<Url> parse_url(const std::string& text);
+
+/// `reference` as seen from `base`, as for a `Location` header.
+Result<Url> resolve_url(const Url& base, const std::string& reference);
+
+}  // namespace mcphub::net

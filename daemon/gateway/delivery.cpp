@@ -1,0 +1,85 @@
+#include "daemon/gateway/delivery.h"
+
+#include <fmt/format.h>
+#include "common/base/crypto.h"
+#include "common/mcp/questions.h"
+
+namespace mcphub::gateway {
+namespace {
+
+/// A request that a dying instance never took goes to its successor, once.
+constexpr int max_sends = 2;
+
+Verdict failed(const Call& call, const upstream::Failure& failure) {
+  const std::string& server = call.route.server->name();
+  const Error& error = failure.error;
+  if (error.code == ErrorCode::cancelled) return ended_by_hub(call, Outcome::cancelled, "The call was cancelled.");
+  const std::string hint = error.hint.empty() ? "see mcphub status " + server : error.hint;
+  if (!failure.sent && !call.resumed) {
+    return ended_by_hub(
+        call, Outcome::error,
+        fmt::format("The call was not sent to the server '{}': {}. Hint: {}.", server, error.message, hint));
+  }
+  return ended_by_hub(call, Outcome::unknown,
+                      fmt::format("The server '{}' gave no result: {}. The outcome is unknown: the call may have taken "
+                                  "effect, so check before you repeat it. Hint: {}.",
+                                  server, error.message, hint));
+}
+
+}  // namespace
+
+std::string session_of(const identity::Caller& caller, const std::string& session) {
+  return session.empty() ? "client" + hex(sha256(caller.client)).substr(0, 16) : session;
+}
+
+supervisor::InstanceKey instance_key(const Call& call) {
+  using enum store::ServerSettings::Instances;
+  const auto instances = call.route.server->spec->settings.instances;
+  if (instances == shared) return {};
+  if (instances == per_user) return {call.caller.user};
+  return {call.caller.user, session_of(call.caller, call.task_session.value_or(call.session))};
+}
+
+Task<Result<supervisor::Lease>> acquire(supervisor::Supervisor& supervisor, const Call& call, std::stop_token stop) {
+  auto runner = supervisor.find(call.route.server->name());
+  if (!runner || runner->spec().record.id() != call.route.server->spec->record.id())
+    co_return fail(ErrorCode::not_found, "it was removed");
+  // The runner groups by the present setting, which may be newer than the call's.
+  const bool per_session = runner->spec().offers_roots();
+  co_return co_await runner->acquire(
+      {call.caller.user, per_session ? session_of(call.caller, call.task_session.value_or(call.session)) : ""},
+      std::move(stop));
+}
+
+Verdict verdict_of(const Call& call, upstream::Answer answer) {
+  if (!answer) return failed(call, answer.error());
+  if (answer->kind == mcp::Reply::input_required) {
+    // A modern server may ask what it should not, or for roots where they are withheld.
+    if (auto missing = mcp::first_missing_capability(answer->body.get("inputRequests"), call.request.capabilities);
+        missing && !answer->open_call) {
+      return {Outcome::error, mcp::lacks_capability(*missing)};
+    }
+  }
+  return {answer->is_error() ? Outcome::error : Outcome::ok, std::move(*answer)};
+}
+
+Task<Verdict> send(supervisor::Supervisor& supervisor, Call& call) {
+  mcp::Request& request = call.request;
+  if (!call.route.server->spec->offers_roots()) {
+    if (json::Object declared(request.capabilities); !declared.take("roots").empty())
+      request.capabilities = declared.text();
+  }
+  const std::string shown_subject(request.params.get(call.subject_key));
+  request.params.set(call.subject_key, call.own_subject);
+  Finally restore([&] { request.params.set(call.subject_key, shown_subject); });
+
+  for (int sends = 1;; ++sends) {
+    auto lease = co_await acquire(supervisor, call, call.channel.stop);
+    if (!lease) co_return failed(call, {lease.error(), false});
+    auto answer = co_await lease->call(request, call.channel);
+    if (answer || answer.error().sent || answer.error().error.code != ErrorCode::unavailable || sends == max_sends)
+      co_return verdict_of(call, std::move(answer));
+  }
+}
+
+}  // namespace mcphub::gateway

@@ -1,0 +1,140 @@
+#include "daemon/upstream/http_transport.h"
+
+#include <fmt/format.h>
+#include "common/base/text.h"
+#include "daemon/upstream/incoming.h"
+
+namespace mcphub::upstream {
+namespace {
+
+constexpr int max_redirects = 3;
+constexpr size_t max_other_posts = 1024;
+/// For a notification or a response to be accepted.
+constexpr Duration acceptance_limit = 30s;
+
+}  // namespace
+
+bool HttpTransport::Response::is_stream() const {
+  return is_success() && to_lower(transfer->header("content-type")).starts_with("text/event-stream");
+}
+
+Failure HttpTransport::Response::failure() const {
+  const std::string what = fmt::format("it answered with HTTP {}", status);
+  if (status == 401 || status == 403) {
+    return {{ErrorCode::unauthenticated,
+             fmt::format("it does not let the hub in (HTTP {})", status),
+             {},
+             "it needs a valid credential, as in mcphub add NAME --url URL --header 'Authorization: Bearer TOKEN'"},
+            false};
+  }
+  if (status >= 500) return {{ErrorCode::unavailable, what}, true};
+  if (status == 429) return {{ErrorCode::failed, what + ", too many requests", {}, "try again later"}, false};
+  return {{ErrorCode::failed, what, {}, "check that the URL is that of its MCP endpoint"}, false};
+}
+
+Result<> HttpTransport::send(Outgoing message) {
+  if (closing.stop_requested()) return fail(ErrorCode::unavailable, "it is not connected");
+  if (message.id == 0 && other_posts_ >= max_other_posts) return fail(ErrorCode::unavailable, "it accepts no messages");
+  initializing_ = initializing_ || message.method == "notifications/initialized";
+  auto post = std::make_shared<Post>(std::move(message));
+  if (post->message.id == 0) {
+    ++other_posts_;
+  } else {
+    requests_.emplace(post->message.id, post);
+  }
+  spawn(run(shared_from_this(), post));
+  return {};
+}
+
+Task<> HttpTransport::run(std::shared_ptr<HttpTransport> self, std::shared_ptr<Post> post) {
+  const RequestId id = post->message.id;
+  const std::stop_token stop = post->stop.get_token();
+  std::stop_callback on_close(self->closing.get_token(), [&] { post->stop.request_stop(); });
+  while (id != 0 && self->initializing_ && co_await self->initialized_.wait(never, stop)) {
+  }
+  std::optional<Failure> failure;
+  if (!stop.stop_requested()) failure = co_await self->carry(*post);
+
+  if (post->message.method == "notifications/initialized") {
+    self->initializing_ = false;
+    self->initialized_.notify();
+  }
+  if (id == 0) --self->other_posts_;
+  self->requests_.erase(id);
+  if (!failure || stop.stop_requested()) co_return;
+  id == 0 ? self->events.on_log("hub", "a message was not accepted: " + failure->error.text())
+          : self->events.on_failure(id, std::move(*failure));
+}
+
+Transport::Withdrawal HttpTransport::withdraw(RequestId id) {
+  auto entry = requests_.extract(id);
+  if (entry.empty()) return Withdrawal::needs_notice;
+  Post& post = *entry.mapped();
+  post.stop.request_stop();
+  if (!post.sent) return Withdrawal::unsent;
+  return post.message.revision == mcp::modern ? Withdrawal::cancelled : Withdrawal::needs_notice;
+}
+
+Task<HttpTransport::Attempt> HttpTransport::fetch(net::Request request, std::stop_token stop,
+                                                  TimePoint deadline) const {
+  request.headers.insert(request.headers.end(), remote.headers.begin(), remote.headers.end());
+  request.path = remote.path;
+  for (int redirects = 0;; ++redirects) {
+    auto transfer = std::make_unique<net::Transfer>(request);
+    const auto status = co_await transfer->status(stop, deadline);
+    if (!status) co_return std::unexpected(Failure{status.error(), transfer->was_sent()});
+    if (*status < 300 || *status >= 400) co_return Response{std::move(transfer), *status};
+
+    auto target = net::resolve_url(request.url, transfer->header("location"));
+    const bool keeps_method = *status == 307 || *status == 308 || request.method == "GET";
+    if (!target || target->origin != remote.url.origin || !keeps_method || redirects == max_redirects) {
+      co_return std::unexpected(
+          Failure{{ErrorCode::failed, fmt::format("it redirects with HTTP {}, which the hub does not follow", *status),
+                   target ? "the redirect leads to " + target->origin : "",
+                   "if you trust where it leads, add the server with that URL"},
+                  !keeps_method});
+    }
+    request.url = std::move(*target);
+  }
+}
+
+Task<HttpTransport::Attempt> HttpTransport::fetch_post(Post& post, net::Url url, net::Headers headers) const {
+  headers.emplace_back("Content-Type", "application/json");
+  post.sent = true;
+  co_return co_await fetch({.method = "POST",
+                            .url = std::move(url),
+                            .headers = std::move(headers),
+                            .body = std::make_shared<const std::string>(std::move(post.message.text)),
+                            .repeatable = post.message.method != "tools/call"},
+                           post.stop.get_token(), post.message.id == 0 ? Clock::now() + acceptance_limit : never);
+}
+
+Task<> HttpTransport::discard(Response& response, std::stop_token stop) {
+  constexpr size_t worth_reading = 64U << 10U;
+  std::ignore = co_await response.transfer->read_all(worth_reading, std::move(stop), Clock::now() + 1s);
+  response.transfer.reset();
+}
+
+Result<mcp::Message::Kind> HttpTransport::deliver(std::string_view text, RequestId origin) {
+  if (closing.stop_requested()) return fail(ErrorCode::unavailable, "it is not connected");
+  auto message = read_from_server(trim(text), *limits);
+  if (!message) {
+    if (auto id = mcp::salvage_response_id(text)) events.on_failure(*id, {message.error()});
+    events.on_log("hub", message.error().message);
+    return fail(message.error());
+  }
+  const mcp::Message::Kind kind = message->kind;
+  events.on_message(std::move(*message), origin);
+  return kind;
+}
+
+void HttpTransport::end(const Error& why) {
+  if (closing.stop_requested()) return;
+  shut();
+  for (const auto& [id, post] : std::exchange(requests_, {})) {
+    if (!post->sent) events.on_failure(id, {why, false});
+  }
+  events.on_closed(why);
+}
+
+}  // namespace mcphub::upstream

@@ -1,0 +1,4 @@
+import { LEGACY } from '../e2e/support/revisions.mjs';
+import { testClientScenarios } from './support/client-scenarios.mjs';
+
+testClientScenarios(LEGACY);
