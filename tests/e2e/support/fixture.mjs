@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { readJsonLines } from './files.mjs';
-import { FIXTURE } from './paths.mjs';
+import { FIXTURE, TAP } from './paths.mjs';
 import { isRunning, readProc } from './processes.mjs';
 import { waitFor } from './wait.mjs';
 
@@ -8,10 +8,12 @@ import { waitFor } from './wait.mjs';
 export class Fixture {
   #file;
 
-  constructor(directory, name, flags = []) {
+  /** With `script`, that real server runs in the fixture's place, and `flags` are its arguments. */
+  constructor(directory, name, flags = [], script = undefined) {
     this.name = name;
     this.#file = join(directory, `${name}.record`);
-    this.command = [process.execPath, FIXTURE, '--record', this.#file, ...flags];
+    const program = script ? [TAP, this.#file, script] : [FIXTURE, '--record', this.#file];
+    this.command = [process.execPath, ...program, ...flags];
   }
 
   events(kind) {
@@ -42,6 +44,19 @@ export class Fixture {
 
   waitForMessage(method, count = 1) {
     return waitFor(`${method} number ${count} at ${this.name}`, () => this.received(method)[count - 1]);
+  }
+
+  /** How many subscriptions to `uri` were ever made, or with `event` 'unsubscribed', ended. */
+  subscriptions(uri, event = 'subscribed') {
+    return this.events(event).filter((entry) => entry.uri === uri).length;
+  }
+
+  /** Runs `action`, and waits until the server has one more subscription to `uri`. Returns what `action` did. */
+  async subscribedBy(uri, action) {
+    const before = this.subscriptions(uri);
+    const outcome = await action();
+    await waitFor(`a subscription to ${uri} at ${this.name}`, () => this.subscriptions(uri) > before);
+    return outcome;
   }
 
   waitForCall(tool, count = 1) {

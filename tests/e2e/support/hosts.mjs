@@ -1,9 +1,10 @@
 // Hosts that speak plain HTTP, for tests that choose or inspect the bytes.
 import assert from 'node:assert/strict';
 import { Exchange } from './exchange.mjs';
+import { answerTo } from './questions.mjs';
 import { LEGACY, META, MODERN } from './revisions.mjs';
 
-const INFO = { name: 'test-host', version: '1.0.0' };
+export const INFO = { name: 'test-host', version: '1.0.0' };
 const RAW = '\u0001raw';
 
 /** The text of a tool result. */
@@ -11,6 +12,25 @@ export const textOf = (result) => result.content.map((block) => block.text ?? ''
 
 /** What the hub says became of a call that failed in it. */
 export const outcomeOf = (result) => (result.isError ? result._meta?.['mcphub/outcome'] : undefined);
+
+/** What a host saw of one request, over all its HTTP exchanges. */
+function outcome(rounds, questions) {
+  const heard = (method) => rounds.flatMap((round) => round.all(method)).map(({ params }) => params);
+  const { result, error } = rounds.at(-1).response ?? assert.fail(`no response in: ${rounds.at(-1).text}`);
+  return {
+    result,
+    error,
+    questions,
+    failed: error !== undefined || result.isError === true,
+    progress: heard('notifications/progress'),
+    logs: heard('notifications/message').map(({ data }) => data),
+    /** What the fixture's tool `play` says it was told. */
+    get answers() {
+      assert.ok(!this.failed, JSON.stringify(error ?? result));
+      return JSON.parse(textOf(result));
+    },
+  };
+}
 
 class Host {
   #nextId = 1;
@@ -73,15 +93,47 @@ class Host {
     return textOf(result);
   }
 
+  /** The error that a request must end in. */
+  async error(method, params, options) {
+    const { response, status, text } = await this.send(method, params, options).finished();
+    assert.ok(response?.error, `no error in: ${status} ${text.slice(0, 400)}`);
+    return response.error;
+  }
+
+  /** The contents of a resource that has one part. */
+  async read(uri) {
+    return (await this.send('resources/read', { uri }).result()).contents[0];
+  }
+
+  /** The results of a list method, page by page. */
+  async pages(method) {
+    const pages = [];
+    do pages.push(await this.send(method, { cursor: pages.at(-1)?.nextCursor }).result());
+    while (pages.at(-1).nextCursor !== undefined);
+    return pages;
+  }
+
+  async uris() {
+    return (await this.pages('resources/list')).flatMap(({ resources }) => resources.map(({ uri }) => uri));
+  }
+
+  async prompts() {
+    return (await this.pages('prompts/list')).flatMap(({ prompts }) => prompts);
+  }
+
+  async templates() {
+    const pages = await this.pages('resources/templates/list');
+    return pages.flatMap(({ resourceTemplates }) => resourceTemplates.map(({ uriTemplate }) => uriTemplate));
+  }
+
+  /** Runs the fixture's tool `play` to its end, as `converse` does. */
+  play(tool, steps, { _meta, answer } = {}) {
+    return this.converse('tools/call', { name: tool, arguments: { steps }, _meta }, answer);
+  }
+
   /** The tools on all pages; with `server`, only that server's. */
   async tools(server) {
-    const tools = [];
-    let cursor;
-    do {
-      const page = await this.send('tools/list', { cursor }).result();
-      tools.push(...page.tools);
-      cursor = page.nextCursor;
-    } while (cursor !== undefined);
+    const tools = (await this.pages('tools/list')).flatMap((page) => page.tools);
     return tools.filter(({ name }) => server === undefined || name.startsWith(`${server}__`));
   }
 
@@ -127,10 +179,37 @@ export class LegacyHost extends Host {
     return this;
   }
 
-  /** Opens the stream that carries list changes. */
-  async listen({ answerPings = true } = {}) {
-    const onMessage = ({ id, method }) => {
-      if (method === 'ping' && answerPings) this.http('POST', JSON.stringify({ jsonrpc: '2.0', id, result: {} }));
+  async describe() {
+    return this.greeting;
+  }
+
+  respond(id, result) {
+    return this.http('POST', JSON.stringify({ jsonrpc: '2.0', id, result }));
+  }
+
+  /** Makes a request, giving `answer(question)` to each question. Returns all that happened; see `outcome`. */
+  async converse(method, params, answer = answerTo) {
+    const questions = [];
+    const onMessage = async (message) => {
+      if (message.method === undefined || message.id === undefined) return;
+      if (message.method === 'ping') return this.respond(message.id, {});
+      questions.push(message);
+      this.respond(message.id, await answer(message));
+    };
+    return outcome([await this.send(method, params, { onMessage }).finished()], questions);
+  }
+
+  /** Subscribes to resources, and returns the stream that carries their updates. */
+  async watch(...uris) {
+    for (const uri of uris) await this.send('resources/subscribe', { uri }).result();
+    return this.listen();
+  }
+
+  /** Opens the stream that carries what belongs to no request. */
+  async listen({ answerPings = true, answer } = {}) {
+    const onMessage = (message) => {
+      if (message.method === 'ping' && answerPings) this.respond(message.id, {});
+      if (message.method !== 'ping' && message.id !== undefined && answer) this.respond(message.id, answer(message));
     };
     const stream = await this.http('GET', undefined, { onMessage }).opened();
     assert.equal(stream.status, 200);
@@ -150,7 +229,7 @@ export class ModernHost extends Host {
   }
 
   routing(method, params) {
-    return { 'mcp-method': method, 'mcp-name': params.name ?? params.uri };
+    return { 'mcp-method': method, 'mcp-name': params.name ?? params.uri ?? params.taskId };
   }
 
   params(params) {
@@ -165,6 +244,32 @@ export class ModernHost extends Host {
 
   async open() {
     return this;
+  }
+
+  describe() {
+    return this.send('server/discover').result();
+  }
+
+  /** Makes a request, giving `answer(question)` to each question. Returns all that happened; see `outcome`. */
+  async converse(method, params, answer = answerTo) {
+    const questions = [];
+    const rounds = [await this.send(method, params).finished()];
+    while (rounds.at(-1).response?.result?.resultType === 'input_required') {
+      assert.ok(rounds.length < 20, 'the questions do not end');
+      const { inputRequests = {}, requestState } = rounds.at(-1).response.result;
+      const inputResponses = {};
+      for (const [key, question] of Object.entries(inputRequests)) {
+        questions.push(question);
+        inputResponses[key] = await answer(question);
+      }
+      rounds.push(await this.send(method, { ...params, inputResponses, requestState }).finished());
+    }
+    return outcome(rounds, questions);
+  }
+
+  /** Subscribes to resources, and returns the stream that carries their updates. */
+  watch(...uris) {
+    return this.listen({ notifications: { resourceSubscriptions: uris } });
   }
 
   /** Opens the stream that carries list changes. */

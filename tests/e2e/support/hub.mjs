@@ -4,11 +4,13 @@ import { chownSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync }
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, before } from 'node:test';
+import { Bridge } from './bridge.mjs';
 import { filesUnder } from './files.mjs';
 import { Fixture } from './fixture.mjs';
 import { LegacyHost, ModernHost } from './hosts.mjs';
 import { BUILD_DIR } from './paths.mjs';
 import { isRunning, launch, signal, waitUntilEnded } from './processes.mjs';
+import { Remote } from './remote.mjs';
 import { SchemaCheck } from './schemas.mjs';
 import { waitFor } from './wait.mjs';
 
@@ -22,6 +24,7 @@ export class Hub {
 
   #uid;
   #fixtures = [];
+  #remotes = [];
   #peers = [];
   #defaultToken;
 
@@ -139,18 +142,40 @@ export class Hub {
   }
 
   /** A fixture server that is not added yet. With `validate: false` what it receives is not checked. */
-  fixture(name, flags, { validate = true } = {}) {
-    const fixture = new Fixture(this.dir, name, flags);
+  fixture(name, flags, { validate = true, script } = {}) {
+    const fixture = new Fixture(this.dir, name, flags, script);
     this.#fixtures.push({ fixture, validate });
     return fixture;
   }
 
-  /** Adds a fixture server. `flags` are the fixture's and `addFlags` those of `mcphub add`. */
-  async addFixture(name, flags, { addFlags = [], settings, validate } = {}) {
-    const fixture = this.fixture(name, flags, { validate });
-    await this.cli(['add', name, ...addFlags, '--', ...fixture.command]);
+  /** A fixture server that listens on loopback, and is not added yet. The options are those of `Remote`. */
+  remote(name, flags, options) {
+    const remote = new Remote(this.dir, name, flags, options);
+    this.#fixtures.push({ fixture: remote, validate: true });
+    this.#remotes.push(remote);
+    return remote.listen();
+  }
+
+  /** Adds a fixture server, by default on stdio. `flags` are the fixture's and `addFlags` those of `mcphub add`. */
+  async addFixture(name, flags, { addFlags = [], settings, ...options } = {}) {
+    const local = (options.transport ?? 'stdio') === 'stdio';
+    const fixture = local ? this.fixture(name, flags, options) : await this.remote(name, flags, options);
+    await this.cli(['add', name, ...addFlags, ...(local ? ['--', ...fixture.command] : ['--url', fixture.url])]);
     if (settings) await this.configure(settings, name);
     return fixture;
+  }
+
+  /** Adds a user, and returns a token of theirs. */
+  async user(name) {
+    await this.cli(['user', 'add', name]);
+    return this.token('ide', '--user', name);
+  }
+
+  /** A running `mcphub stdio` that has been sent nothing yet. The options are those of `Bridge`. */
+  bridge(era, options) {
+    const bridge = new Bridge(this, era, options);
+    this.#peers.push(bridge);
+    return bridge;
   }
 
   /** A plain HTTP host of an era, ready to call. Hosts share one token unless they are given their own. */
@@ -171,9 +196,14 @@ export class Hub {
 
   /** Stops the hub and removes its files. Fails on a sanitizer report, an invalid message or a leftover process. */
   async close() {
-    for (const peer of this.#peers) await peer.close();
     const faults = [];
-    await this.#stop().catch((error) => faults.push(error.message));
+    const note = (error) => faults.push(error.message);
+    for (const peer of this.#peers) await Promise.resolve(peer.close()).catch(note);
+    await this.#stop().catch(note);
+    for (const remote of this.#remotes) {
+      await remote.stop();
+      faults.push(...remote.headerFaults());
+    }
     for (const { fixture, validate } of this.#fixtures) {
       if (validate) fixture.events('message').forEach((message) => this.schemas.toServer(message));
       await waitUntilEnded(...fixture.runningPids()).catch(() => {

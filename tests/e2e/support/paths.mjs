@@ -9,6 +9,10 @@ export const TEST_DATA = resolve(process.env.MCPHUB_TEST_DATA || join(CHECKOUT, 
 export const FIXTURE_DIR = join(TESTS, 'fixtures/server');
 export const FIXTURE = join(FIXTURE_DIR, 'main.mjs');
 export const MODERN_SDK_SERVER = join(TESTS, 'fixtures/modern-sdk-server.mjs');
+export const TAP = join(TESTS, 'fixtures/tap.mjs');
+
+/** The program of one of the official servers, such as `everything`. */
+export const realServer = (name) => join(TESTS, `node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
 
 /** The version of an npm package that tests/package.json pins. */
 export const pinnedVersion = (name) =>

@@ -6,6 +6,7 @@ import Ajv2020 from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
 import { TEST_DATA } from './paths.mjs';
 import { LEGACY, LEGACY_REVISIONS, META, MODERN } from './revisions.mjs';
+import { addTasksExtension } from './tasks-schema.mjs';
 
 const DIRECTORY = join(TEST_DATA, 'mcp-schema');
 
@@ -35,7 +36,18 @@ const RESULT_TYPES = {
   'roots/list': 'ListRootsResult',
   'sampling/createMessage': 'CreateMessageResult',
   'elicitation/create': 'ElicitResult',
+  'tasks/get': 'GetTaskResult',
+  'tasks/result': 'CallToolResult',
+  'tasks/list': 'ListTasksResult',
+  'tasks/update': 'UpdateTaskResult',
+  'tasks/cancel': 'CancelTaskResult',
 };
+
+function resultType(result, answers) {
+  if (result?.resultType === 'input_required') return 'InputRequiredResult';
+  if (answers === 'tools/call' && (result?.resultType === 'task' || result?.task)) return 'CreateTaskResult';
+  return RESULT_TYPES[answers];
+}
 
 class Schema {
   static #loaded = new Map();
@@ -47,6 +59,7 @@ class Schema {
 
   constructor(revision) {
     const document = JSON.parse(readFileSync(join(DIRECTORY, `${revision}.json`), 'utf8'));
+    if (revision === MODERN) addTasksExtension(document.$defs);
     this.section = document.$defs ? '$defs' : 'definitions';
     this.types = document[this.section];
     this.ajv = addFormats(new (document.$defs ? Ajv2020 : Ajv)({ strict: false })).addSchema(document, 'mcp');
@@ -80,7 +93,7 @@ export function faultOf(message, { revision, role, answers }) {
     const judge = message.id === undefined && revision < LEGACY ? Schema.of(LEGACY) : schema;
     return judge.fault('JSONRPCMessage', message);
   }
-  const type = message.result?.resultType === 'input_required' ? 'InputRequiredResult' : RESULT_TYPES[answers];
+  const type = resultType(message.result, answers);
   if (!type) return `it answers no known request (${answers})`;
   return schema.fault('JSONRPCResponse', message) ?? schema.fault(type, message.result);
 }

@@ -2,6 +2,7 @@
 import * as modern from '@modelcontextprotocol/client';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import * as types from '@modelcontextprotocol/sdk/types.js';
 import { BodyReader } from './body-reader.mjs';
 import { MODERN } from './revisions.mjs';
 
@@ -23,17 +24,32 @@ const checkedFetch = (schemas) => async (url, init) => {
   return new Response(reply.body.pipeThrough(tap), reply);
 };
 
-/** Returns a connected client. Other options go to the client's constructor. */
+const QUESTIONS = [
+  ['elicitation', 'elicitation/create', types.ElicitRequestSchema],
+  ['sampling', 'sampling/createMessage', types.CreateMessageRequestSchema],
+  ['roots', 'roots/list', types.ListRootsRequestSchema],
+];
+
+/** A client that is not connected yet. `answer` gets the questions that its capabilities allow. */
+export function sdkClient(era, { answer, ...options } = {}) {
+  const client =
+    era === 'legacy'
+      ? new Client(INFO, options)
+      : new modern.Client(INFO, { versionNegotiation: { mode: { pin: MODERN } }, ...options });
+  for (const [capability, method, schema] of QUESTIONS) {
+    if (answer && options.capabilities[capability])
+      client.setRequestHandler(era === 'legacy' ? schema : method, answer);
+  }
+  return client;
+}
+
+/** Returns a connected client. Other options go to `sdkClient`. */
 export async function connectSdk(hub, era, { token, path = '/mcp', ...options }) {
   const url = new URL(path, hub.endpoint);
   const headers = { authorization: `Bearer ${token}` };
   const transport = { fetch: checkedFetch(hub.schemas), requestInit: { headers } };
-  if (era === 'legacy') {
-    const client = new Client(INFO, options);
-    await client.connect(new StreamableHTTPClientTransport(url, transport));
-    return client;
-  }
-  const client = new modern.Client(INFO, { versionNegotiation: { mode: { pin: MODERN } }, ...options });
-  await client.connect(new modern.StreamableHTTPClientTransport(url, transport));
+  const Transport = era === 'legacy' ? StreamableHTTPClientTransport : modern.StreamableHTTPClientTransport;
+  const client = sdkClient(era, options);
+  await client.connect(new Transport(url, transport));
   return client;
 }
