@@ -8,7 +8,7 @@ build_dir=$root/build/sanitize
 
 configure_tests() {
   install_packages "${build_packages[@]}" libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev \
-    librapidcheck-dev openssl procps util-linux iproute2
+    librapidcheck-dev openssl procps python3 bsdutils util-linux iproute2
   configure "$build_dir" -DCMAKE_BUILD_TYPE=Debug -DMCPHUB_TESTS=ON -DMCPHUB_SANITIZE=ON
 }
 
@@ -37,6 +37,19 @@ prepare_node() {
     (cd "$root/tests" && npm ci --ignore-scripts --no-audit --no-fund) || die "npm ci failed in tests/"
     cp "$lock" "$installed"
   fi
+}
+
+# Puts uv on PATH, which Debian 12 does not package.
+prepare_uv() {
+  if have uv; then return; fi
+  local dir=$cache/uv
+  if [[ ! -x $dir/bin/uv ]]; then
+    have micromamba || die "the tests need uv" "Put it on PATH, or install micromamba, with which this script gets it from conda-forge."
+    step "Installing uv in $dir"
+    rm -rf -- "$dir"
+    micromamba create -q -y -p "$dir" -c conda-forge uv || die "uv could not be installed"
+  fi
+  export PATH=$PATH:$dir/bin
 }
 
 # run_parts PREFIX PART...: calls PREFIX_PART for each, and fails at the end if any of them did.

@@ -5,10 +5,37 @@
 
 #include <iostream>
 
+#include <termios.h>
+#include <csignal>
 #include "cli/hub_starter.h"
 #include "common/base/text.h"
+#include "common/mcp/json_check.h"
 
 namespace mcphub::cli {
+
+namespace {
+
+termios echoing{};
+
+std::string read_hidden_line(const std::string& label) {
+  tcgetattr(STDIN_FILENO, &echoing);
+  const auto before = std::signal(SIGINT, [](int) {
+    tcsetattr(STDIN_FILENO, TCSANOW, &echoing);
+    _exit(128 + SIGINT);
+  });
+  termios silent = echoing;
+  silent.c_lflag &= ~static_cast<tcflag_t>(ECHO);
+  tcsetattr(STDIN_FILENO, TCSANOW, &silent);
+  std::cerr << printable(label);
+  std::string line;
+  std::getline(std::cin, line);
+  tcsetattr(STDIN_FILENO, TCSANOW, &echoing);
+  std::signal(SIGINT, before);
+  std::cerr << '\n';
+  return line;
+}
+
+}  // namespace
 
 const std::vector<std::string>& Invocation::all(std::string_view name) const {
   static const std::vector<std::string> none;
@@ -18,21 +45,41 @@ const std::vector<std::string>& Invocation::all(std::string_view name) const {
 
 Result<> Invocation::exchange(const google::protobuf::Message& request, google::protobuf::Message& response,
                               const std::function<void()>& show) const {
+  return ask_quietly(request, response, [&] { has("--json") ? print_json(response) : show(); });
+}
+
+Result<> Invocation::ask_quietly(const google::protobuf::Message& request, google::protobuf::Message& response,
+                                 const std::function<void()>& on_response) const {
   if (auto running = ensure_hub(client); !running)
     return fail(ErrorCode::failed, running.error().message, running.error().cause, running.error().hint);
-  return client.stream(request, response, [&] { has("--json") ? print_json(response) : show(); });
+  return client.stream(request, response, on_response);
+}
+
+bool Invocation::is_interactive() const {
+  return isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
+}
+
+Result<std::string> Invocation::prompt(const std::string& label, bool hidden) const {
+  clear_transient_note();
+  std::string answer;
+  if (hidden) {
+    answer = read_hidden_line(label);
+  } else {
+    std::cerr << printable(label);
+    if (!std::getline(std::cin, answer)) std::cerr << '\n';
+  }
+  if (trim(answer).empty()) return fail(ErrorCode::cancelled, "nothing was changed");
+  if (!json::is_utf8(answer)) return fail(ErrorCode::failed, "the answer is not UTF-8");
+  return std::string(trim(answer));
 }
 
 Result<> Invocation::confirm(const std::string& question) const {
   if (has("--yes")) return {};
-  if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0) {
+  if (!is_interactive())
     return fail(ErrorCode::failed, "this needs a confirmation, and there is no terminal to ask on", question,
                 "add --yes");
-  }
-  std::cerr << printable(question) << " [y/N] ";
-  std::string answer;
-  std::getline(std::cin, answer);
-  if (answer = to_lower(trim(answer)); answer == "y" || answer == "yes") return {};
+  const std::string answer = to_lower(prompt(question + " [y/N] ", false).value_or(""));
+  if (answer == "y" || answer == "yes") return {};
   return fail(ErrorCode::cancelled, "nothing was changed");
 }
 

@@ -30,6 +30,17 @@ struct Invocation {
   Result<> exchange(const google::protobuf::Message& request, google::protobuf::Message& response,
                     const std::function<void()>& show) const;
 
+  /// For a request that only prepares the command's own: its responses are never printed as JSON.
+  Result<> ask_quietly(
+      const google::protobuf::Message& request, google::protobuf::Message& response,
+      const std::function<void()>& on_response = [] {}) const;
+
+  /// Whether there is a person to ask.
+  bool is_interactive() const;
+
+  /// Reads one line from that person; unechoed if it is `hidden`.
+  Result<std::string> prompt(const std::string& label, bool hidden) const;
+
   /// Passes with `--yes`, or if a person at the terminal agrees.
   Result<> confirm(const std::string& question) const;
 
@@ -64,6 +75,11 @@ Command status_command();
 Command install_command();
 Command add_command();
 Command remove_command();
+std::vector<Command> update_commands();
+Command search_command();
+Command info_command();
+std::vector<Command> registry_commands();
+std::vector<Command> secret_commands();
 std::vector<Command> start_stop_commands();
 Command logs_command();
 Command tools_command();

@@ -19,16 +19,19 @@ constexpr int bad_usage = 2;
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
-  for (const auto& group :
-       {{up_command(), down_command(), status_command(), install_command(), add_command(), remove_command()},
-        start_stop_commands(),
-        {logs_command(), tools_command(), call_command()},
-        resource_commands(),
-        prompt_commands(),
-        {stdio_command()},
-        token_commands(),
-        user_commands(),
-        config_commands()}) {
+  for (const auto& group : {{up_command(), down_command(), status_command(), search_command(), info_command(),
+                             install_command(), add_command(), remove_command()},
+                            update_commands(),
+                            start_stop_commands(),
+                            {logs_command(), tools_command(), call_command()},
+                            resource_commands(),
+                            prompt_commands(),
+                            {stdio_command()},
+                            token_commands(),
+                            secret_commands(),
+                            registry_commands(),
+                            user_commands(),
+                            config_commands()}) {
     commands.insert(commands.end(), group.begin(), group.end());
   }
   return commands;

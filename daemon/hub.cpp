@@ -45,21 +45,24 @@ Task<Result<Listener>> listen(store::Store& store, std::string wanted, std::stri
 }
 
 Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_source stop, store::Store& store,
-                     gateway::Snapshots& snapshots) {
+                     const identity::Vault& vault, gateway::Snapshots& snapshots) {
   auto listener = co_await listen(store, options.listen, snapshots.current()->settings.listen);
   if (!listener) co_return fail(listener.error());
   http::Server& http = *listener->server;
   co_await snapshots.settled();
 
   supervisor::Supervisor supervisor(home, store);
-  install::Installer installer(home, store, supervisor, [&] { return snapshots.settled(); });
+  install::Registries registries(home, store);
+  install::Installer installer(home, store, vault, registries, supervisor, [&] { return snapshots.settled(); });
   if (auto swept = co_await installer.sweep(); !swept) co_return swept;
   gateway::Gateway gateway(store, snapshots, supervisor);
   if (auto started = co_await gateway.start(); !started) co_return started;
   endpoint::Endpoint endpoint(store, snapshots, gateway, {http.port(), options.no_auth});
   admin::Hub hub{store,
+                 vault,
                  snapshots,
                  supervisor,
+                 registries,
                  installer,
                  gateway,
                  endpoint,
@@ -90,6 +93,7 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   co_await endpoint.stop();
   co_await http.stop(Clock::now() + 2s);
   co_await (*admin)->stop();
+  co_await registries.stop();
   co_await gateway.stop();
   log::info("hub.stopped");
   co_return Result<>();
@@ -101,11 +105,16 @@ Task<Result<>> run_hub(Home home, HubOptions options, std::stop_source stop) {
   auto store = store::open_rocksdb(home.store());
   if (!store) co_return fail(store.error());
   process::adopt_home(home.root());
-  gateway::Snapshots snapshots(**store);
   auto done = co_await identity::ensure_owner(**store);
-  if (done) done = co_await snapshots.start();
-  if (done) done = co_await serve(home, options, stop, **store, snapshots);
-  co_await snapshots.stop();
+  auto vault = done ? co_await identity::Vault::open(**store, home, options.vault) : fail(done.error());
+  if (vault) {
+    gateway::Snapshots snapshots(**store, *vault);
+    done = co_await snapshots.start();
+    if (done) done = co_await serve(home, options, stop, **store, *vault, snapshots);
+    co_await snapshots.stop();
+  } else {
+    done = fail(vault.error());
+  }
   co_await (*store)->close();
   co_return done;
 }

@@ -6,12 +6,14 @@
 
 #include "common/base/home.h"
 #include "common/base/task.h"
+#include "daemon/identity/vault.h"
 
 namespace mcphub {
 
 struct HubOptions {
   std::string listen;  ///< Empty for the remembered address.
   bool no_auth = false;
+  identity::Vault::Opening vault;
   std::function<void(const std::string& endpoint)> on_ready;
 };
 

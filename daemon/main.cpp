@@ -18,13 +18,15 @@
 namespace mcphub {
 namespace {
 
-constexpr const char* usage = R"(Usage: mcphubd [--listen ADDR] [--no-auth]
+constexpr const char* usage = R"(Usage: mcphubd [--listen ADDR] [--no-auth] [--key-file FILE] [--forget-secrets]
 
 Runs the hub in the foreground, with its state in $MCPHUB_HOME. SIGTERM or SIGINT stops it.
 
-  --listen ADDR  The endpoint's address, which is remembered. At first 127.0.0.1:7450.
-  --no-auth      Serves MCP without tokens, for this run.
-  --version      Prints the version.
+  --listen ADDR     The endpoint's address, which is remembered. At first 127.0.0.1:7450.
+  --no-auth         Serves MCP without tokens, for this run.
+  --key-file FILE   The 32 bytes that encrypt secrets. The path is remembered.
+  --forget-secrets  Deletes the secrets whose key is lost.
+  --version         Prints the version.
 )";
 
 struct Arguments {
@@ -35,8 +37,10 @@ struct Arguments {
 };
 
 Arguments read_arguments(int argc, char** argv) {
-  const std::array<option, 6> options{{{"listen", required_argument, nullptr, 'l'},
+  const std::array<option, 8> options{{{"listen", required_argument, nullptr, 'l'},
                                        {"no-auth", no_argument, nullptr, 'n'},
+                                       {"key-file", required_argument, nullptr, 'k'},
+                                       {"forget-secrets", no_argument, nullptr, 'f'},
                                        {"detached", no_argument, nullptr, 'd'},
                                        {"version", no_argument, nullptr, 'v'},
                                        {"help", no_argument, nullptr, 'h'}}};
@@ -45,6 +49,8 @@ Arguments read_arguments(int argc, char** argv) {
     switch (found) {
       case 'l': arguments.options.listen = optarg; break;
       case 'n': arguments.options.no_auth = true; break;
+      case 'k': arguments.options.vault.key_file = fs::absolute(optarg).lexically_normal(); break;
+      case 'f': arguments.options.vault.forget_secrets = true; break;
       case 'd': arguments.detached = true; break;
       case 'v': fmt::print("mcphubd {}\n", version); return {.exit_status = 0};
       default: fmt::print(found == 'h' ? stdout : stderr, "{}", usage); return {.exit_status = found == 'h' ? 0 : 2};

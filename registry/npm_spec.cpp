@@ -13,9 +13,7 @@ namespace mcphub::registry {
 namespace {
 
 bool consists_of(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && text[0] != '.' && text[0] != '-' && std::ranges::all_of(text, [&](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || punctuation.contains(c);
-  });
+  return is_made_of(text, punctuation) && text[0] != '.' && text[0] != '-';
 }
 
 std::string_view unscoped(std::string_view package) {

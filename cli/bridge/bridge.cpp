@@ -72,7 +72,10 @@ void Bridge::run() {
 
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, parting_patience, [&] {
-    return std::ranges::all_of(errands_, [](const auto& entry) { return entry.second->is("subscriptions/listen"); });
+    return std::ranges::all_of(errands_, [](const auto& entry) {
+      // Nobody is left to answer a question.
+      return entry.second->is("subscriptions/listen") || !entry.second->questions.empty();
+    });
   });
   // The threads that hold streams are still at work, and the hub learns of the end from their connections.
   const std::scoped_lock no_half_line(output_);
@@ -82,7 +85,8 @@ void Bridge::run() {
 void Bridge::take_line(std::string_view line, bool too_long) {
   if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
   if (trim(line).empty()) return;
-  auto errand = std::make_shared<Errand>(std::string(line), too_long ? std::nullopt : read_any(line));
+  auto errand = std::make_shared<Errand>(
+      std::string(line), too_long ? std::nullopt : read_any(json::is_utf8(line) ? line : valid_utf8(line)));
   if (too_long) return fail_request(*errand, "The message is too large.");
   if (errand->is("notifications/cancelled") && cancel_without_session(*errand->message)) return;
 
@@ -90,6 +94,10 @@ void Bridge::take_line(std::string_view line, bool too_long) {
   if (errands_.size() >= max_errands && errand->wants_reply())
     return fail_request(*errand, "Too many requests are in flight.");
   if (errand->is("initialize")) opening_ = errand->line;
+  if (errand->is("logging/setLevel")) standing_orders_["level"] = errand->line;
+  if (errand->is("resources/unsubscribe")) standing_orders_.erase("uri " + errand->message->body.string("uri"));
+  if (errand->is("resources/subscribe") && standing_orders_.size() < max_errands)
+    standing_orders_["uri " + errand->message->body.string("uri")] = errand->line;
   // A host of both eras may send `server/discover` and then open a session after all.
   era_is_known_ =
       era_is_known_ || (errand->wants_reply() && !errand->is("initialize") && !errand->is("server/discover"));
@@ -129,6 +137,11 @@ void Bridge::carry(Errand& errand) {
           session_is_lost = may_renew && !session.empty() && response.status() == 404;
           if (response.message().empty() || session_is_lost || errand.stop.stop_requested()) return;
           replied = is_reply(response.message());
+          if (const std::string_view id = replied ? "" : json::get(response.message(), "id"); !id.empty()) {
+            const std::scoped_lock lock(mutex_);
+            errand.questions.emplace_back(id);
+            changed_.notify_all();
+          }
           auto refusal = response.status() >= 400 ? read_any(response.message()) : std::nullopt;
           if (refusal && !errand.wants_reply()) return complain({ErrorCode::failed, refusal->body.string("message")});
           // On HTTP the exchange says which request is refused. Here only the id can.
@@ -141,6 +154,8 @@ void Bridge::carry(Errand& errand) {
       continue;
     }
     if (ended || replied || errand.stop.stop_requested() || !errand.wants_reply()) return;
+    for (const std::string& id : errand.questions)
+      write(mcp::write_message({.method = "notifications/cancelled", .body = {{"requestId", id}}}));
     if (!taken) complain(ended.error());
     return fail_request(errand,
                         taken ? "The hub stopped before it answered. The outcome is unknown: the request may have "
@@ -198,13 +213,16 @@ void Bridge::renew_session(const std::string& lost) {
   const std::scoped_lock one_at_a_time(renewal_);
   std::unique_lock lock(mutex_);
   if (session_ != lost || opening_.empty()) return;
-  const std::string opening = opening_;
+  std::vector<std::string> lines{opening_};
+  for (const auto& [subject, line] : standing_orders_) lines.push_back(line);
   lock.unlock();
-  std::ignore = relay(opening, false,
-                      [&](const v1::RelayResponse& response) {
-                        if (!response.session().empty()) adopt_session(response.session());
-                      },
-                      {});
+  for (const std::string& line : lines) {
+    std::ignore = relay(line, false,
+                        [&](const v1::RelayResponse& response) {
+                          if (!response.session().empty()) adopt_session(response.session());
+                        },
+                        {});
+  }
 }
 
 void Bridge::adopt_session(const std::string& session) {

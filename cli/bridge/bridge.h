@@ -26,6 +26,7 @@ class Bridge {
     std::optional<mcp::Message> message;  ///< Absent for a batch, and for what is no message.
     std::stop_source stop;
     bool taken = false;
+    std::vector<std::string> questions;  ///< The ids under which the host was asked something for it.
 
     bool is(std::string_view method) const { return message && message->method == method; }
     bool wants_reply() const { return !message || message->kind == mcp::Message::request; }
@@ -60,7 +61,8 @@ class Bridge {
   std::condition_variable changed_;
   std::multimap<std::string, std::shared_ptr<Errand>> errands_;  ///< By the host's id.
   std::string session_;
-  std::string opening_;  ///< The host's `initialize`, in case its session is lost.
+  std::string opening_;                                 ///< The host's `initialize`, in case its session is lost.
+  std::map<std::string, std::string> standing_orders_;  ///< And its requests that set the log level or subscribe.
   bool era_is_known_ = false;
   std::stop_source stream_stop_;
 };

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include "cli/commands/new_server.h"
 #include "common/base/text.h"
 
@@ -7,14 +8,7 @@ namespace {
 Result<> read_remote(const Invocation& invocation, v1::Remote& remote) {
   remote.set_url(std::string(trim(invocation.get("--url"))));
   remote.set_proxy(invocation.get("--proxy"));
-  for (const std::string_view text : invocation.all("--header")) {
-    const size_t colon = text.find(':');
-    if (colon == std::string_view::npos)
-      return fail(ErrorCode::invalid, "a header has no colon", {}, "write --header 'Name: value'");
-    auto& header = *remote.add_headers();
-    header.set_name(std::string(trim(text.substr(0, colon))));
-    header.set_value(std::string(trim(text.substr(colon + 1))));
-  }
+  if (auto read = read_headers(invocation, *remote.mutable_headers()); !read) return read;
   if (!invocation.has("--ca")) return {};
   auto pem = read_file(invocation.get("--ca"));
   if (!pem) return fail(pem.error());

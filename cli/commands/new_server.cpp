@@ -1,6 +1,7 @@
 #include "cli/commands/new_server.h"
 
 #include <fmt/format.h>
+#include "common/base/text.h"
 
 namespace mcphub::cli {
 
@@ -31,8 +32,7 @@ std::string absolute_path(const std::string& path) {
 }
 
 void show_new_server(std::string_view verb, const v1::ServerStatus& server) {
-  const std::string package =
-      server.version().empty() ? "" : fmt::format(" ({}@{})", server.source(), server.version());
+  const std::string package = server.version().empty() ? "" : fmt::format(" ({})", source_and_version(server));
   const std::string tools = server.revision().empty() ? "" : " with " + count_of(server.tool_count(), "tool");
   print(fmt::format("{} {}{}{}", verb, server.name(), package, tools));
   for (const v1::Warning& warning : server.warnings()) warn(warning.message());
@@ -40,6 +40,24 @@ void show_new_server(std::string_view verb, const v1::ServerStatus& server) {
   if (grants.sandbox() || !grants.read().empty() || !grants.write().empty() || !grants.net().empty()) {
     warn("this version has no sandbox: the server runs with all your rights, and grants are only stored");
   }
+}
+
+Result<> read_headers(const Invocation& invocation, google::protobuf::RepeatedPtrField<v1::Remote::Header>& headers) {
+  for (const std::string_view text : invocation.all("--header")) {
+    // A secret's placeholder has a colon too.
+    const size_t colon = text.substr(0, text.find('$')).find(':');
+    if (colon == std::string_view::npos)
+      return fail(ErrorCode::invalid, "a header has no colon", {}, "write --header 'Name: value'");
+    auto& header = *headers.Add();
+    header.set_name(std::string(trim(text.substr(0, colon))));
+    header.set_value(std::string(trim(text.substr(colon + 1))));
+  }
+  return {};
+}
+
+std::string source_and_version(const v1::ServerStatus& server) {
+  const bool is_remote = server.source().starts_with("http");
+  return server.source() + (server.version().empty() || is_remote ? "" : "@" + server.version());
 }
 
 }  // namespace mcphub::cli

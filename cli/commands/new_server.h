@@ -17,4 +17,10 @@ std::string absolute_path(const std::string& path);
 /// `verb` is "Added" or "Installed".
 void show_new_server(std::string_view verb, const v1::ServerStatus& server);
 
+/// The values of `--header`.
+Result<> read_headers(const Invocation& invocation, google::protobuf::RepeatedPtrField<v1::Remote::Header>& headers);
+
+/// `npm:PACKAGE@VERSION`, a command's name or a remote's origin.
+std::string source_and_version(const v1::ServerStatus& server);
+
 }  // namespace mcphub::cli

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include "cli/commands/content.h"
 #include "common/mcp/json_text.h"
 #include "mcphub/v1/gateway.pb.h"

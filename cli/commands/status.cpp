@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.h"
+#include "cli/commands/new_server.h"
 #include "cli/hub_starter.h"
 #include "common/base/report.h"
 #include "mcphub/v1/hub.pb.h"
@@ -27,13 +28,12 @@ void show_details(const v1::ServerStatus& server) {
 void show_status(const v1::GetStatusResponse& status, bool detailed) {
   print(fmt::format("The hub is running at {} (pid {}){}\n", status.endpoint(), status.pid(),
                     status.no_auth() ? ", without tokens" : ""));
-  if (status.servers().empty())
-    return print("No servers yet. Try: mcphub install npm:@modelcontextprotocol/server-everything");
+  if (status.servers().empty()) return print("No servers yet. Try: mcphub search, then mcphub install NAME");
   std::vector<std::vector<std::string>> rows{{"SERVER", "STATE", "TOOLS", "PID", "RESTARTS", "SOURCE"}};
   for (const v1::ServerStatus& server : status.servers()) {
     rows.push_back({server.name(), server.state(), std::to_string(server.tool_count()),
                     server.pid() == 0 ? "-" : std::to_string(server.pid()), std::to_string(server.restarts()),
-                    server.source() + (server.version().empty() ? "" : "@" + server.version())});
+                    source_and_version(server)});
   }
   print_table(rows);
   for (const v1::ServerStatus& server : status.servers()) {

@@ -15,7 +15,8 @@ Result<> check_running_hub(const Invocation& invocation, const v1::GetStatusResp
   if (listen.starts_with("localhost:")) listen.replace(0, listen.find(':'), "127.0.0.1");
   const bool same_address =
       listen.empty() || listen == "0" || listen.ends_with(":0") || status.endpoint().ends_with(listen + "/mcp");
-  if (same_address && (status.no_auth() || !invocation.has("--no-auth"))) return {};
+  const bool is_for_a_start = invocation.has("--key-file") || invocation.has("--forget-secrets");
+  if (same_address && !is_for_a_start && (status.no_auth() || !invocation.has("--no-auth"))) return {};
   return fail(ErrorCode::exists, "the hub is already running, with other options",
               fmt::format("it serves {} {} tokens", status.endpoint(), status.no_auth() ? "without" : "with"),
               "run mcphub down first");
@@ -25,6 +26,9 @@ Result<> up(const Invocation& invocation) {
   std::vector<std::string> arguments;
   if (invocation.has("--listen")) arguments = {"--listen", invocation.get("--listen")};
   if (invocation.has("--no-auth")) arguments.emplace_back("--no-auth");
+  if (invocation.has("--key-file"))
+    arguments.insert(arguments.end(), {"--key-file", fs::absolute(invocation.get("--key-file"))});
+  if (invocation.has("--forget-secrets")) arguments.emplace_back("--forget-secrets");
   if (invocation.has("--foreground")) {
     arguments.insert(arguments.begin(), installed_file("bin/mcphubd"));
     execv(arguments[0].c_str(), process::as_c_array(arguments).data());
@@ -52,7 +56,9 @@ Command up_command() {
           "mcphub up --listen 127.0.0.1:7450",
           {{"--listen", "The endpoint's address, which is remembered; port 0 picks one", "ADDR"},
            {"--foreground", "Stays in the foreground, and logs to stderr too"},
-           {"--no-auth", "Serves MCP without tokens, for this run"}},
+           {"--no-auth", "Serves MCP without tokens, for this run"},
+           {"--key-file", "The 32 bytes that encrypt secrets; the path is remembered", "FILE"},
+           {"--forget-secrets", "Deletes the secrets whose key is lost"}},
           up};
 }
 

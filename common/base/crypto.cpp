@@ -94,4 +94,18 @@ std::optional<std::string> unseal(std::string_view key, std::string_view sealed,
   return run_gcm(false, key, sealed.substr(0, nonce_size), sealed.substr(nonce_size + tag_size), context, tag);
 }
 
+Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  if (EVP_DigestInit(static_cast<EVP_MD_CTX*>(context_.get()), EVP_sha256()) != 1) std::abort();
+}
+
+void Sha256::add(std::string_view bytes) {
+  if (EVP_DigestUpdate(static_cast<EVP_MD_CTX*>(context_.get()), readable(bytes), bytes.size()) != 1) std::abort();
+}
+
+std::string Sha256::finish() {
+  std::string digest(32, '\0');
+  if (EVP_DigestFinal(static_cast<EVP_MD_CTX*>(context_.get()), writable(digest), nullptr) != 1) std::abort();
+  return digest;
+}
+
 }  // namespace mcphub

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,5 +26,16 @@ std::string seal(std::string_view key, std::string_view plain, std::string_view 
 
 /// Nothing if the key or the context differs, or a byte was changed.
 std::optional<std::string> unseal(std::string_view key, std::string_view sealed, std::string_view context);
+
+/// SHA-256 of bytes that come in parts.
+class Sha256 {
+ public:
+  Sha256();
+  void add(std::string_view bytes);
+  std::string finish();
+
+ private:
+  std::shared_ptr<void> context_;
+};
 
 }  // namespace mcphub

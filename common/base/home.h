@@ -21,6 +21,8 @@ class Home {
   fs::path logs() const { return root_ / "logs"; }
   fs::path packages() const { return root_ / "packages"; }
   fs::path data() const { return root_ / "data"; }
+  fs::path cache() const { return root_ / "cache"; }
+  fs::path key_file() const { return root_ / "secret.key"; }
   fs::path socket() const { return root_ / "admin.sock"; }
 
   /// Creates the home. Fails for a directory that is no home and has folders of the names that the hub deletes in.

@@ -97,4 +97,14 @@ bool is_token(std::string_view text) {
   });
 }
 
+std::string_view without_bom(std::string_view text) {
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
+bool is_made_of(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || punctuation.contains(c);
+  });
+}
+
 }  // namespace mcphub

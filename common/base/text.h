@@ -31,4 +31,10 @@ void append_utf8(std::string& out, char32_t code_point);
 /// Whether the text may be the name of an HTTP header.
 bool is_token(std::string_view text);
 
+/// Without the byte order mark that some editors put first.
+std::string_view without_bom(std::string_view text);
+
+/// Whether the text is not empty, and has only ASCII letters, digits and that punctuation.
+bool is_made_of(std::string_view text, std::string_view punctuation);
+
 }  // namespace mcphub

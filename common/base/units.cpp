@@ -70,4 +70,11 @@ std::string format_size(uint64_t bytes) {
   return format_quantity(bytes, size_units);
 }
 
+std::string format_age(Duration age) {
+  for (const auto& [unit, name] : {std::pair<Duration, const char*>{24h, "days"}, {1h, "hours"}, {1min, "minutes"}}) {
+    if (age >= 2 * unit) return fmt::format("{} {}", age / unit, name);
+  }
+  return fmt::format("{} second{}", age / 1s, age / 1s == 1 ? "" : "s");
+}
+
 }  // namespace mcphub

@@ -22,4 +22,7 @@ Result<uint64_t> parse_count(std::string_view text);
 std::string format_duration(Duration duration);
 std::string format_size(uint64_t bytes);
 
+/// Roughly, for a person: `40 seconds`, `3 hours`.
+std::string format_age(Duration age);
+
 }  // namespace mcphub

@@ -69,6 +69,7 @@ std::string write_reply(Reply reply, std::string_view id, Revision revision) {
     if (!reply.body.has("resultType")) {
       reply.body.set("resultType", reply.kind == Reply::complete ? R"("complete")" : R"("input_required")");
     }
+    if (!reply.portable) json::edit(reply.body, {"tools", "*"}, json::of_object(withdraw_task_offer));
     json::Object all(reply.body.get("_meta"));
     all.set(meta::server_info, hub_info());
     reply.body.set("_meta", all.text());

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <set>
 #include "common/base/crypto.h"
 #include "common/base/text.h"
 #include "common/mcp/json_edit.h"
@@ -118,25 +119,26 @@ Replacement downgrade_sampling(std::string_view messages, Revision revision) {
 
 /// Before 2025-11-25 a form has no titled choices, and no field that takes several.
 bool downgrade_form(json::Object& form) {
-  json::Object fields(form.get("properties"));
-  const auto required = json::elements(form.get("required"));
+  const auto listed = json::elements(form.get("required"));
+  const std::set<std::string_view> required(listed.begin(), listed.end());
+  std::vector<std::string> fields;
   for (const auto& [quoted, text] : json::members(form.get("properties"))) {
     json::Object field(text);
-    if (field.get("type") == R"("array")" && std::ranges::count(required, quoted) == 0)
-      fields.take(*json::as_string(quoted));
-    if (!field.has("oneOf")) continue;
+    if (field.get("type") == R"("array")" && !required.contains(quoted)) continue;
     std::vector<std::string> values;
     std::vector<std::string> titles;
-    for (std::string_view choice : json::elements(field.get("oneOf"))) {
+    const std::string choices = field.take("oneOf");
+    for (std::string_view choice : json::elements(choices)) {
       values.push_back(json::quote(json::Object(choice).string("const")));
       titles.push_back(json::quote(json::Object(choice).string("title")));
     }
-    field.take("oneOf");
-    field.set("enum", json::array(values));
-    field.set("enumNames", json::array(titles));
-    fields.set(*json::as_string(quoted), field.text());
+    if (!choices.empty()) {
+      field.set("enum", json::array(values));
+      field.set("enumNames", json::array(titles));
+    }
+    fields.push_back(fmt::format("{}:{}", quoted, choices.empty() ? std::string(text) : field.text()));
   }
-  form.set("properties", fields.text());
+  form.set("properties", fmt::format("{{{}}}", fmt::join(fields, ",")));
   return true;
 }
 
@@ -161,7 +163,12 @@ void downgrade_question(std::string_view method, json::Object& params, Revision 
 
 bool is_portable_tool(std::string_view definition) {
   json::Object tool(definition);
-  return !downgrade_tool(tool);
+  return !downgrade_tool(tool) && !withdraw_task_offer(tool);
+}
+
+bool withdraw_task_offer(json::Object& tool) {
+  const std::string_view support = json::get(tool.get("execution"), "taskSupport");
+  return !support.empty() && support != R"("forbidden")" && !tool.take("execution").empty();
 }
 
 }  // namespace mcphub::mcp

@@ -17,4 +17,7 @@ void downgrade_question(std::string_view method, json::Object& params, Revision 
 /// Whether every revision takes the tool's definition as it is.
 bool is_portable_tool(std::string_view definition);
 
+/// Takes out a tool's offer to run as a task of 2025-11-25, for where that cannot be relayed. True if it had one.
+bool withdraw_task_offer(json::Object& tool);
+
 }  // namespace mcphub::mcp

@@ -7,6 +7,9 @@ namespace mcphub::mcp {
 /// A question is what a server asks of a host: elicitation, sampling or roots. It is an object with `method` and
 /// `params`, as the members of `inputRequests` are.
 
+/// The most that may be open for one call.
+inline constexpr size_t max_questions = 64;
+
 bool is_question(std::string_view method);
 
 /// What the hub tells a legacy server that its client can do. That is said once for all hosts, so it is everything.

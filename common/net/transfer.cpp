@@ -1,6 +1,7 @@
 #include "common/net/transfer.h"
 
 #include <fmt/format.h>
+#include <algorithm>
 #include <array>
 #include "common/base/loop.h"
 #include "common/base/text.h"
@@ -12,6 +13,8 @@ namespace {
 
 constexpr Duration connect_limit = 15s;
 constexpr size_t max_head = 256U << 10U;
+/// Also the most that one turn of the loop has to work through.
+constexpr size_t max_unread = 128U << 10U;
 
 Error interrupted(const std::stop_token& stop) {
   if (stop.stop_requested()) return {ErrorCode::cancelled, "the request was cancelled"};
@@ -29,6 +32,7 @@ struct Transfer::State {
   Signal changed;
 
   bool sent = false;
+  bool paused = false;
   int status = 0;
   Headers headers;
   size_t head_size = 0;
@@ -64,7 +68,8 @@ struct Transfer::State {
   }
 
   static size_t on_header(char* bytes, size_t /*one*/, size_t size, State* self) {
-    if ((self->head_size += size) > max_head) return 0;
+    self->head_size += size;
+    if (self->head_size > max_head) return 0;
     const std::string_view line = trim({bytes, size});
     if (self->status != 0) return size;
     if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
@@ -80,6 +85,8 @@ struct Transfer::State {
   }
 
   static size_t on_body(char* bytes, size_t /*one*/, size_t size, State* self) {
+    self->paused = self->body.size() >= max_unread;
+    if (self->paused) return CURL_WRITEFUNC_PAUSE;
     self->body.append(bytes, size);
     self->changed.notify();
     return size;
@@ -152,7 +159,9 @@ Task<Result<std::string>> Transfer::read(std::stop_token stop, TimePoint deadlin
     if (!co_await state_->changed.wait(deadline, stop)) co_return fail(interrupted(stop));
   }
   if (state_->body.empty() && state_->ended != CURLE_OK) co_return fail(state_->failure());
-  co_return std::exchange(state_->body, {});
+  std::string part = std::exchange(state_->body, {});
+  if (std::exchange(state_->paused, false)) curl_easy_pause(state_->easy.get(), CURLPAUSE_CONT);
+  co_return part;
 }
 
 Task<Result<std::string>> Transfer::read_all(size_t limit, std::stop_token stop, TimePoint deadline) {

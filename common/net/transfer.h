@@ -30,8 +30,8 @@ struct Request {
 };
 
 /// One HTTP request and its response, over connections that are kept for reuse. It begins when it is made, and is
-/// aborted when it is destroyed. Certificates are verified and redirects are not followed. What arrives is held until
-/// it is read, so keep reading. Event-loop thread only.
+/// aborted when it is destroyed. Certificates are verified and redirects are not followed. It reads only a little
+/// ahead of its reader. Event-loop thread only.
 class Transfer {
  public:
   explicit Transfer(Request request);

@@ -49,4 +49,11 @@ Result<Url> resolve_url(const Url& base, const std::string& reference) {
   return follow({&base.text, &reference});
 }
 
+std::string percent_encode(std::string_view text) {
+  if (text.empty()) return {};
+  const std::unique_ptr<char, void (*)(void*)> encoded(
+      curl_easy_escape(nullptr, text.begin(), static_cast<int>(text.size())), curl_free);
+  return encoded.get();
+}
+
 }  // namespace mcphub::net

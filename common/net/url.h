@@ -22,4 +22,7 @@ Result<Url> parse_url(const std::string& text);
 /// `reference` as seen from `base`, as for a `Location` header.
 Result<Url> resolve_url(const Url& base, const std::string& reference);
 
+/// For one step of a path, or one value of a query.
+std::string percent_encode(std::string_view text);
+
 }  // namespace mcphub::net

@@ -98,7 +98,10 @@ Task<Result<gateway::Verdict>> serve(Context& context, gateway::Call& call, std:
   if (reply.error_code() == mcp::code::missing_capability || !reply.missing_capabilities.empty())
     co_return fail(ErrorCode::failed, "the server asks for input, which only a host can give", message);
   if (!json::get(reply.body.get("data"), mcp::meta::outcome).empty()) co_return fail(ErrorCode::failed, message);
-  co_return fail(ErrorCode::failed, fmt::format("the server answered with the error {}", reply.error_code()), message);
+  co_return fail(ErrorCode::failed,
+                 fmt::format("the server answered with the error {}{}", reply.error_code(),
+                             call.shown_uri.empty() ? "" : " for " + excerpt(call.shown_uri)),
+                 message);
 }
 
 Task<Result<gateway::Verdict>> serve_named(Context& context, std::string method, std::string_view name,

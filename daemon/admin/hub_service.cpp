@@ -24,9 +24,22 @@ Task<Result<>> get_status(Context& context, const v1::GetStatusRequest& request,
   response.set_pid(getpid());
   response.set_version(version);
   response.set_no_auth(context.hub.no_auth);
-  if (!request.server().empty()) co_return describe_server(context.hub, request.server(), *response.add_servers());
-  for (const auto& [name, server] : context.hub.snapshots.current()->servers) {
+  const auto snapshot = context.hub.snapshots.current();
+  if (!request.server().empty() && !snapshot->servers.contains(request.server()))
+    co_return fail(store::no_such_server(request.server()));
+  for (const auto& [name, server] : snapshot->servers) {
+    if (!request.server().empty() && name != request.server()) continue;
     if (auto described = describe_server(context.hub, name, *response.add_servers()); !described) co_return described;
+  }
+  for (v1::ServerStatus& status : *response.mutable_servers()) {
+    const auto reason =
+        co_await context.hub.registries.withdrawal(snapshot->servers.at(status.name()).spec->record.origin());
+    if (!reason) continue;
+    v1::Warning& warning = *status.add_warnings();
+    warning.set_code("withdrawn");
+    warning.set_message(
+        Error{.message = "this version was withdrawn from its registry, so update or remove it", .cause = *reason}
+            .text());
   }
   co_return Result<>();
 }

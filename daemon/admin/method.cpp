@@ -25,6 +25,9 @@ const Methods& api() {
     Methods all;
     add_hub_service(all);
     add_server_service(all);
+    add_installing(all);
+    add_registry_service(all);
+    add_secret_service(all);
     add_gateway_service(all);
     add_relay(all);
     add_identity_service(all);

@@ -15,8 +15,10 @@ namespace mcphub::admin {
 /// The parts of the hub that the methods work on.
 struct Hub {
   store::Store& store;
+  const identity::Vault& vault;
   gateway::Snapshots& snapshots;
   supervisor::Supervisor& supervisor;
+  install::Registries& registries;
   install::Installer& installer;
   gateway::Gateway& gateway;
   endpoint::Endpoint& endpoint;
@@ -90,6 +92,9 @@ const Methods& api();
 
 void add_hub_service(Methods& methods);
 void add_server_service(Methods& methods);
+void add_installing(Methods& methods);
+void add_registry_service(Methods& methods);
+void add_secret_service(Methods& methods);
 void add_gateway_service(Methods& methods);
 void add_relay(Methods& methods);
 void add_identity_service(Methods& methods);

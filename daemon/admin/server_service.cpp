@@ -7,72 +7,6 @@
 namespace mcphub::admin {
 namespace {
 
-/// What `add` and `install` have in common.
-template <class Request>
-install::Installer::Order make_order(const Context& context, const Request& request) {
-  install::Installer::Order order{.user = context.caller.user, .fetch = {.stop = context.stop}};
-  order.server.set_name(request.name());
-  *order.server.mutable_command()->mutable_environment() = request.env();
-  order.server.mutable_command()->set_search_path(request.caller_path());
-  store::v1::Grants& grants = *order.server.mutable_grants();
-  *grants.mutable_read() = request.grants().read();
-  *grants.mutable_write() = request.grants().write();
-  grants.set_net(request.grants().net());
-  grants.set_sandbox(request.grants().sandbox());
-  return order;
-}
-
-Task<Result<>> add_server(Context& context, const v1::AddServerRequest& request, v1::AddServerResponse& response) {
-  auto order = make_order(context, request);
-  order.check = !request.no_check();
-  store::v1::Command& command = *order.server.mutable_command();
-  *command.mutable_argv() = request.command();
-  command.set_directory(request.cwd().empty() ? request.caller_cwd() : request.cwd());
-  command.set_directory_is_optional(request.cwd().empty());
-  if (request.has_remote()) {
-    store::v1::Remote& remote = *order.server.mutable_remote();
-    remote.set_url(request.remote().url());
-    remote.set_ca(request.remote().ca());
-    remote.set_proxy(request.remote().proxy());
-    for (const auto& given : request.remote().headers()) {
-      auto& header = *remote.add_headers();
-      header.set_name(given.name());
-      header.set_value(given.value());
-    }
-  }
-  if (auto added = co_await context.hub.installer.add(order); !added) co_return added;
-  co_return describe_server(context.hub, request.name(), *response.mutable_server());
-}
-
-Task<Result<>> install_server(Context& context, const v1::InstallServerRequest& request) {
-  auto order = make_order(context, request);
-  order.dry_run = request.dry_run();
-  *order.server.mutable_command()->mutable_argv() = request.args();
-  order.fetch.allow_scripts = request.allow_scripts();
-  order.fetch.environment = process::own_environment();
-  for (const auto& [name, value] : request.installer_env()) {
-    std::erase_if(order.fetch.environment, [&](const auto& own) {
-      return equal_ignoring_case(own.first, name) && !request.installer_env().contains(own.first);
-    });
-    order.fetch.environment[name] = value;
-  }
-  order.fetch.environment["PATH"] = process::search_path(request.caller_path());
-  order.fetch.progress = [&context](const std::string& text, bool transient) {
-    v1::InstallServerResponse report;
-    report.set_progress(text);
-    report.set_transient(transient);
-    if (!transient || context.responses.backlog() == 0) context.responses.write(report);
-  };
-  if (auto installed = co_await context.hub.installer.install(request.source(), order); !installed) co_return installed;
-
-  v1::InstallServerResponse last;
-  describe_record(order.server, *last.mutable_server());
-  auto described =
-      order.dry_run ? Result<>() : describe_server(context.hub, order.server.name(), *last.mutable_server());
-  if (described) context.responses.write(last);
-  co_return described;
-}
-
 Task<Result<>> remove_server(Context& context, const v1::RemoveServerRequest& request,
                              v1::RemoveServerResponse& response) {
   auto kept = co_await context.hub.installer.remove(request.name(), request.purge());
@@ -147,8 +81,6 @@ Task<Result<>> read_logs(Context& context, const v1::ReadLogsRequest& request) {
 }  // namespace
 
 void add_server_service(Methods& methods) {
-  methods.add(add_server);
-  methods.add(install_server);
   methods.add(remove_server);
   methods.add(start_server);
   methods.add(stop_server);

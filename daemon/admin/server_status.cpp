@@ -1,27 +1,77 @@
 #include "daemon/admin/server_status.h"
 
 #include <fmt/format.h>
+#include <algorithm>
+#include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "common/net/url.h"
+#include "daemon/install/releases.h"
 #include "daemon/store/servers.h"
+#include "daemon/supervisor/launch.h"
 
 namespace mcphub::admin {
+
+namespace {
+
+void describe_grants(const store::v1::Grants& stored, v1::Grants& grants) {
+  *grants.mutable_read() = stored.read();
+  *grants.mutable_write() = stored.write();
+  grants.set_net(stored.net());
+  grants.set_sandbox(stored.sandbox());
+}
+
+}  // namespace
 
 void describe_record(const store::v1::Server& record, v1::ServerStatus& status) {
   status.set_name(record.name());
   // Never the arguments or the whole URL, which may hold credentials.
   if (record.has_remote()) {
-    status.set_source(net::parse_url(record.remote().url()).value_or(net::Url()).origin);
+    status.set_source(net::parse_url(shown(record.remote().url())).value_or(net::Url{.origin = "remote"}).origin);
   } else {
-    status.set_source(record.has_package() ? record.package().kind() + ":" + record.package().name()
-                                           : record.command().argv(0));
+    status.set_source(record.has_package()
+                          ? record.package().kind() + ":" + install::shown_source(record.package().name())
+                          : shown(record.command().argv(0)));
   }
-  status.set_version(record.package().version());
-  v1::Grants& grants = *status.mutable_grants();
-  *grants.mutable_read() = record.grants().read();
-  *grants.mutable_write() = record.grants().write();
-  grants.set_net(record.grants().net());
-  grants.set_sandbox(record.grants().sandbox());
+  status.set_version(install::version_of(record));
+  status.set_previous_version(install::version_of(record.previous()));
+  status.set_updatable(record.has_origin());
+  describe_grants(record.grants(), *status.mutable_grants());
+}
+
+void describe_plan(const store::v1::Server& record, const registry::Launch& launch, v1::Plan& plan) {
+  const store::v1::Package& package = record.package();
+  const store::v1::Origin& origin = record.origin();
+  plan.set_name(record.name());
+  plan.set_kind(origin.via());
+  plan.set_package(install::shown_source(package.name()));
+  plan.set_version(install::version_of(record));
+  plan.set_integrity(package.integrity());
+  describe_grants(record.grants(), *plan.mutable_grants());
+  // Which file a package's command is, is known only once it is fetched.
+  if (package.program().empty() && (package.kind() == "npm" || package.kind() == "pypi"))
+    plan.add_command(launch.is_module ? "python" : launch.program.empty() ? package.name() : launch.program);
+  for (const std::string& word : supervisor::command_line(record)) plan.add_command(shown(word));
+
+  auto visible = [](const std::string& value, bool is_users) {
+    return is_users && !uses_secret(value) ? "(as given)" : shown(value);
+  };
+  for (const auto& [name, value] : record.command().environment())
+    (*plan.mutable_environment())[name] = visible(value, origin.environment().contains(name));
+  const store::v1::Remote& remote = record.has_remote() ? record.remote() : record.listener();
+  plan.set_url(shown(remote.url()));
+  for (const auto& header : remote.headers())
+    (*plan.mutable_headers())[header.name()] = visible(
+        header.value(), std::ranges::count(origin.headers(), header.name(), &store::v1::Remote::Header::name) > 0);
+}
+
+void describe_input(const registry::Input& input, v1::Input& into) {
+  into.set_name(input.name);
+  into.set_description(input.description);
+  into.set_required(input.required && input.default_value.empty());
+  into.set_secret(input.secret);
+  into.set_default_value(input.default_value);
+  into.mutable_choices()->Add(input.choices.begin(), input.choices.end());
+  into.set_format(input.format);
 }
 
 Result<> describe_server(const Hub& hub, std::string_view name, v1::ServerStatus& status) {

@@ -14,16 +14,23 @@ constexpr int max_rounds = 256;
 /// Before a retry for a server that asks nothing and only wants time.
 constexpr Duration idle_round_pause = 250ms;
 
-/// Tasks are relayed within an era only.
-std::string without_modern_tasks(const std::string& capabilities) {
-  auto remove = [](json::Object& extensions) { return !extensions.take(mcp::extension::tasks).empty(); };
-  return json::edited(capabilities, {"extensions"}, json::of_object(remove)).value_or(capabilities);
+/// What the host declared, less what its revision has no messages for.
+std::string usable_capabilities(const Session& session) {
+  json::Object declared(session.record.capabilities());
+  json::edit(declared, {"extensions"},
+             json::of_object([](json::Object& all) { return !all.take(mcp::extension::tasks).empty(); }));
+  if (session.revision < mcp::Revision::v2025_11_25) {
+    for (std::string_view name : {"elicitation", "sampling"})
+      json::edit(declared, {name}, [](std::string_view) { return "{}"; });
+  }
+  if (session.revision < mcp::Revision::v2025_06_18) declared.take("elicitation");
+  return declared.text();
 }
 
 }  // namespace
 
 gateway::Call make_session_call(const Visit& visit, Session& session, mcp::Request request, std::stop_token stop) {
-  request.capabilities = without_modern_tasks(session.record.capabilities());
+  request.capabilities = usable_capabilities(session);
   request.client_info = session.record.client_info();
   request.log_level = session.log_level();
   request.roots_version = session.roots_version;
@@ -54,10 +61,18 @@ LegacyCall::LegacyCall(Parts parts, const Visit& visit, Session& session, mcp::R
 }
 
 Task<gateway::Verdict> LegacyCall::run() {
+  bool has_asked = false;
   for (int rounds = 0;;) {
     gateway::Verdict verdict = co_await parts_.gateway.serve(call_);
     const mcp::Reply& reply = verdict.reply;
+    if (has_asked && verdict.outcome == gateway::Outcome::refused) {
+      co_return gateway::ended_by_hub(
+          call_, gateway::Outcome::unknown,
+          "The call was given up while it waited for an answer, because it may no longer be made. "
+          "What the server did before it asked is unknown.");
+    }
     if (reply.kind != mcp::Reply::input_required) co_return verdict;
+    has_asked = true;
 
     const Subscription in_flight = parts_.gateway.hold(call_.caller);
     auto ending = co_await gather_answers(reply);

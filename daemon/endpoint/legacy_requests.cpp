@@ -7,8 +7,13 @@ namespace {
 
 constexpr size_t max_subscribed_uri = 2048;
 
-mcp::Reply in_legacy_terms(mcp::Reply reply) {
-  if (reply.error_code() == mcp::code::invalid_params && json::is_string(json::get(reply.body.get("data"), "uri")))
+mcp::Reply in_legacy_terms(mcp::Reply reply, std::string_view method) {
+  const int64_t code = reply.error_code();
+  if (code == mcp::code::header_mismatch || code == mcp::code::missing_capability ||
+      code == mcp::code::unsupported_version)
+    reply.body.set("code", std::to_string(mcp::code::internal_error));
+  if (method.starts_with("resources/") && code == mcp::code::invalid_params &&
+      json::is_string(json::get(reply.body.get("data"), "uri")))
     reply.body.set("code", std::to_string(mcp::code::resource_not_found));
   return reply;
 }
@@ -39,7 +44,7 @@ Task<std::optional<mcp::Reply>> LegacyRequests::answer(const Visit& visit, Sessi
     verdict = co_await call.run();
   }
   if (verdict.outcome == gateway::Outcome::cancelled) co_return std::nullopt;
-  co_return method.starts_with("resources/") ? in_legacy_terms(std::move(verdict.reply)) : std::move(verdict.reply);
+  co_return in_legacy_terms(std::move(verdict.reply), method);
 }
 
 Task<mcp::Reply> LegacyRequests::set_level(Session& session, const mcp::Request& request) {

@@ -72,8 +72,16 @@ std::optional<std::string> Claims::publish(const Server& server, const std::stri
 
 void Claims::publish(const Server& server, json::Object& body) {
   // The links of a server that has no resources lead somewhere else.
-  if (server.directory->has_resources)
-    mcp::edit_uris(body, [&](const std::string& uri) { return publish(server, uri); });
+  if (!server.directory->has_resources) return;
+  const bool has_links = body.has("content") || body.has("messages");
+  mcp::edit_uris(body, [&](const std::string& uri) -> std::optional<std::string> {
+    const auto origin = mcp::origin_of(uri);
+    if (!has_links || !origin || !(origin->starts_with("https:") || origin->starts_with("http:")))
+      return publish(server, uri);
+    // A host may fetch a link to the web by itself, so it stays as it is, whoever owns its origin.
+    if (counts_[server.spec->record.id()] < max_named_origins / 2) claim(server, *origin);
+    return std::nullopt;
+  });
 }
 
 Claims::Location Claims::locate(const View& view, const std::string& uri) const {

@@ -14,7 +14,10 @@ Verdict failed(const Call& call, const upstream::Failure& failure) {
   const std::string& server = call.route.server->name();
   const Error& error = failure.error;
   if (error.code == ErrorCode::cancelled) return ended_by_hub(call, Outcome::cancelled, "The call was cancelled.");
-  const std::string hint = error.hint.empty() ? "see mcphub status " + server : error.hint;
+  std::string hint = error.hint.empty() ? "see mcphub status " + server : error.hint;
+  if (const auto& secrets = call.route.server->secret_names;
+      error.code == ErrorCode::unauthenticated && !secrets.empty())
+    hint = "give it a valid one with mcphub secret set " + *secrets.begin();
   if (!failure.sent && !call.resumed) {
     return ended_by_hub(
         call, Outcome::error,
@@ -48,12 +51,15 @@ Task<Result<supervisor::Lease>> acquire(supervisor::Supervisor& supervisor, cons
   const bool per_session = runner->spec().offers_roots();
   co_return co_await runner->acquire(
       {call.caller.user, per_session ? session_of(call.caller, call.task_session.value_or(call.session)) : ""},
-      std::move(stop));
+      std::move(stop), call.resumed ? call.request.params.string("requestState") : "");
 }
 
 Verdict verdict_of(const Call& call, upstream::Answer answer) {
   if (!answer) return failed(call, answer.error());
   if (answer->kind == mcp::Reply::input_required) {
+    if (json::members(answer->body.get("inputRequests")).size() > mcp::max_questions)
+      return failed(call,
+                    {{ErrorCode::failed, fmt::format("it asked more than {} questions at once", mcp::max_questions)}});
     // A modern server may ask what it should not, or for roots where they are withheld.
     if (auto missing = mcp::first_missing_capability(answer->body.get("inputRequests"), call.request.capabilities);
         missing && !answer->open_call) {

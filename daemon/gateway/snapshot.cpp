@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "daemon/store/blobs.h"
+#include "daemon/store/servers.h"
 
 namespace mcphub::gateway {
 namespace {
@@ -24,6 +25,9 @@ Result<> read_hub_and_accounts(const std::vector<store::Entry>& entries, Snapsho
       read = with_record<store::v1::Hub>(entry, [&](store::v1::Hub hub) { snapshot.hub = std::move(hub); });
     } else if (entry.key.starts_with(key::users)) {
       read = with_record<store::v1::User>(entry, [&](const auto& user) { accounts.users[user.name()] = user; });
+    } else if (entry.key.starts_with(key::secrets)) {
+      read =
+          with_record<store::v1::Secret>(entry, [&](const auto& secret) { snapshot.secrets[secret.name()] = secret; });
     } else if (entry.key.starts_with(key::tokens)) {
       read = with_record<store::v1::Token>(entry, [&](const auto& token) { accounts.tokens[token.hash()] = token; });
     }
@@ -70,11 +74,25 @@ Task<Result<>> update_server(store::Store& store, const store::Entry& entry, con
     if (!directory) co_return fail(directory.error());
     server.directory = std::move(*directory);
   }
+  server.secret_names = store::secrets_of(*record);
   server.spec = std::make_shared<supervisor::ServerSpec>(std::move(*record), *settings, server.directory->revision,
                                                          server.directory->roots_offered);
   server.record_version = entry.version;
   server.directory_version = directory_version;
   co_return Result<>();
+}
+
+void give_secrets(const Snapshot& snapshot, const identity::Vault& vault, Server& server) {
+  std::map<std::string, std::string> values;
+  for (const std::string& name : server.secret_names) {
+    auto secret = snapshot.secrets.find(name);
+    if (auto value = secret == snapshot.secrets.end() ? std::nullopt : vault.reveal(secret->second))
+      values[name] = std::move(*value);
+  }
+  if (values == server.spec->secrets) return;
+  auto spec = std::make_shared<supervisor::ServerSpec>(*server.spec);
+  spec->secrets = std::move(values);
+  server.spec = std::move(spec);
 }
 
 void build_routes(Snapshot& snapshot) {
@@ -88,7 +106,7 @@ void build_routes(Snapshot& snapshot) {
 
 }  // namespace
 
-Task<Result<std::shared_ptr<const Snapshot>>> load_snapshot(store::Store& store,
+Task<Result<std::shared_ptr<const Snapshot>>> load_snapshot(store::Store& store, const identity::Vault& vault,
                                                             std::shared_ptr<const Snapshot> previous) {
   auto entries = co_await store.scan(key::config);
   if (!entries) co_return fail(entries.error());
@@ -104,13 +122,14 @@ Task<Result<std::shared_ptr<const Snapshot>>> load_snapshot(store::Store& store,
     auto updated =
         co_await update_server(store, entry, pointer->key == key::directories + name ? &*pointer : nullptr, server);
     if (!updated) co_return fail(updated.error());
+    give_secrets(*snapshot, vault, server);
   }
   co_await run_blocking([&] { build_routes(*snapshot); });
   co_return snapshot;
 }
 
 Task<Result<>> Snapshots::start() {
-  auto snapshot = co_await load_snapshot(store_, current_);
+  auto snapshot = co_await load_snapshot(store_, vault_, current_);
   if (!snapshot) co_return fail(snapshot.error());
   current_ = std::move(*snapshot);
   watch_ = store_.watch(key::config, [this](const std::string&) { note_change(); });
@@ -131,7 +150,7 @@ void Snapshots::note_change() {
 Task<> Snapshots::rebuild() {
   while (changes_built_ < changes_) {
     const uint64_t changes = changes_;
-    auto snapshot = co_await load_snapshot(store_, current_);
+    auto snapshot = co_await load_snapshot(store_, vault_, current_);
     if (snapshot) {
       current_ = std::move(*snapshot);
       listeners_.notify(*current_);

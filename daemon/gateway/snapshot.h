@@ -6,6 +6,7 @@
 
 #include "daemon/gateway/directory.h"
 #include "daemon/identity/accounts.h"
+#include "daemon/identity/vault.h"
 #include "daemon/supervisor/server_spec.h"
 
 namespace mcphub::gateway {
@@ -15,6 +16,7 @@ struct Server {
   std::shared_ptr<const Directory> directory;
   store::Version record_version = store::absent;
   store::Version directory_version = store::absent;
+  std::set<std::string> secret_names;
 
   const std::string& name() const { return spec->record.name(); }
 };
@@ -29,6 +31,7 @@ struct Snapshot {
   store::v1::Hub hub;
   store::HubSettings settings;
   identity::Accounts accounts;
+  std::map<std::string, store::v1::Secret> secrets;  ///< Sealed.
   std::map<std::string, Server, std::less<>> servers;
   /// By public name.
   using Routes = std::unordered_map<std::string_view, Route>;
@@ -37,14 +40,14 @@ struct Snapshot {
 };
 
 /// Builds a snapshot from the store, sharing what has not changed with `previous`.
-Task<Result<std::shared_ptr<const Snapshot>>> load_snapshot(store::Store& store,
+Task<Result<std::shared_ptr<const Snapshot>>> load_snapshot(store::Store& store, const identity::Vault& vault,
                                                             std::shared_ptr<const Snapshot> previous);
 
 /// Holds the current snapshot, and builds a new one whenever the store changes. If that fails, the old one stays in
 /// force and the build is tried again. Event-loop thread only.
 class Snapshots {
  public:
-  explicit Snapshots(store::Store& store) : store_(store) {}
+  Snapshots(store::Store& store, const identity::Vault& vault) : store_(store), vault_(vault) {}
 
   /// Loads the first snapshot.
   Task<Result<>> start();
@@ -66,6 +69,7 @@ class Snapshots {
   Task<> rebuild();
 
   store::Store& store_;
+  const identity::Vault& vault_;
   std::shared_ptr<const Snapshot> current_ = std::make_shared<Snapshot>();
   Subscription watch_;
   Listeners<const Snapshot&> listeners_;

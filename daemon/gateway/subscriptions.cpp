@@ -65,13 +65,14 @@ Task<> Subscriptions::keep(std::shared_ptr<Watch> watch) {
     watch->answered.notify();
   };
   Duration pause = first_pause;
+  TimePoint accepted = never;
   const upstream::Follower follower{.uri = call.own_uri,
                                     .on_accepted =
                                         [&] {
                                           // It may have changed while nobody was listening.
                                           if (watch->first_answer) relay(call, call.own_uri);
                                           answer_first({Outcome::ok});
-                                          pause = first_pause;
+                                          accepted = Clock::now();
                                         },
                                     .on_updated = [&](const std::string& uri) { relay(call, uri); },
                                     .stop = stop};
@@ -87,6 +88,8 @@ Task<> Subscriptions::keep(std::shared_ptr<Watch> watch) {
     }
     watch->refused = !watch->first_answer && answer && answer->is_error();
     answer_first(verdict_of(call, std::move(answer)));
+    // Being accepted proves nothing of a server that ends each subscription at once.
+    if (std::exchange(accepted, never) < Clock::now() - longest_pause) pause = first_pause;
     if (!watch->refused) co_await sleep_for(pause, stop);
   }
   answer_first(ended_by_hub(call, Outcome::error, "The hub is shutting down."));

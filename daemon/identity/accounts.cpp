@@ -78,9 +78,12 @@ Task<Result<>> ensure_owner(store::Store& store) {
   user.set_admin(true);
   store::v1::Hub hub;
   hub.set_owner(user.name());
-  auto done = co_await store.commit(
-      {.conditions = {{key::hub, store::absent}},
-       .puts = {{key::hub, hub.SerializeAsString()}, {key::users + user.name(), user.SerializeAsString()}}});
+  store::v1::Registry official;
+  official.set_name("official");
+  auto done = co_await store.commit({.conditions = {{key::hub, store::absent}},
+                                     .puts = {{key::hub, hub.SerializeAsString()},
+                                              {key::users + user.name(), user.SerializeAsString()},
+                                              {key::registries + official.name(), official.SerializeAsString()}}});
   if (!done && done.error().code != ErrorCode::conflict) co_return fail(done.error());
   co_return Result<>();
 }

@@ -28,7 +28,7 @@ struct Accounts {
 /// For the names of users and clients, which become parts of keys and of paths.
 Result<> check_name(std::string_view kind, std::string_view name);
 
-/// Makes this account the hub's owner and first admin, unless it has one.
+/// In a new store, makes this account the hub's owner and first admin, and the official registry a source.
 Task<Result<>> ensure_owner(store::Store& store);
 
 Task<Result<>> add_user(store::Store& store, store::v1::User user);

@@ -1,1 +1,1 @@
-mcphub_library(install mcphub_supervisor mcphub_registry)
+mcphub_library(install mcphub_supervisor mcphub_identity mcphub_registry)

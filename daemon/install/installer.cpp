@@ -1,145 +1,259 @@
 #include "daemon/install/installer.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <unistd.h>
-
+#include <algorithm>
 #include "common/base/crypto.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/mcp/naming.h"
+#include "daemon/install/containers.h"
 #include "daemon/install/instance_data.h"
+#include "daemon/install/releases.h"
 #include "daemon/install/server_checks.h"
+#include "daemon/store/records.h"
 #include "daemon/store/servers.h"
 
 namespace mcphub::install {
 namespace {
 
-/// In a server's package folder while it is being installed or removed. Only such a folder is ever swept: one that the
-/// store merely does not know may be that of a store which was put aside.
-constexpr std::string_view unsettled_mark = "unsettled";
-
-/// What cannot be deleted now is tried again by the next `sweep`.
-Task<> discard(fs::path path) {
-  auto removed = co_await offload([&] { return remove_tree(path); });
-  if (!removed) log::warn("install.cleanup", {{"error", removed.error().text()}});
+/// Adds to the hint of a server that wants a credential which its manifest calls optional.
+void suggest_inputs(const registry::Plan& plan, Error& error) {
+  if (error.code != ErrorCode::unauthenticated || !store::secrets_of(plan.server).empty()) return;
+  if (auto input = std::ranges::find_if(plan.inputs, &registry::Input::secret); input != plan.inputs.end())
+    error.hint = fmt::format("give it one with --set {}=VALUE", excerpt(input->name, 60));
 }
 
-/// The files must be on the disk before the store says that they are.
-Result<> move_into_place(const fs::path& from, const fs::path& to) {
-  Descriptor folder(open(from.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!folder || rename(from.c_str(), to.c_str()) != 0 || syncfs(folder.get()) != 0)
-    return fail_system("could not create " + to.string(), errno);
-  return {};
+/// Says what failed, and keeps the error's own words on lines of their own.
+Error about(std::string what, const Error& error) {
+  if (error.message.starts_with("could not ") || error.code == ErrorCode::exists) return error;
+  const char* joint = error.cause.contains('\n') || error.cause.contains(": ") ? "\n" : ": ";
+  return {error.code, std::move(what), error.message + (error.cause.empty() ? "" : joint + error.cause), error.hint};
 }
 
 }  // namespace
 
-Result<Installer::Claim> Installer::claim(const std::string& name) {
+Result<Installer::Claim> Installer::claim(const std::string& name, bool is_new) {
+  if (auto named = mcp::check_server_name(name); !named)
+    return fail(is_new ? named.error() : store::no_such_server(name));
+  if (is_new && supervisor_.find(name)) return fail(store::server_exists(name));
   if (!claimed_.insert(name).second) {
-    return fail(ErrorCode::conflict, fmt::format("'{}' is already being installed or removed", name), {},
+    return fail(ErrorCode::conflict, fmt::format("'{}' is already being installed, updated or removed", name), {},
                 "wait for that to end");
   }
   return Claim(nullptr, [this, name](void*) { claimed_.erase(name); });
 }
 
-Result<Installer::Claim> Installer::claim_new(store::v1::Server& server) {
-  if (auto checked = check_server(server); !checked) return fail(checked.error());
-  if (supervisor_.find(server.name())) return fail(store::server_exists(server.name()));
-  server.set_id(hex(random_bytes(8)));
-  return claim(server.name());
-}
-
 Task<Result<>> Installer::add(Order& order) {
-  auto held = claim_new(order.server);
+  auto held = claim(order.server.name(), true);
   if (!held) co_return fail(held.error());
-  co_return co_await try_and_store(order);
+  co_return co_await try_and_store(order, order.server, {}, true);
 }
 
-Task<Result<>> Installer::install(std::string source, Order& order) {
-  constexpr std::string_view npm = "npm:";
-  if (!source.starts_with(npm)) {
-    co_return fail(ErrorCode::invalid, fmt::format("'{}' is not a source that can be installed", excerpt(source)),
-                   "only npm packages can be",
-                   "write npm:PACKAGE, or run your own command with mcphub add NAME -- COMMAND");
-  }
-  auto spec = registry::parse_npm_spec(source.substr(npm.size()));
-  if (!spec) co_return fail(spec.error());
-  if (order.server.name().empty()) order.server.set_name(registry::server_name_for(spec->name));
-  order.server.mutable_package()->set_kind("npm");
-  order.server.mutable_package()->set_name(spec->name);
-  auto held = claim_new(order.server);
-  if (!held) co_return fail(held.error());
-
-  co_await discard(home_.packages() / order.server.name());
-  auto done = co_await fetch_and_add(*spec, order);
-  const fs::path folder = home_.packages() / order.server.name();
-  co_await discard(!done || order.dry_run ? folder : folder / unsettled_mark);
-  co_return done;
+Task<Result<Outcome>> Installer::install(Order& order) {
+  auto outcome = co_await bring(order, {.server = order.server}, nullptr);
+  if (outcome) co_return outcome;
+  co_return fail(about("could not install " + excerpt(shown_source(order.server.origin().source())), outcome.error()));
 }
 
-Task<Result<>> Installer::fetch_and_add(registry::NpmSpec spec, Order& order) {
-  const fs::path staging = home_.packages() / order.server.name() / "staging";
-  if (auto made = make_private_directory(staging); !made) co_return made;
-  if (auto marked = write_file(staging.parent_path() / unsettled_mark, {}); !marked) co_return marked;
-  order.fetch.progress("Fetching " + spec.text(), false);
-  auto fetched = co_await registry::fetch_npm(spec, staging, order.fetch, order.dry_run);
-  if (!fetched) co_return fail(fetched.error().within("could not fetch " + spec.text()));
-
-  store::v1::Package& package = *order.server.mutable_package();
-  package.set_version(fetched->version);
-  package.set_integrity(fetched->integrity);
-  package.set_folder(order.server.name() + "/" + fetched->version);
-  package.set_program(fetched->program);
-  package.set_scripts_allowed(order.fetch.allow_scripts);
-  if (fetched->skipped_scripts)
-    order.fetch.progress("It has install scripts, which run only with --allow-scripts", false);
-  if (order.dry_run) co_return Result<>();
-
-  if (auto moved = co_await offload([&] { return move_into_place(staging, home_.packages() / package.folder()); });
-      !moved)
-    co_return moved;
-  order.fetch.progress(fmt::format("Starting {}@{}", spec.name, fetched->version), false);
-  auto done = co_await try_and_store(order);
-  if (!done && fetched->skipped_scripts)
-    done.error().hint = "it may need its install scripts: if you trust it, add --allow-scripts";
-  co_return done;
-}
-
-Task<Result<>> Installer::try_and_store(const Order& order) {
+Task<Result<Outcome>> Installer::update(Order& order) {
   const std::string& name = order.server.name();
+  auto held = claim(name, false);
+  auto current = held ? co_await store::read_server(store_, name) : fail(held.error());
+  if (!current) co_return fail(current.error());
+  if (!current->has_origin())
+    co_return fail(ErrorCode::failed, fmt::format("'{}' was added, so the hub knows no versions of it", name), {},
+                   "after changing it, run mcphub restart " + name);
+  order.fetch.allow_scripts = order.fetch.allow_scripts || current->package().scripts_allowed();
+  auto outcome = co_await bring(order, inherit(*current, order.server), &*current);
+  if (outcome) co_return outcome;
+  Error error = about(fmt::format("could not update '{}'", name), outcome.error());
+  if (error.hint.empty()) error.hint = "it stays as it was";
+  co_return fail(error);
+}
+
+Task<Result<Outcome>> Installer::bring(Order& order, registry::Circumstances circumstances,
+                                       const store::v1::Server* current) {
+  auto secrets = co_await store::read_all<store::v1::Secret>(store_, store::key::secrets);
+  auto folder = secrets ? folders_.make_staging() : fail(secrets.error());
+  if (!folder) co_return fail(folder.error());
+  const Staging staging{home_, order, *folder};
+  for (const store::v1::Secret& secret : *secrets) {
+    if (current == nullptr || secret.made_for() != current->name()) circumstances.taken_secrets.insert(secret.name());
+  }
+  circumstances.directory = order.directory;
+  circumstances.home = order.home;
+
+  auto found =
+      co_await find_source(registries_, circumstances.server.origin(),
+                           current != nullptr ? std::optional(order.version) : std::nullopt, *folder, order.fetch);
+  if (found) circumstances.server.mutable_origin()->set_registry(found->registry);
+  auto plan = found ? co_await staging.plan(*found, circumstances) : fail(found.error());
+  auto outcome = plan ? co_await decide(staging, *found, *plan, current) : fail(plan.error());
+
+  const bool goes_on = outcome && (outcome->kind == Outcome::needs_inputs || outcome->kind == Outcome::needs_approval);
+  if (plan && plan->kind == "mcpb" && !goes_on) co_await discard(staging.kept_download(*plan));
+  co_await discard(*folder);
+  co_return outcome;
+}
+
+Task<Result<Outcome>> Installer::decide(const Staging& staging, const Found& found, registry::Plan plan,
+                                        const store::v1::Server* current) {
+  const Order& order = staging.order;
+  // A dry run changes nothing, so it need not keep others off the name.
+  auto held = current != nullptr ? Claim() : claim(plan.server.name(), true);
+  if (!held) co_return fail(held.error());
+  if (order.dry_run) held->reset();
+  if (!plan.missing.empty() && order.interactive) co_return Outcome{Outcome::needs_inputs, std::move(plan)};
+  if (!plan.missing.empty()) co_return fail(registry::inputs_missing(plan));
+  if (auto spec = co_await checked_spec(plan.server, plan.new_secrets); !spec) co_return fail(spec.error());
+
+  if (current != nullptr || (order.dry_run && found.manifest.is_direct)) {
+    if (auto resolved = co_await staging.resolve(plan); !resolved) co_return fail(resolved.error());
+  }
+  if (current != nullptr && plan.new_secrets.empty() && is_same_release(plan.server, *current))
+    co_return Outcome{Outcome::unchanged, std::move(plan)};
+
+  plan.warnings.insert(plan.warnings.end(), found.warnings.begin(), found.warnings.end());
+  const std::string id = plan_id(plan);
+  if (order.approved_plan != id) order.show_plan(plan, id, found.publisher());
+  if (order.dry_run) co_return Outcome{Outcome::planned, std::move(plan)};
+
+  // Whoever took over a registry's entry could otherwise have the stored credentials sent anywhere.
+  const bool moves = current != nullptr && identity_of(plan.server) != identity_of(*current);
+  const std::string change =
+      moves ? fmt::format("it was {}, and would now be {}", identity_of(*current), identity_of(plan.server)) : "";
+  if (!order.yes && order.approved_plan != id) {
+    if (order.interactive && (moves || (current == nullptr && found.is_strangers())))
+      co_return Outcome{Outcome::needs_approval, std::move(plan),
+                        moves ? fmt::format("Update, though {}?", change) : "Install it?"};
+    if (moves) co_return fail(ErrorCode::failed, change, {}, "if that is right, add --yes");
+  }
+  co_return co_await carry_out(staging, std::move(plan), current);
+}
+
+Task<Result<Outcome>> Installer::carry_out(const Staging& staging, registry::Plan plan,
+                                           const store::v1::Server* current) {
+  const Order& order = staging.order;
+  store::v1::Server& server = plan.server;
+  const auto skipped_scripts = co_await staging.fetch(plan);
+  if (!skipped_scripts) co_return fail(skipped_scripts.error());
+  if (current != nullptr && plan.new_secrets.empty() && is_same_release(server, *current))
+    co_return Outcome{Outcome::unchanged, std::move(plan)};
+  if (*skipped_scripts) order.fetch.progress("It has install scripts, which run only with --allow-scripts", false);
+
+  // Calls may still be finishing on the version before the present one, whose folder then waits for the next sweep.
+  const auto runner = supervisor_.find(server.name());
+  const bool may_tidy = !runner || !runner->has_outgoing();
+  Result<> done;
+  if (server.has_container()) done = co_await enrol_engine(store_, server, order.fetch.environment);
+  if (done && server.has_package() && !server.has_container()) {
+    done = co_await folders_.settle(staging.folder, server);
+  } else if (done && current != nullptr && !current->previous().package().folder().empty()) {
+    done = co_await folders_.mark(server.name());
+  }
+  if (current != nullptr) server.set_id(current->id());
+  if (done) {
+    order.fetch.progress(server.has_remote()
+                             ? "Connecting to " + identity_of(server)
+                             : fmt::format("Starting {}@{}", shown_source(server.package().name()), version_of(server)),
+                         false);
+    done = co_await try_and_store(order, server, plan.new_secrets, current == nullptr);
+  }
+  if (may_tidy) co_await folders_.tidy(server.name());
+  if (done) co_return Outcome{Outcome::done, std::move(plan)};
+  if (*skipped_scripts) done.error().hint = "it may need its install scripts: if you trust it, add --allow-scripts";
+  suggest_inputs(plan, done.error());
+  co_return fail(done.error());
+}
+
+Task<Result<>> Installer::roll_back(const Order& order) {
+  const std::string& name = order.server.name();
+  auto held = claim(name, false);
+  auto current = held ? co_await store::read_server(store_, name) : fail(held.error());
+  if (!current) co_return fail(current.error());
+  if (!current->has_previous())
+    co_return fail(ErrorCode::failed, fmt::format("'{}' has no earlier version", name), "it has not been updated",
+                   fmt::format("choose one with mcphub update {} --to VERSION", name));
+  store::v1::Server earlier = current->previous();
+  *earlier.mutable_settings() = current->settings();
+  co_return co_await try_and_store(order, std::move(earlier), {}, false);
+}
+
+Task<Result<std::shared_ptr<supervisor::ServerSpec>>> Installer::checked_spec(store::v1::Server server,
+                                                                              Secrets new_secrets) {
+  auto settings = store::read_settings<store::ServerSettings>({server.settings().begin(), server.settings().end()});
+  if (!settings) co_return fail(settings.error());
+  auto spec = std::make_shared<supervisor::ServerSpec>(server, *settings);
+  spec->record.set_stopped(false);
+  for (const std::string& name : store::secrets_of(server)) {
+    auto entry = co_await store_.get(store::key::secrets + name);
+    if (!entry) co_return fail(entry.error());
+    auto stored = store::decode<store::v1::Secret>(entry->value_or(store::Entry()));
+    if (auto value =
+            new_secrets.contains(name) ? new_secrets[name] : vault_.reveal(stored.value_or(store::v1::Secret())))
+      spec->secrets[name] = *value;
+  }
+  if (auto checked = check_server(*spec); !checked) co_return fail(checked.error());
+  co_return spec;
+}
+
+Task<Result<>> Installer::try_and_store(const Order& order, store::v1::Server server, Secrets new_secrets,
+                                        bool is_new) {
+  const std::string name = server.name();
+  if (is_new) server.set_id(hex(random_bytes(8)));
+  server.set_release(hex(random_bytes(8)));
+  auto spec = co_await checked_spec(server, new_secrets);
+  if (!spec) co_return fail(spec.error());
+  std::vector<store::v1::Secret> sealed;
+  for (const auto& [secret_name, value] : new_secrets) {
+    auto secret = vault_.seal(secret_name, value, name);
+    if (!secret) co_return fail(secret.error());
+    sealed.push_back(std::move(*secret));
+  }
+
   const bool had_data = path_exists(home_.data() / name);
   std::shared_ptr<supervisor::ServerRunner> trial;
   std::optional<store::v1::Directory> directory;
   Result<> done;
   if (order.check) {
-    trial = supervisor_.begin_trial(
-        std::make_shared<supervisor::ServerSpec>(order.server, *store::read_settings<store::ServerSettings>({})));
+    trial = supervisor_.begin_trial(*spec);
     if (auto listed = co_await trial->start_and_list(order.user, order.fetch.stop)) {
       directory = std::move(*listed);
     } else {
-      done = fail(listed.error().within(fmt::format("could not start '{}'", name)));
+      done = fail(
+          listed.error().within(fmt::format("could not {} '{}'", server.has_remote() ? "connect to" : "start", name)));
     }
   }
-  if (done) done = co_await store::create_server(store_, order.server, std::move(directory));
+  // Only a new server's trial goes on as its first instance.
+  if (!is_new) co_await supervisor_.end_trial(trial);
+  if (done) {
+    done = co_await (is_new ? store::create_server(store_, server, std::move(directory), std::move(sealed))
+                            : store::switch_release(store_, server, std::move(*directory), std::move(sealed)));
+  }
   if (done) co_await await_snapshot_();
   if (trial) co_await supervisor_.end_trial(trial);
-  if (!done && !had_data) co_await discard(home_.data() / name);
-  if (done) log::info("server.added", {{"server", name}, {"user", order.user}});
+  if (const auto runner = supervisor_.find(name);
+      done && !is_new && runner && runner->status().state == supervisor::State::starting)
+    std::ignore = co_await runner->start_and_list(order.user, order.fetch.stop);
+  if (!done && is_new && !had_data) co_await discard(home_.data() / name);
+  if (done)
+    log::info(is_new ? "server.added" : "server.switched",
+              {{"server", name}, {"user", order.user}, {"version", version_of(server)}});
   co_return done;
 }
 
 Task<Result<std::string>> Installer::remove(std::string name, bool purge) {
-  if (!mcp::check_server_name(name)) co_return fail(store::no_such_server(name));
-  auto held = claim(name);
+  auto held = claim(name, false);
   if (!held) co_return fail(held.error());
   const fs::path data = home_.data() / name;
   if (auto runner = supervisor_.find(name)) {
-    if (runner->spec().record.has_package()) std::ignore = write_file(home_.packages() / name / unsettled_mark, {});
+    if (path_exists(home_.packages() / name)) std::ignore = co_await folders_.mark(name);
     if (auto deleted = co_await store::delete_server(store_, name); !deleted) co_return fail(deleted.error());
+    if (auto dropped = co_await identity::drop_secrets_made_for(store_, name); !dropped)
+      co_return fail(dropped.error());
     co_await await_snapshot_();
     co_await runner->shut_down();
-    co_await discard(home_.packages() / name);
+    co_await folders_.tidy(name);
     log::info("server.removed", {{"server", name}});
   } else if (!purge || !path_exists(data)) {
     co_return fail(store::no_such_server(name));
@@ -158,16 +272,9 @@ Task<Result<>> Installer::clear_user(std::string user) {
 }
 
 Task<Result<>> Installer::sweep() {
-  auto servers = co_await store_.scan(store::key::servers);
-  if (!servers) co_return fail(servers.error());
-  std::set<fs::path> in_use;
-  for (const store::Entry& entry : *servers)
-    in_use.insert(home_.packages() / entry.key.substr(store::key::servers.size()));
-  for (const fs::path& folder : list_directory(home_.packages())) {
-    if (!path_exists(folder / unsettled_mark)) continue;
-    if (!in_use.contains(folder)) log::info("install.swept", {{"folder", folder.native()}});
-    co_await discard(in_use.contains(folder) ? folder / unsettled_mark : folder);
-  }
+  co_await folders_.sweep();
+  co_await discard(downloads_folder(home_));
+  co_await sweep_containers(store_, home_);
   co_await sweep_session_data(home_, store_);
   co_return co_await store::sweep_directories(store_);
 }

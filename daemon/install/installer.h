@@ -1,30 +1,35 @@
 #pragma once
 
 #include <set>
-
+#include "daemon/identity/vault.h"
+#include "daemon/install/package_folders.h"
+#include "daemon/install/staging.h"
 #include "daemon/supervisor/supervisor.h"
-#include "registry/npm.h"
 
 namespace mcphub::install {
 
-/// Brings servers in and takes them out. A server is fetched into a folder of its own, started and listed, and only
-/// then made current by one store write; a failure before that leaves nothing. Event-loop thread only.
+/// Brings servers in, changes their version and takes them out. A version is fetched into a folder of its own, started
+/// and listed, and only then made current by one store write; a failure before that leaves what was there.
+/// Event-loop thread only.
 class Installer {
  public:
   /// `await_snapshot` ends when what has been stored is in force.
-  Installer(Home home, store::Store& store, supervisor::Supervisor& supervisor, std::function<Task<>()> await_snapshot)
-      : home_(std::move(home)), store_(store), supervisor_(supervisor), await_snapshot_(std::move(await_snapshot)) {}
-
-  struct Order {
-    store::v1::Server server;  ///< For `install`, its name may be empty and its package is filled in.
-    std::string user;          ///< Whose instance is tried.
-    bool check = true;
-    bool dry_run = false;
-    registry::FetchOptions fetch;
-  };
+  Installer(const Home& home, store::Store& store, const identity::Vault& vault, Registries& registries,
+            supervisor::Supervisor& supervisor, std::function<Task<>()> await_snapshot)
+      : home_(home),
+        store_(store),
+        vault_(vault),
+        registries_(registries),
+        supervisor_(supervisor),
+        folders_(home, store),
+        await_snapshot_(std::move(await_snapshot)) {}
 
   Task<Result<>> add(Order& order);
-  Task<Result<>> install(std::string source, Order& order);
+  Task<Result<Outcome>> install(Order& order);
+  Task<Result<Outcome>> update(Order& order);
+
+  /// Makes the previous version current, and the present one the previous.
+  Task<Result<>> roll_back(const Order& order);
 
   /// Gives the data directory if it was kept. `purge` also deletes what an earlier removal kept.
   Task<Result<std::string>> remove(std::string name, bool purge);
@@ -32,21 +37,29 @@ class Installer {
   /// Waits until nothing runs for a user who was just removed, and sets their data aside.
   Task<Result<>> clear_user(std::string user);
 
-  /// Deletes what interrupted installs and removals left. Nothing may be installing.
+  /// Clears what a hub that was killed left. Nothing may be installing or running.
   Task<Result<>> sweep();
 
  private:
-  /// Keeps other installs and removals off a name while it is held.
+  /// Keeps other installs, updates and removals off a name while it is held.
   using Claim = std::shared_ptr<void>;
-  Result<Claim> claim(const std::string& name);
-  Result<Claim> claim_new(store::v1::Server& server);
+  using Secrets = std::map<std::string, std::string>;
 
-  Task<Result<>> fetch_and_add(registry::NpmSpec spec, Order& order);
-  Task<Result<>> try_and_store(const Order& order);
+  Result<Claim> claim(const std::string& name, bool is_new);
+  /// `current` is null for an install.
+  Task<Result<Outcome>> bring(Order& order, registry::Circumstances circumstances, const store::v1::Server* current);
+  Task<Result<Outcome>> decide(const Staging& staging, const Found& found, registry::Plan plan,
+                               const store::v1::Server* current);
+  Task<Result<Outcome>> carry_out(const Staging& staging, registry::Plan plan, const store::v1::Server* current);
+  Task<Result<std::shared_ptr<supervisor::ServerSpec>>> checked_spec(store::v1::Server server, Secrets new_secrets);
+  Task<Result<>> try_and_store(const Order& order, store::v1::Server server, Secrets new_secrets, bool is_new);
 
   Home home_;
   store::Store& store_;
+  const identity::Vault& vault_;
+  Registries& registries_;
   supervisor::Supervisor& supervisor_;
+  PackageFolders folders_;
   std::function<Task<>()> await_snapshot_;
   std::set<std::string> claimed_;
 };

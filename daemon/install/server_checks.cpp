@@ -6,10 +6,11 @@
 
 #include <set>
 #include "common/base/files.h"
+#include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/mcp/naming.h"
-#include "common/net/url.h"
+#include "daemon/supervisor/launch.h"
 
 namespace mcphub::install {
 namespace {
@@ -42,7 +43,6 @@ Result<> check_grants(const store::v1::Grants& grants) {
 }
 
 Result<> check_remote(const store::v1::Remote& remote) {
-  if (auto url = net::parse_url(remote.url()); !url) return fail(url.error());
   static const std::set<std::string> own{
       "accept",        "connection", "content-length",       "content-type",   "expect",           "mcp-method",
       "last-event-id", "mcp-name",   "mcp-protocol-version", "mcp-session-id", "transfer-encoding"};
@@ -52,9 +52,6 @@ Result<> check_remote(const store::v1::Remote& remote) {
       return fail(ErrorCode::invalid, "a header's name is not valid", {}, "write --header 'Name: value'");
     if (const std::string name = to_lower(header.name()); own.contains(name) || name.starts_with("mcp-param-"))
       return fail(ErrorCode::invalid, fmt::format("the header {} is the hub's own to set", header.name()));
-    if (std::ranges::any_of(header.value(), [](unsigned char c) { return std::iscntrl(c) != 0 && c != '\t'; }))
-      return fail(ErrorCode::invalid,
-                  fmt::format("the header {} holds a line break or another control character", header.name()));
   }
   if (!remote.ca().empty() && !remote.ca().contains("-----BEGIN CERTIFICATE-----"))
     return fail(ErrorCode::invalid, "the CA file holds no certificate in PEM form");
@@ -69,7 +66,10 @@ Result<> check_remote(const store::v1::Remote& remote) {
 
 }  // namespace
 
-Result<> check_server(const store::v1::Server& server) {
+Result<> check_server(const supervisor::ServerSpec& spec) {
+  const auto filled = supervisor::fill_in(spec, {{std::string(placeholder::port), "1"}});
+  if (!filled) return fail(filled.error());
+  const store::v1::Server& server = *filled;
   if (auto named = mcp::check_server_name(server.name()); !named) return named;
   const store::v1::Command& command = server.command();
   if (server.has_remote()) {
@@ -91,6 +91,7 @@ Result<> check_server(const store::v1::Server& server) {
   if (!command.directory().empty() && !command.directory().starts_with('/')) {
     return fail(ErrorCode::invalid, fmt::format("the directory '{}' is not absolute", excerpt(command.directory())));
   }
+  if (auto checked = check_remote(server.listener()); !checked) return checked;
   return check_grants(server.grants());
 }
 

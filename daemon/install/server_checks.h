@@ -1,11 +1,11 @@
 #pragma once
 
 #include "common/base/result.h"
-#include "mcphub/store/v1/records.pb.h"
+#include "daemon/supervisor/server_spec.h"
 
 namespace mcphub::install {
 
-/// Refuses a server whose name, command, environment, URL, headers or grants could not work.
-Result<> check_server(const store::v1::Server& server);
+/// Refuses a server whose name, command, environment, URL, headers, secrets or grants could not work.
+Result<> check_server(const supervisor::ServerSpec& spec);
 
 }  // namespace mcphub::install

@@ -18,9 +18,12 @@ inline const std::string servers = "config/server/";
 inline const std::string directories = "config/directory/";
 inline const std::string users = "config/user/";
 inline const std::string tokens = "config/token/";
+inline const std::string secrets = "config/secret/";
+inline const std::string registries = "config/registry/";
 inline const std::string sessions = "session/";
 inline const std::string blobs = "blob/";
 inline const std::string claims = "claim/";
+inline const std::string engines = "engine/";
 inline const std::string tasks = "task/";
 inline const std::string tasks_by_owner = "task-of/";
 inline const std::string state_key = "key/request-state";
@@ -51,6 +54,20 @@ Task<Result<>> update(Store& store, std::string key, Error missing, std::functio
     if (done) co_return Result<>();
     if (done.error().code != ErrorCode::conflict || attempts_left == 0) co_return fail(done.error());
   }
+}
+
+/// Every record below a prefix, in key order.
+template <class Record>
+Task<Result<std::vector<Record>>> read_all(Store& store, std::string prefix) {
+  auto entries = co_await store.scan(std::move(prefix));
+  if (!entries) co_return fail(entries.error());
+  std::vector<Record> records;
+  for (const Entry& entry : *entries) {
+    auto record = decode<Record>(entry);
+    if (!record) co_return fail(record.error());
+    records.push_back(std::move(*record));
+  }
+  co_return records;
 }
 
 }  // namespace mcphub::store

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "common/base/crypto.h"
+#include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "daemon/store/blobs.h"
 
@@ -50,9 +52,12 @@ Error server_exists(std::string_view name) {
           fmt::format("choose another name, or run mcphub remove {} first", name)};
 }
 
-Task<Result<>> create_server(Store& store, v1::Server server, std::optional<v1::Directory> directory) {
+Task<Result<>> create_server(Store& store, v1::Server server, std::optional<v1::Directory> directory,
+                             std::vector<v1::Secret> secrets) {
   Transaction transaction{.conditions = {{key::servers + server.name(), absent}},
                           .puts = {{key::servers + server.name(), server.SerializeAsString()}}};
+  for (const v1::Secret& secret : secrets)
+    transaction.puts.push_back({key::secrets + secret.name(), secret.SerializeAsString()});
   Result<v1::Blob> blob;
   if (directory) {
     blob = co_await stage_blob(store, directory->SerializeAsString());
@@ -63,6 +68,54 @@ Task<Result<>> create_server(Store& store, v1::Server server, std::optional<v1::
   if (done) co_return Result<>();
   co_await drop_blob(store, *blob);
   co_return fail(done.error().code == ErrorCode::conflict ? server_exists(server.name()) : done.error());
+}
+
+Task<Result<>> switch_release(Store& store, v1::Server server, v1::Directory directory,
+                              std::vector<v1::Secret> secrets) {
+  auto blob = co_await stage_blob(store, directory.SerializeAsString());
+  if (!blob) co_return fail(blob.error());
+  for (int attempt = 1;; ++attempt) {
+    auto stored = co_await read_stored(store, server.name());
+    if (stored && !stored->server) stored = fail(no_such_server(server.name()));
+    if (!stored) co_return fail(stored.error());
+    *server.mutable_settings() = stored->server->settings();
+    server.set_stopped(stored->server->stopped());
+    *server.mutable_previous() = *stored->server;
+    server.mutable_previous()->clear_previous();
+    Transaction transaction{.conditions = stored->unchanged,
+                            .puts = {{key::servers + server.name(), server.SerializeAsString()},
+                                     {key::directories + server.name(), blob->SerializeAsString()}}};
+    for (const v1::Secret& secret : secrets)
+      transaction.puts.push_back({key::secrets + secret.name(), secret.SerializeAsString()});
+    auto done = co_await store.commit(std::move(transaction));
+    if (!done && done.error().code == ErrorCode::conflict && attempt < max_attempts) continue;
+    co_await drop_blob(store, done ? stored->directory : *blob);
+    co_return done ? Result<>() : fail(done.error());
+  }
+}
+
+Task<Result<v1::Server>> read_server(Store& store, std::string name) {
+  auto entry = co_await store.get(key::servers + name);
+  if (!entry) co_return fail(entry.error());
+  if (!*entry) co_return fail(no_such_server(name));
+  co_return decode<v1::Server>(**entry);
+}
+
+void for_each_template(v1::Server& server, const std::function<void(std::string&)>& visit) {
+  for (std::string& word : *server.mutable_command()->mutable_argv()) visit(word);
+  for (auto& [name, value] : *server.mutable_command()->mutable_environment()) visit(value);
+  if (server.has_container()) std::ranges::for_each(*server.mutable_container()->mutable_arguments(), visit);
+  if (!server.has_remote() && !server.has_listener()) return;
+  v1::Remote& remote = server.has_remote() ? *server.mutable_remote() : *server.mutable_listener();
+  visit(*remote.mutable_url());
+  visit(*remote.mutable_proxy());
+  for (auto& header : *remote.mutable_headers()) visit(*header.mutable_value());
+}
+
+std::set<std::string> secrets_of(v1::Server server) {
+  std::set<std::string> names;
+  for_each_template(server, [&](const std::string& text) { find_secrets(text, names); });
+  return names;
 }
 
 Task<Result<>> update_server(Store& store, std::string name, std::function<Result<>(v1::Server&)> change) {

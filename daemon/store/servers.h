@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include <set>
 #include "daemon/store/records.h"
 
 /// The stored form of servers and of their directories.
@@ -11,8 +12,22 @@ namespace mcphub::store {
 Error no_such_server(std::string_view name);
 Error server_exists(std::string_view name);
 
-/// Stores the server with its directory, if it has one, in one write. Fails with `exists` if the name is taken.
-Task<Result<>> create_server(Store& store, v1::Server server, std::optional<v1::Directory> directory);
+/// Stores the server with its directory, if it has one, and its new secrets, in one write. Fails with `exists` if the
+/// name is taken.
+Task<Result<>> create_server(Store& store, v1::Server server, std::optional<v1::Directory> directory,
+                             std::vector<v1::Secret> secrets = {});
+
+/// The same for another release of a stored server, whose present one becomes its previous. Its settings stay.
+Task<Result<>> switch_release(Store& store, v1::Server server, v1::Directory directory,
+                              std::vector<v1::Secret> secrets);
+
+Task<Result<v1::Server>> read_server(Store& store, std::string name);
+
+/// Calls `visit` with each template of the server's present release.
+void for_each_template(v1::Server& server, const std::function<void(std::string&)>& visit);
+
+/// The names of the secrets that it uses.
+std::set<std::string> secrets_of(v1::Server server);
 
 Task<Result<>> update_server(Store& store, std::string name, std::function<Result<>(v1::Server&)> change);
 

@@ -134,6 +134,8 @@ const std::vector<Setting<HubSettings>>& setting_table() {
       {"max-message", "64MB", "The largest message", limit(&S::max_message, parse_size, "1KB", "1GB")},
       {"max-depth", "256", "The deepest nesting in a message", limit(&S::max_depth, parse_count, "8", "1024")},
       {"max-headers", "64KB", "The most HTTP headers in a request", limit(&S::max_headers, parse_size, "1KB", "1MB")},
+      {"max-bundle", "1GB", "The largest MCPB bundle, packed or unpacked",
+       limit(&S::max_bundle, parse_size, "1KB", "64GB")},
       {"max-tools", "10000", "The most tools of a server", limit(&S::max_tools, parse_count, "1", "1000000")},
       {"max-calls", "1024", "The most calls in flight of a client", limit(&S::max_calls, parse_count, "1", "1000000")},
   };

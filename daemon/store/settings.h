@@ -42,6 +42,7 @@ struct HubSettings {
   size_t max_headers = 0;
   size_t max_tools = 0;
   size_t max_calls = 0;
+  size_t max_bundle = 0;
 };
 
 template <class Settings>

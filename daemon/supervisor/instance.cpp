@@ -8,6 +8,7 @@
 #include "daemon/upstream/listing.h"
 
 #include "common/base/listeners.h"
+#include "daemon/supervisor/launch.h"
 
 namespace mcphub::supervisor {
 namespace {
@@ -30,6 +31,7 @@ Lease::~Lease() {
   if (!instance_) return;
   --instance_->leases_;
   instance_->last_used_ = Clock::now();
+  if (instance_->finishing_) instance_->handle(Event::tick);
 }
 
 Task<upstream::Answer> Lease::call(const mcp::Request& request, const mcp::Channel& channel) {
@@ -72,6 +74,11 @@ void Instance::restart() {
   handle(Event::restart);
 }
 
+void Instance::finish() {
+  finishing_ = true;
+  handle(Event::tick);
+}
+
 State Instance::state() const {
   return state_of(life_, policy_);
 }
@@ -99,7 +106,7 @@ Task<Result<Lease>> Instance::acquire(std::stop_token stop) {
 
 Task<> Instance::wait_while_stopping() {
   auto self = shared_from_this();
-  while (life_.phase == Phase::stopping) co_await changed_.wait();
+  while (life_.phase == Phase::stopping || (finishing_ && life_.phase == Phase::up)) co_await changed_.wait();
 }
 
 bool Instance::is_busy() const {
@@ -112,6 +119,7 @@ bool Instance::is_busy() const {
 void Instance::handle(Event event) {
   const State before = state();
   if (followers_ > 0) last_used_ = Clock::now();
+  if (finishing_ && (life_.phase != Phase::up || !is_busy())) policy_.wanted = Wanted::stopped;
   const Step step = advance(life_, event, policy_,
                             {.now = Clock::now(),
                              .busy = is_busy(),
@@ -144,38 +152,46 @@ void Instance::handle(Event event) {
 }
 
 void Instance::record_failure(const Error& error) {
-  server_->last_error = error_ = error;
-  server_->log.append("hub", error.message);
+  error_ = started_with_->scrub(error);
+  if (error.code == ErrorCode::unauthenticated && !started_with_->secrets.empty() && server_->save)
+    error_.hint = "give it a valid one with mcphub secret set " + started_with_->secrets.begin()->first;
+  server_->last_error = error_;
+  server_->log.append("hub", error_.message);
   log::warn("server.failure",
-            {{"server", server_->spec->record.name()}, {"user", key_.user}, {"error", error.message}});
+            {{"server", server_->spec->record.name()}, {"user", key_.user}, {"error", error_.message}});
 }
 
-std::shared_ptr<upstream::Connection> Instance::make_connection() {
+std::shared_ptr<upstream::Connection> Instance::make_connection(std::vector<upstream::TransportFactory> transports) {
   // A connection reports nothing once `live` has closed it, and `live` keeps this object until then.
   return std::make_shared<upstream::Connection>(
-      transports_for(server_->spec->record, server_->home, key_, server_->limits),
-      upstream::Connection::Events{
-          .on_list_changed = [this] { refresh_directory(); },
-          .on_resources_changed =
-              [this] {
-                if (server_->on_resources_changed) server_->on_resources_changed(key_);
-              },
-          .on_unattributed = [this] { server_->unattributed = true; },
-          .on_closed =
-              [this](const Error& why) {
-                if (life_.phase != Phase::up) return;
-                record_failure(why);
-                handle(Event::crashed);
-              },
-          .on_log = [this](std::string_view stream, std::string_view line) { server_->log.append(stream, line); }});
+      std::move(transports), upstream::Connection::Events{.on_list_changed = [this] { refresh_directory(); },
+                                                          .on_resources_changed =
+                                                              [this] {
+                                                                if (server_->on_resources_changed)
+                                                                  server_->on_resources_changed(key_);
+                                                              },
+                                                          .on_unattributed = [this] { server_->unattributed = true; },
+                                                          .on_closed =
+                                                              [this](const Error& why) {
+                                                                if (life_.phase != Phase::up) return;
+                                                                record_failure(why);
+                                                                handle(Event::crashed);
+                                                              },
+                                                          .on_log =
+                                                              [this](std::string_view stream, std::string_view line) {
+                                                                server_->log.append(stream, started_with_->scrub(line));
+                                                              }});
 }
 
 Task<> Instance::live(std::shared_ptr<Instance> self) {
-  const auto spec = self->server_->spec;
+  const auto spec = self->started_with_ = self->server_->spec;
   const std::stop_token ending = self->ending_.get_token();
-  auto connection = self->connection_ = self->make_connection();
-  Result<> opened;
-  if (!spec->record.has_remote())
+  const auto transports = transports_for(*spec, self->server_->home, self->key_, self->server_->limits);
+  auto connection = self->connection_ =
+      self->make_connection(transports.value_or(std::vector<upstream::TransportFactory>()));
+
+  Result<> opened = transports ? Result<>() : fail(transports.error());
+  if (opened && !spec->record.has_remote())
     opened = make_private_directory(data_directory(self->server_->home, spec->record.name(), self->key_));
   if (opened && !ending.stop_requested()) {
     opened = co_await connection->open({.expect_legacy = spec->revision && *spec->revision != mcp::modern,
@@ -218,6 +234,8 @@ Task<> Instance::keep_listing(std::shared_ptr<Instance> self) {
     auto connection = self->connection_;
     auto directory =
         co_await upstream::read_directory(*connection, *server.limits, server.spec->settings.start_timeout);
+    if (self->finishing_) break;
+    if (!directory) directory = fail(self->started_with_->scrub(directory.error()));
     if (directory) directory->set_roots_offered(server.spec->offers_roots());
     if (directory && server.save) {
       if (auto saved = co_await server.save(*directory); !saved) directory = fail(saved.error());

@@ -58,12 +58,18 @@ class Instance : public std::enable_shared_from_this<Instance> {
   Instance(std::shared_ptr<ServerContext> server, InstanceKey key) : server_(std::move(server)), key_(std::move(key)) {}
 
   void set_policy(Policy policy);
+  void start() { handle(Event::demand); }
   void restart();
 
   /// Waits until it serves, starting it if need be. Concurrent callers share one start, and its failure.
   Task<Result<Lease>> acquire(std::stop_token stop);
 
-  /// Ends when it is not being stopped.
+  /// It has a successor. It stops for good once its calls have ended, and lists no more.
+  void finish();
+  bool is_finishing() const { return finishing_; }
+  bool has_parked(const std::string& state) const { return connection_ && connection_->has_parked(state); }
+
+  /// Ends when it is neither finishing nor being stopped.
   Task<> wait_while_stopping();
 
   State state() const;
@@ -77,7 +83,7 @@ class Instance : public std::enable_shared_from_this<Instance> {
   bool is_busy() const;
   void handle(Event event);
   void record_failure(const Error& error);
-  std::shared_ptr<upstream::Connection> make_connection();
+  std::shared_ptr<upstream::Connection> make_connection(std::vector<upstream::TransportFactory> transports);
   void refresh_directory();
 
   /// One start, through to the end of its stop.
@@ -95,6 +101,8 @@ class Instance : public std::enable_shared_from_this<Instance> {
   std::shared_ptr<upstream::Connection> connection_;
   std::stop_source ending_;
   bool end_gently_ = true;
+  bool finishing_ = false;
+  std::shared_ptr<const ServerSpec> started_with_;
   int failed_starts_ = 0;
   Error error_;
 

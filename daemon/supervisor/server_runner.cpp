@@ -26,15 +26,34 @@ ServerRunner::ServerRunner(Home home, std::shared_ptr<const upstream::Limits> li
 void ServerRunner::configure(std::shared_ptr<const ServerSpec> spec, std::shared_ptr<const Users> users) {
   if (shut_down_ || (spec == server_->spec && users == users_)) return;
   const bool regrouped = server_->spec && server_->spec->settings.instances != spec->settings.instances;
+  const bool replaced = server_->spec && (server_->spec->record.release() != spec->record.release() ||
+                                          server_->spec->secrets != spec->secrets);
   server_->spec = std::move(spec);
   users_ = std::move(users);
   if (regrouped) server_->unattributed = false;
   retire_if(
       [&](const InstanceKey& key) { return regrouped || (!key.user.empty() && !users_->names.contains(key.user)); },
       false);
+  if (replaced) replace_instances();
+  if (server_->spec->record.stopped()) {
+    for (const auto& instance : outgoing_) instance->set_policy({.wanted = Wanted::stopped});
+  }
   if (const InstanceKey first = key_for({users_->owner}); policy_for(first).wanted == Wanted::running)
     instance_for(first);
   for (const auto& [key, instance] : instances_) instance->set_policy(policy_for(key));
+}
+
+void ServerRunner::replace_instances() {
+  server_->last_error.reset();
+  server_->log.append("hub", "its release or a secret has changed");
+  for (const auto& [key, instance] : std::exchange(instances_, {})) {
+    const bool was_wanted = !instance->is_down();
+    outgoing_.insert(instance);
+    instance->finish();
+    ++retiring_;
+    spawn(await_retirement(shared_from_this(), instance, {}));
+    if (was_wanted) instance_for(key)->start();
+  }
 }
 
 void ServerRunner::adopt(std::function<Task<Result<>>(store::v1::Directory)> save,
@@ -75,8 +94,11 @@ std::shared_ptr<Instance> ServerRunner::instance_for(const InstanceKey& key) {
   return entry->second;
 }
 
-Task<Result<Lease>> ServerRunner::acquire(InstanceKey caller, std::stop_token stop) {
+Task<Result<Lease>> ServerRunner::acquire(InstanceKey caller, std::stop_token stop, std::string parked) {
   if (shut_down_) co_return fail(ErrorCode::unavailable, "it was removed, or the hub is stopping");
+  for (const auto& instance : outgoing_) {
+    if (instance->has_parked(parked)) co_return Lease(instance);
+  }
   const InstanceKey key = key_for(std::move(caller));
   if (!key.session.empty() && (!instances_.contains(key) || instances_[key]->is_down())) {
     auto counts = [&](const auto& entry) { return entry.first.user == key.user && !entry.second->is_down(); };
@@ -85,7 +107,10 @@ Task<Result<Lease>> ServerRunner::acquire(InstanceKey caller, std::stop_token st
                      fmt::format("it already runs for {} sessions of this user", max_sessions_of_a_user));
     }
   }
-  co_return co_await instance_for(key)->acquire(std::move(stop));
+  const auto instance = instance_for(key);
+  auto lease = co_await instance->acquire(stop);
+  if (lease || !instance->is_finishing() || stop.stop_requested()) co_return lease;
+  co_return co_await acquire(key, stop);
 }
 
 Task<Result<store::v1::Directory>> ServerRunner::start_and_list(std::string user, std::stop_token stop) {
@@ -126,6 +151,7 @@ void ServerRunner::retire_if(const std::function<bool(const InstanceKey&)>& cond
 Task<> ServerRunner::await_retirement(std::shared_ptr<ServerRunner> self, std::shared_ptr<Instance> instance,
                                       fs::path doomed_data) {
   co_await instance->wait_while_stopping();
+  self->outgoing_.erase(instance);
   if (!doomed_data.empty()) {
     auto removed = co_await offload([&] { return remove_tree(doomed_data); });
     if (!removed) log::warn("server.cleanup", {{"error", removed.error().text()}});
@@ -142,6 +168,7 @@ Task<> ServerRunner::wait_while_stopping() {
 
 Task<> ServerRunner::shut_down() {
   shut_down_ = true;
+  for (const auto& instance : outgoing_) instance->set_policy({.wanted = Wanted::stopped});
   retire_if([](const InstanceKey&) { return true; }, false);
   server_->log.grown.notify();
   co_await wait_while_stopping();

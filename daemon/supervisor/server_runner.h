@@ -36,7 +36,8 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
  public:
   ServerRunner(Home home, std::shared_ptr<const upstream::Limits> limits);
 
-  /// Must come first. Running instances follow the new settings at once.
+  /// Must come first. Running instances follow the new settings at once. Another release, or another value of a
+  /// secret, gives each a successor, and lets its calls in flight finish.
   void configure(std::shared_ptr<const ServerSpec> spec, std::shared_ptr<const Users> users);
 
   /// Ends the trial. From now on every listing goes to `save`, the present one included.
@@ -45,7 +46,8 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
 
   /// Waits until an instance is ready for that user and session, starting one if need be.
   /// Concurrent callers share one start. Fails at once if the server was stopped by hand.
-  Task<Result<Lease>> acquire(InstanceKey caller, std::stop_token stop);
+  /// `parked` is the state of a call that is to be continued, which an outgoing instance may have.
+  Task<Result<Lease>> acquire(InstanceKey caller, std::stop_token stop, std::string parked = {});
 
   /// Starts the user's instance, and gives what the server lists.
   Task<Result<store::v1::Directory>> start_and_list(std::string user, std::stop_token stop);
@@ -68,12 +70,14 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
   ServerStatus status() const;
   const ServerSpec& spec() const { return *server_->spec; }
   ServerLog& log() { return server_->log; }
+  bool has_outgoing() const { return !outgoing_.empty(); }
   bool is_shut_down() const { return shut_down_; }
 
  private:
   InstanceKey key_for(InstanceKey caller) const;
   Policy policy_for(const InstanceKey& key) const;
   std::shared_ptr<Instance> instance_for(const InstanceKey& key);
+  void replace_instances();
   void retire_if(const std::function<bool(const InstanceKey&)>& condition, bool delete_data);
   static Task<> await_retirement(std::shared_ptr<ServerRunner> self, std::shared_ptr<Instance> instance,
                                  fs::path doomed_data);
@@ -81,6 +85,7 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
   std::shared_ptr<ServerContext> server_;
   std::shared_ptr<const Users> users_;
   std::map<InstanceKey, std::shared_ptr<Instance>> instances_;
+  std::set<std::shared_ptr<Instance>> outgoing_;
   int retiring_ = 0;
   Signal retired_;
   bool shut_down_ = false;

@@ -6,7 +6,7 @@
 #include "common/mcp/protocol.h"
 
 #include "daemon/store/settings.h"
-#include "daemon/upstream/transport.h"
+
 #include "mcphub/store/v1/records.pb.h"
 
 namespace mcphub::supervisor {
@@ -19,6 +19,12 @@ struct ServerSpec {
   std::optional<mcp::Revision> revision;
   /// Whether that was with roots on offer.
   bool listed_with_roots = false;
+  /// The values of those that it uses, as far as they are set.
+  std::map<std::string, std::string> secrets;
+
+  /// The text with each secret's placeholder in place of its value.
+  std::string scrub(std::string_view text) const;
+  Error scrub(Error error) const;
 
   /// Roots are one host's, and real servers replace their configured directories with them.
   bool offers_roots() const { return settings.instances == store::ServerSettings::Instances::per_session; }
@@ -37,11 +43,5 @@ struct InstanceKey {
 
 /// The instance's HOME.
 fs::path data_directory(const Home& home, std::string_view server, const InstanceKey& key);
-
-/// The ways to reach an instance, in the order in which they are tried. Of the hub's environment a local one gets only
-/// the locale, the time zone and the account's name.
-std::vector<upstream::TransportFactory> transports_for(const store::v1::Server& server, const Home& home,
-                                                       const InstanceKey& key,
-                                                       const std::shared_ptr<const upstream::Limits>& limits);
 
 }  // namespace mcphub::supervisor

@@ -19,7 +19,7 @@ class Supervisor {
   /// Null if there is no such server.
   std::shared_ptr<ServerRunner> find(std::string_view name) const;
 
-  /// Runs a server that is not stored yet. If `apply` then brings it, it goes on running.
+  /// Runs a server or a release that is not stored yet. If `apply` then brings a new server, it goes on running.
   std::shared_ptr<ServerRunner> begin_trial(std::shared_ptr<const ServerSpec> spec);
 
   /// Stops the server, unless `apply` has brought it.

@@ -1,5 +1,6 @@
 #include "daemon/upstream/calls.h"
 
+#include <algorithm>
 #include "common/base/crypto.h"
 #include "common/base/listeners.h"
 #include "common/mcp/questions.h"
@@ -46,6 +47,11 @@ Task<Answer> Calls::call(const mcp::Request& request, const mcp::Channel& channe
   call->attach(request, channel, ++turns_);
   Finally detach([&] { call->detach(); });
 
+  if (resumes) {
+    for (const Call& other : open_) {
+      if (call->may_ask_for(*other)) other->pending->last_progress = Clock::now();
+    }
+  }
   call->answer(rpc_, request);
   if (!call->pending && resumes && !call->has_questions()) {
     co_await let_server_catch_up(channel.stop);
@@ -61,6 +67,9 @@ Task<Answer> Calls::call(const mcp::Request& request, const mcp::Channel& channe
     if (call->is_running()) co_await sleep_for(gathering, channel.stop);
     if (call->is_running() && call->has_questions() && !channel.stop.stop_requested()) co_return park(call, deadlines);
   }
+  // Its result waits, rather than take from under a person's hands a form that another call needs.
+  if (*call->pending->answer && !channel.stop.stop_requested() && asks_for_another(*call))
+    co_return park(call, deadlines);
   retire(call);
   Answer answer = std::move(*call->pending->answer);
   if (answer && answer->is_error()) answer->missing_capabilities = call->missing_capabilities;
@@ -81,6 +90,9 @@ void Calls::begin(OpenCall& call, const mcp::Request& request) {
                             request.method == "tools/call" || !request.progress_token.empty());
   call.pending->on_progress = [&call](mcp::Message progress) { call.relay(std::move(progress)); };
   call.pending->on_answer = [&call] { call.announce(); };
+  call.pending->is_excused = [this, &call] {
+    return std::ranges::any_of(open_, [&](const Call& other) { return other->may_ask_for(call); });
+  };
 }
 
 Task<> Calls::offer_roots(OpenCall& call, const mcp::Request& request, std::stop_token stop) {
@@ -115,29 +127,38 @@ mcp::Reply Calls::park(const Call& call, Deadlines deadlines) {
 void Calls::abandon(const std::string& state) {
   auto entry = parked_.extract(state);
   if (!entry) return;
-  const Call call = entry.mapped();
+  const Call& call = entry.mapped();
   if (call->pending) rpc_.cancel(*call->pending, {ErrorCode::cancelled, "the host did not answer"});
   retire(call);
   call->announce();
 }
 
 void Calls::retire(const Call& call) {
+  const bool hands_over = asks_for_another(*call);
   open_.erase(call);
   for (auto& question : call->take_questions()) {
-    if (asks_for_roots(question) && roots_questions_.size() < max_roots_questions) {
-      roots_questions_.push_back(std::move(question));
+    if ((hands_over && question.is_guessed) || asks_for_roots(question)) {
+      place(std::move(question), 0);
     } else {
       refuse(rpc_, question.id, mcp::code::internal_error, "The call ended before the host answered");
     }
   }
+  for (const auto& [state, other] : parked_) {
+    if (other->pending && other->pending->answer && !asks_for_another(*other)) other->announce();
+  }
 }
 
-OpenCall* Calls::find_addressee(RequestId origin, bool of_question) const {
+bool Calls::asks_for_another(const OpenCall& call) const {
+  return call.has_questions() &&
+         std::ranges::any_of(open_, [&](const Call& other) { return call.may_ask_for(*other); });
+}
+
+OpenCall* Calls::find_addressee(RequestId origin, std::string_view question) const {
   OpenCall* likeliest = nullptr;
   for (const Call& call : open_) {
-    if (!call->is_running() || (of_question && !call->takes_questions())) continue;
+    if (!call->is_running() || (!question.empty() && !call->takes_questions())) continue;
     if (call->pending->id == origin) return call.get();
-    if (likeliest == nullptr || call->rank() > likeliest->rank()) likeliest = call.get();
+    if (likeliest == nullptr || call->rank(question) > likeliest->rank(question)) likeliest = call.get();
   }
   if (!has_several_users_) return likeliest;
   on_unattributed_();
@@ -150,7 +171,7 @@ void Calls::receive(mcp::Message message, RequestId origin) {
     const std::string_view id = message.body.get("requestId");
     std::erase_if(roots_questions_, [&](const auto& question) { return question.id == id; });
     for (const Call& call : open_) call->withdraw(id);
-  } else if (OpenCall* call = find_addressee(origin, false)) {
+  } else if (OpenCall* call = find_addressee(origin, {})) {
     call->relay(std::move(message));
   } else if (!has_several_users_ && notify_last_caller_) {
     notify_last_caller_(message);
@@ -161,15 +182,19 @@ void Calls::take_question(const mcp::Message& message, RequestId origin) {
   OpenCall::Question question{message.id, json::Object{{"method", json::quote(message.method)},
                                                        {"params", message.body.empty() ? "" : message.body.text()}}
                                               .text()};
-  const bool for_roots = asks_for_roots(question);
-  if (!mcp::is_question(message.method) || revision_ == mcp::modern || (for_roots && !roots_offered_)) {
-    refuse(rpc_, message.id, mcp::code::method_not_found, "Method not found");
-  } else if (OpenCall* call = find_addressee(origin, true)) {
+  if (!mcp::is_question(message.method) || revision_ == mcp::modern || (asks_for_roots(question) && !roots_offered_))
+    return refuse(rpc_, message.id, mcp::code::method_not_found, "Method not found");
+  place(std::move(question), origin);
+}
+
+void Calls::place(OpenCall::Question question, RequestId origin) {
+  if (OpenCall* call = find_addressee(origin, question.text)) {
+    question.is_guessed = call->pending->id != origin;
     call->ask(rpc_, std::move(question));
-  } else if (for_roots && roots_questions_.size() < max_roots_questions) {
+  } else if (asks_for_roots(question) && roots_questions_.size() < max_roots_questions) {
     roots_questions_.push_back(std::move(question));
   } else {
-    refuse(rpc_, message.id, mcp::code::internal_error,
+    refuse(rpc_, question.id, mcp::code::internal_error,
            has_several_users_ ? "This instance serves several users, so the hub cannot tell whom to ask"
                               : "No call is open whose host could be asked");
   }

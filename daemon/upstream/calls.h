@@ -23,6 +23,7 @@ class Calls {
   void receive(mcp::Message message, RequestId origin);
 
   bool has_parked() const { return !parked_.empty(); }
+  bool has_parked(const std::string& state) const { return parked_.contains(state); }
 
  private:
   using Call = std::shared_ptr<OpenCall>;
@@ -33,8 +34,11 @@ class Calls {
   mcp::Reply park(const Call& call, Deadlines deadlines);
   void abandon(const std::string& state);
   void retire(const Call& call);
-  OpenCall* find_addressee(RequestId origin, bool of_question) const;
+  /// `question` is empty for a notification.
+  OpenCall* find_addressee(RequestId origin, std::string_view question) const;
+  bool asks_for_another(const OpenCall& call) const;
   void take_question(const mcp::Message& message, RequestId origin);
+  void place(OpenCall::Question question, RequestId origin);
 
   Rpc& rpc_;
   mcp::Revision revision_;

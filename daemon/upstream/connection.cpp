@@ -117,12 +117,10 @@ Task<> Connection::listen(std::shared_ptr<Connection> self, std::string filter) 
   for (Duration pause = 1s; self->is_open(); pause = std::min<Duration>(2 * pause, 30s)) {
     auto pending =
         self->rpc_->begin({.method = "subscriptions/listen", .params = {{"notifications", filter}}}, mcp::modern);
-    pending->on_notification = [&](const mcp::Message& message) {
-      pause = 1s;
-      self->note_change(message.method);
-    };
+    pending->on_notification = [&](const mcp::Message& message) { self->note_change(message.method); };
     while (!pending->answer) co_await pending->changed.wait();
     if (!self->is_open() || (*pending->answer && (*pending->answer)->kind == mcp::Reply::failed)) break;
+    if (Clock::now() - pending->started > 5s) pause = 1s;
     co_await sleep_for(pause);
   }
 }

@@ -44,6 +44,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool mirrors_headers() const { return greeting_.revision == mcp::modern && rpc_->is_http(); }
   /// Whether a call waits for its host to come back with answers.
   bool has_parked_calls() const { return calls_ && calls_->has_parked(); }
+  bool has_parked(const std::string& state) const { return calls_ && calls_->has_parked(state); }
   TimePoint last_heard() const { return rpc_ ? rpc_->last_heard() : TimePoint(); }
   int pid() const { return rpc_ ? rpc_->pid() : 0; }
 

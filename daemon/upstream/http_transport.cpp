@@ -1,6 +1,8 @@
 #include "daemon/upstream/http_transport.h"
 
 #include <fmt/format.h>
+#include <algorithm>
+#include <array>
 #include "common/base/text.h"
 #include "daemon/upstream/incoming.h"
 
@@ -22,12 +24,15 @@ Failure HttpTransport::Response::failure() const {
   const std::string what = fmt::format("it answered with HTTP {}", status);
   if (status == 401 || status == 403) {
     return {{ErrorCode::unauthenticated,
-             fmt::format("it does not let the hub in (HTTP {})", status),
+             fmt::format("it {} (HTTP {})", with_credential ? "rejected the token" : "needs a token", status),
              {},
-             "it needs a valid credential, as in mcphub add NAME --url URL --header 'Authorization: Bearer TOKEN'"},
+             with_credential ? "check that the token is whole, has not expired and has the rights"
+                             : "give it one with --header 'Authorization: Bearer TOKEN'"},
             false};
   }
-  if (status >= 500) return {{ErrorCode::unavailable, what}, true};
+  // Any other may come from a proxy that has passed the request on.
+  constexpr std::array refusals{400, 402, 404, 405, 406, 407, 410, 411, 413, 414, 415, 421, 426, 429, 431};
+  if (std::ranges::count(refusals, status) == 0) return {{ErrorCode::unavailable, what}, true};
   if (status == 429) return {{ErrorCode::failed, what + ", too many requests", {}, "try again later"}, false};
   return {{ErrorCode::failed, what, {}, "check that the URL is that of its MCP endpoint"}, false};
 }
@@ -83,10 +88,11 @@ Task<HttpTransport::Attempt> HttpTransport::fetch(net::Request request, std::sto
     auto transfer = std::make_unique<net::Transfer>(request);
     const auto status = co_await transfer->status(stop, deadline);
     if (!status) co_return std::unexpected(Failure{status.error(), transfer->was_sent()});
-    if (*status < 300 || *status >= 400) co_return Response{std::move(transfer), *status};
+    if (*status < 300 || *status >= 400) co_return Response{std::move(transfer), *status, !remote.headers.empty()};
 
     auto target = net::resolve_url(request.url, transfer->header("location"));
-    const bool keeps_method = *status == 307 || *status == 308 || request.method == "GET";
+    const bool keeps_method = *status == 307 || *status == 308;
+    if (transfer->header("location").empty()) target = fail(ErrorCode::invalid, "it names no location");
     if (!target || target->origin != remote.url.origin || !keeps_method || redirects == max_redirects) {
       co_return std::unexpected(
           Failure{{ErrorCode::failed, fmt::format("it redirects with HTTP {}, which the hub does not follow", *status),

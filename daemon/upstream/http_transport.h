@@ -29,6 +29,7 @@ class HttpTransport : public Transport, public std::enable_shared_from_this<Http
   struct Response {
     std::unique_ptr<net::Transfer> transfer;
     int status = 0;
+    bool with_credential = false;
 
     bool is_success() const { return status < 300; }
     bool is_stream() const;

@@ -7,7 +7,9 @@
 #include "common/base/crypto.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/mcp/downgrade.h"
 #include "common/mcp/headers.h"
+#include "common/mcp/json_edit.h"
 #include "common/mcp/schema_shape.h"
 #include "common/mcp/uris.h"
 
@@ -66,7 +68,7 @@ void warn(store::v1::Directory& directory, std::string warning) {
   if (directory.warnings_size() < max_warnings) directory.add_warnings(std::move(warning));
 }
 
-void keep_sound(std::vector<std::string> items, const List& list, store::v1::Directory& directory) {
+void keep_sound(std::vector<std::string>& items, const List& list, store::v1::Directory& directory) {
   std::map<std::string, std::string> by_name;
   for (std::string& item : items) {
     std::string name = json::as_string(json::get(item, list.named_by)).value_or("");
@@ -131,7 +133,13 @@ Task<Result<store::v1::Directory>> read_directory(Connection& connection, Limits
     if (!items && (list.capability == "tools" || items.error().code == ErrorCode::unavailable))
       co_return fail(items.error());
     if (!items) warn(directory, items.error().text());
-    if (items) co_await run_blocking([&] { keep_sound(std::move(*items), list, directory); });
+    if (!items) continue;
+    co_await run_blocking([&, is_modern = connection.greeting().revision == mcp::modern] {
+      for (std::string& item : *items) {
+        if (is_modern) item = json::of_object(mcp::withdraw_task_offer)(item).value_or(item);
+      }
+      keep_sound(*items, list, directory);
+    });
   }
   if (connection.offers("resources")) co_await read_origins(connection, std::min<Duration>(timeout, 5s), directory);
   co_return directory;

@@ -1,13 +1,13 @@
 #include "daemon/upstream/open_call.h"
 
 #include <fmt/format.h>
+#include <algorithm>
 #include "common/mcp/json_edit.h"
 #include "common/mcp/questions.h"
 
 namespace mcphub::upstream {
 namespace {
 
-constexpr size_t max_open_questions = 64;
 constexpr size_t max_kept_bytes = 256U << 10U;
 
 size_t size_of(const mcp::Message& message) {
@@ -73,7 +73,7 @@ void OpenCall::ask(Rpc& rpc, Question question) {
     if (pending) missing_capabilities = *missing;
     return refuse(rpc, question.id, mcp::code::method_not_found, "The host lacks the client capability " + *missing);
   }
-  if (questions_.size() >= max_open_questions)
+  if (questions_.size() >= mcp::max_questions)
     return refuse(rpc, question.id, mcp::code::internal_error, "Too many questions are open");
   questions_.emplace(fmt::format("question-{}", ++asked_), std::move(question));
   announce();
@@ -112,6 +112,18 @@ mcp::Reply OpenCall::input_required(std::string_view state) {
   return {.kind = mcp::Reply::input_required,
           .body = {{"inputRequests", open.text()}, {"requestState", json::quote(state)}},
           .open_call = mcp::OpenCall{news_.get_token()}};
+}
+
+bool OpenCall::may_ask_for(const OpenCall& other) const {
+  return &other != this && other.is_running() && other.takes_questions() &&
+         std::ranges::any_of(questions_, [&](const auto& entry) {
+           return entry.second.is_guessed && entry.second.asked >= other.pending->started;
+         });
+}
+
+std::tuple<bool, bool, bool, uint64_t> OpenCall::rank(std::string_view question) const {
+  return {question.empty() || !mcp::missing_capability(question, capabilities_), channel_ != nullptr,
+          question.empty() || questions_.empty(), turn_};
 }
 
 void OpenCall::announce() {

@@ -13,6 +13,9 @@ class OpenCall {
   struct Question {
     std::string id;  ///< The server's, as JSON.
     std::string text;
+    /// It did not say which call it belongs to, so it may be any that was running.
+    bool is_guessed = false;
+    TimePoint asked = Clock::now();
   };
 
   explicit OpenCall(std::string_view method);
@@ -45,8 +48,12 @@ class OpenCall {
   bool takes_questions() const { return takes_questions_; }
   bool is_running() const { return pending && !pending->answer; }
 
-  /// Higher for the call that a message which names none more likely belongs to. A parked one may be abandoned.
-  std::pair<bool, uint64_t> rank() const { return {channel_ != nullptr, turn_}; }
+  /// Whether it holds a question that may be that other call's.
+  bool may_ask_for(const OpenCall& other) const;
+
+  /// Higher for the call that a message which names none had better go to. A parked one may be abandoned.
+  /// `question` is empty for a notification.
+  std::tuple<bool, bool, bool, uint64_t> rank(std::string_view question = {}) const;
 
   std::shared_ptr<Pending> pending;  ///< Null until the request is sent.
   std::string missing_capabilities;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <set>
 #include "daemon/upstream/rpc.h"
 
 namespace mcphub::upstream {
@@ -16,6 +17,9 @@ struct Follower {
 /// Subscribes to an instance's resources, in the manner of its era. Event-loop thread only.
 class ResourceWatch {
  public:
+  /// Over HTTP each is a connection.
+  static constexpr size_t max_streams = 1024;
+
   ResourceWatch(Rpc& rpc, mcp::Revision revision) : rpc_(rpc), revision_(revision) {}
 
   /// Holds a subscription until it is stopped or lost, and then gives a complete reply. A failed one is a refusal.
@@ -28,12 +32,23 @@ class ResourceWatch {
   void wake() { closed_.notify(); }
 
  private:
+  /// A modern server's stream for one URI, which all its followers share.
+  struct Stream {
+    std::shared_ptr<Pending> pending;
+    std::optional<bool> granted;
+    std::list<const Follower*> followers;
+  };
+
+  std::shared_ptr<Stream> stream_for(const std::string& uri);
   Task<Answer> listen(const Follower& follower, Duration timeout);
   Task<Answer> subscribe(const Follower& follower, Duration timeout);
 
   Rpc& rpc_;
   mcp::Revision revision_;
+  std::map<std::string, std::shared_ptr<Stream>> streams_;
   std::list<const Follower*> subscribers_;
+  std::set<std::string> unsubscribing_;
+  Signal unsubscribed_;
   Signal closed_;
 };
 

@@ -71,6 +71,8 @@ Task<> Rpc::wait(Pending& pending, Deadlines deadlines, std::stop_token stop, st
       cancel(pending, {ErrorCode::cancelled, "the call was cancelled"});
     } else if (Clock::now() >= limit && limit < quiet_limit) {
       cancel(pending, {ErrorCode::failed, "it timed out at its max-time of " + format_duration(deadlines.in_all)});
+    } else if (Clock::now() >= quiet_limit && pending.is_excused && pending.is_excused()) {
+      pending.last_progress = Clock::now();
     } else if (Clock::now() >= quiet_limit) {
       cancel(pending, {ErrorCode::failed,
                        "it timed out, with no reply or progress for " + format_duration(deadlines.without_progress)});

@@ -27,6 +27,8 @@ struct Pending {
   /// For `subscriptions/listen`: takes its notifications.
   std::function<void(mcp::Message)> on_notification;
   std::function<void()> on_answer;
+  /// Whether its silence may be a wait for a person.
+  std::function<bool()> is_excused;
 };
 
 /// JSON-RPC over one transport: numbers the requests, and matches responses and progress to them.

@@ -94,7 +94,8 @@ class StreamableTransport final : public HttpTransport {
       --undecided_;
       changed_.notify();
     });
-    const bool in_session = !session_.empty() && post.message.revision != mcp::modern;
+    const bool in_session =
+        !session_.empty() && post.message.revision != mcp::modern && post.message.method != "initialize";
     auto response = co_await fetch_post(post, remote.url, headers_for(post.message));
     if (!response) co_return response;
     if (response->is_success()) {
@@ -105,12 +106,15 @@ class StreamableTransport final : public HttpTransport {
     const Failure failure = response->failure();
     const std::string body =
         (co_await response->transfer->read_all(max_error_body, post.stop.get_token(), Clock::now() + 5s)).value_or("");
-    if (in_session && disowns_session(response->status, body)) {
+    auto error = read_from_server(trim(body), *limits);
+    // An error that names the request may be about the request, whatever it says.
+    const bool is_in_doubt = error && error->id == std::to_string(post.message.id);
+    if (in_session && disowns_session(response->status, body) &&
+        (!is_in_doubt || co_await disowns_ping(post.stop.get_token()))) {
       lose_session();
       co_return std::unexpected(session_ended);
     }
     // The id in such an error is often null, or made up.
-    auto error = read_from_server(trim(body), *limits);
     if (error && error->kind == mcp::Message::error && post.message.id != 0 && !post.stop.stop_requested() &&
         failure.error.code != ErrorCode::unauthenticated) {
       error->id.clear();
@@ -122,6 +126,15 @@ class StreamableTransport final : public HttpTransport {
   /// The specification says 404. Servers built after the SDK's example answer 400.
   static bool disowns_session(int status, std::string_view body) {
     return status == 404 || (status == 400 && to_lower(body).contains("session"));
+  }
+
+  Task<bool> disowns_ping(std::stop_token stop) {
+    Post ping{{mcp::write_message(mcp::Message::request, R"("session-check")", "ping", {}), 0, "ping", *revision_}};
+    const std::stop_callback on_stop(stop, [&] { ping.stop.request_stop(); });
+    auto response = co_await fetch_post(ping, remote.url, headers_for(ping.message));
+    if (!response) co_return false;
+    const auto body = co_await response->transfer->read_all(max_error_body, stop, Clock::now() + 1s);
+    co_return disowns_session(response->status, body.value_or(""));
   }
 
   void lose_session() {

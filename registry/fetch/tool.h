@@ -2,10 +2,9 @@
 
 #include <functional>
 #include <stop_token>
-
+#include "common/base/clock.h"
 #include "common/base/task.h"
 #include "common/process/command.h"
-#include "registry/npm_spec.h"
 
 namespace mcphub::registry {
 
@@ -13,7 +12,7 @@ namespace mcphub::registry {
 using Progress = std::function<void(std::string text, bool transient)>;
 
 struct FetchOptions {
-  /// npm's whole environment. Its own configuration decides where packages come from.
+  /// The package manager's whole environment. Its own configuration decides where packages come from.
   process::Environment environment;
   bool allow_scripts = false;
   Progress progress;
@@ -27,8 +26,10 @@ struct FetchedPackage {
   bool skipped_scripts = false;
 };
 
-/// Installs the package and its dependencies into `directory`, which is empty, and records the exact version.
-/// With `resolve_only` it downloads no package and gives no program.
-Task<Result<FetchedPackage>> fetch_npm(NpmSpec spec, fs::path directory, FetchOptions options, bool resolve_only);
+/// Runs a package manager or a container engine to its end, and gives what it printed. The error has its last words.
+/// `on_line` gets each line of its stderr, and gives what of it may explain a failure.
+Task<Result<std::string>> run_tool(process::Command command, std::stop_token stop,
+                                   std::function<std::string(std::string_view line)> on_line = {},
+                                   Duration limit = 30min);
 
 }  // namespace mcphub::registry

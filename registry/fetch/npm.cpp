@@ -1,19 +1,16 @@
-#include "registry/npm.h"
+#include "registry/fetch/npm.h"
 
 #include <fmt/format.h>
 
+#include "common/base/loop.h"
 #include "common/base/text.h"
 #include "common/mcp/json_check.h"
 #include "common/mcp/json_text.h"
-#include "common/mcp/line_framer.h"
-#include "common/process/child.h"
-#include "common/process/launch.h"
 
 namespace mcphub::registry {
 namespace {
 
-constexpr Duration max_install_time = 30min;
-constexpr size_t max_error_lines = 8;
+constexpr int max_error_lines = 8;
 
 process::Command npm_command(const NpmSpec& spec, const fs::path& directory, const FetchOptions& options,
                              bool resolve_only) {
@@ -28,37 +25,30 @@ process::Command npm_command(const NpmSpec& spec, const fs::path& directory, con
   // Fetching a git dependency runs its code, whatever --ignore-scripts says.
   if (!options.allow_scripts) command.environment["npm_config_allow_git"] = "none";
   if (resolve_only) command.argv.emplace_back("--package-lock-only");
-  command.argv.insert(command.argv.end(), {"--", spec.text()});
+  // Without the tag, npm takes the newest version that this Node can run.
+  command.argv.insert(command.argv.end(), {"--", spec.version == "latest" ? spec.name : spec.text()});
   return command;
 }
 
 Task<Result<>> run_npm(process::Command command, const FetchOptions& options) {
-  std::vector<std::string> errors;
-  std::string last_line;
   int requests = 0;
-  mcp::LineFramer lines([&](std::string_view line, bool /*too_long*/) {
-    if (line.starts_with("npm http"))
-      return options.progress(fmt::format("Downloading ({} requests)", ++requests), true);
-    if (line.starts_with("npm info run")) return options.progress("Running install scripts", true);
-    if (!trim(line).empty()) last_line = excerpt(line, 300);
+  int error_lines = 0;
+  auto read_line = [&](std::string_view line) -> std::string {
+    if (line.starts_with("npm http")) options.progress(fmt::format("Downloading ({} requests)", ++requests), true);
+    if (line.starts_with("npm info run")) options.progress("Running install scripts", true);
     for (std::string_view prefix : {"npm error ", "npm ERR! "}) {
-      if (line.starts_with(prefix) && errors.size() < max_error_lines && !line.contains("A complete log") &&
-          line.size() > prefix.size() + 4 && !trim(line.substr(prefix.size())).starts_with("at ")) {
-        errors.push_back(excerpt(line.substr(prefix.size()), 300));
+      if (line.starts_with(prefix) && !line.contains("A complete log") && line.size() > prefix.size() + 4 &&
+          !trim(line.substr(prefix.size())).starts_with("at ") && ++error_lines <= max_error_lines) {
+        return std::string(line.substr(prefix.size()));
       }
     }
-  });
-  auto status = co_await process::run_to_end(std::move(command),
-                                             {.on_stderr = [&](std::string_view bytes) { lines.feed(bytes, 4096); }},
-                                             Clock::now() + max_install_time, options.stop);
-  if (!status && status.error().code == ErrorCode::not_found)
-    status.error().hint = "install Node.js and npm: apt install nodejs npm";
-  if (!status) co_return fail(status.error());
-  if (*status == 0) co_return Result<>();
-  lines.finish();
-  co_return fail(ErrorCode::failed, "npm " + process::describe_exit(*status),
-                 errors.empty() ? last_line : fmt::format("{}", fmt::join(errors, "\n")),
-                 "check the package's name and version, the network, and npm config get registry");
+    return std::string(line.starts_with("npm ") || error_lines > 0 ? "" : line);
+  };
+  auto done = co_await run_tool(std::move(command), options.stop, read_line);
+  if (done) co_return Result<>();
+  if (done.error().code == ErrorCode::failed)
+    done.error().hint = "check the package's name and version, the network, and npm config get registry";
+  co_return fail(done.error());
 }
 
 Result<std::string> read_json(const fs::path& file) {
@@ -70,7 +60,8 @@ Result<std::string> read_json(const fs::path& file) {
   return std::string(trim(*text));
 }
 
-Result<FetchedPackage> inspect(const NpmSpec& spec, const fs::path& directory, bool resolve_only) {
+Result<FetchedPackage> inspect(const NpmSpec& spec, const std::string& named, const fs::path& directory,
+                               bool resolve_only) {
   auto lock = read_json(directory / "package-lock.json");
   if (!lock) return fail(lock.error());
   const std::string_view packages = json::get(*lock, "packages");
@@ -87,7 +78,7 @@ Result<FetchedPackage> inspect(const NpmSpec& spec, const fs::path& directory, b
 
   auto manifest = read_json(directory / "node_modules" / spec.name / "package.json");
   if (!manifest) return fail(manifest.error());
-  auto command = choose_command(*manifest, spec.name);
+  auto command = json::get(json::get(*manifest, "bin"), named).empty() ? choose_command(*manifest, spec.name) : named;
   if (!command) return fail(command.error());
   package.program = fs::path("node_modules/.bin") / *command;
   return package;
@@ -95,11 +86,12 @@ Result<FetchedPackage> inspect(const NpmSpec& spec, const fs::path& directory, b
 
 }  // namespace
 
-Task<Result<FetchedPackage>> fetch_npm(NpmSpec spec, fs::path directory, FetchOptions options, bool resolve_only) {
+Task<Result<FetchedPackage>> fetch_npm(NpmSpec spec, std::string command, fs::path directory, FetchOptions options,
+                                       bool resolve_only) {
   auto ready = co_await offload([&] { return write_file(directory / "package.json", "{\"private\":true}\n"); });
   if (ready) ready = co_await run_npm(npm_command(spec, directory, options, resolve_only), options);
   if (!ready) co_return fail(ready.error());
-  auto package = co_await offload([&] { return inspect(spec, directory, resolve_only); });
+  auto package = co_await offload([&] { return inspect(spec, command, directory, resolve_only); });
   if (package && options.allow_scripts) package->skipped_scripts = false;
   co_return package;
 }

@@ -1,0 +1,149 @@
+#include "common/base/placeholders.h"
+#include "common/base/text.h"
+#include "daemon/admin/server_status.h"
+#include "daemon/store/servers.h"
+
+namespace mcphub::admin {
+namespace {
+
+using Headers = google::protobuf::RepeatedPtrField<v1::Remote::Header>;
+
+void copy_headers(const Headers& given, google::protobuf::RepeatedPtrField<store::v1::Remote::Header>& into) {
+  for (const auto& header : given) {
+    auto& copy = *into.Add();
+    copy.set_name(header.name());
+    copy.set_value(typed(header.value()));
+  }
+}
+
+void copy_grants(const v1::Grants& given, store::v1::Grants& grants) {
+  *grants.mutable_read() = given.read();
+  *grants.mutable_write() = given.write();
+  grants.set_net(given.net());
+  grants.set_sandbox(given.sandbox());
+}
+
+install::Order make_order(const Context& context, const std::string& name, const std::string& caller_path) {
+  install::Order order{.user = context.caller.user, .fetch = {.stop = context.stop}};
+  order.server.set_name(name);
+  order.server.mutable_command()->set_search_path(caller_path);
+  return order;
+}
+
+/// What `install` and `update` have in common.
+template <class Request>
+install::Order make_fetching_order(Context& context, const Request& request) {
+  install::Order order = make_order(context, request.name(), request.caller_path());
+  const v1::InstallChoices& choices = request.choices();
+  store::v1::Origin& origin = *order.server.mutable_origin();
+  origin.set_via(choices.via());
+  origin.set_registry(choices.registry());
+  copy_headers(choices.headers(), *origin.mutable_headers());
+  for (const auto& given : choices.inputs()) {
+    auto& input = *origin.add_inputs();
+    input.set_key(given.key());
+    input.set_value(typed(given.value()));
+  }
+  order.directory = choices.caller_cwd().empty() ? "/" : choices.caller_cwd();
+  order.home = choices.caller_home().empty() ? user_directory().native() : choices.caller_home();
+  order.max_bundle = context.hub.snapshots.current()->settings.max_bundle;
+  order.dry_run = request.dry_run();
+  order.interactive = choices.interactive();
+  order.repeated = choices.repeated();
+  order.approved_plan = choices.approved_plan();
+  order.yes = choices.yes();
+
+  order.fetch.allow_scripts = request.allow_scripts();
+  order.fetch.environment = process::own_environment();
+  for (const auto& [name, value] : request.installer_env()) {
+    std::erase_if(order.fetch.environment, [&](const auto& own) {
+      return equal_ignoring_case(own.first, name) && !request.installer_env().contains(own.first);
+    });
+    order.fetch.environment[name] = value;
+  }
+  order.fetch.environment["PATH"] = process::search_path(request.caller_path());
+  order.fetch.progress = [&context](const std::string& text, bool transient) {
+    v1::InstallServerResponse report;
+    report.set_progress(valid_utf8(text));
+    report.set_transient(transient);
+    if (!transient || context.responses.backlog() == 0) context.responses.write(report);
+  };
+  order.show_plan = [&context](const registry::Plan& plan, const std::string& id, const std::string& publisher) {
+    v1::InstallServerResponse report;
+    describe_plan(plan.server, plan.launch, *report.mutable_plan());
+    report.mutable_plan()->set_id(id);
+    report.mutable_plan()->set_publisher(publisher);
+    report.mutable_plan()->mutable_warnings()->Add(plan.warnings.begin(), plan.warnings.end());
+    context.responses.write(report);
+  };
+  return order;
+}
+
+Result<> report_outcome(Context& context, const Result<install::Outcome>& outcome) {
+  if (!outcome) return fail(outcome.error());
+  const registry::Plan& plan = outcome->plan;
+  v1::InstallServerResponse last;
+  Result<> described;
+  last.set_question(outcome->question);
+  last.set_unchanged(outcome->kind == install::Outcome::unchanged);
+  for (const registry::Input& input : plan.missing) describe_input(input, *last.add_needed());
+  if (outcome->kind == install::Outcome::planned) describe_record(plan.server, *last.mutable_server());
+  if (outcome->kind == install::Outcome::done || last.unchanged())
+    described = describe_server(context.hub, plan.server.name(), *last.mutable_server());
+  if (described) context.responses.write(last);
+  return described;
+}
+
+Task<Result<>> add_server(Context& context, const v1::AddServerRequest& request, v1::AddServerResponse& response) {
+  install::Order order = make_order(context, request.name(), request.caller_path());
+  order.check = !request.no_check();
+  copy_grants(request.grants(), *order.server.mutable_grants());
+  store::v1::Command& command = *order.server.mutable_command();
+  for (const std::string& word : request.command()) command.add_argv(typed(word));
+  for (const auto& [name, value] : request.env()) (*command.mutable_environment())[name] = typed(value);
+  command.set_directory(request.cwd().empty() ? request.caller_cwd() : request.cwd());
+  command.set_directory_is_optional(request.cwd().empty());
+  if (request.has_remote()) {
+    store::v1::Remote& remote = *order.server.mutable_remote();
+    remote.set_url(typed(request.remote().url()));
+    remote.set_ca(request.remote().ca());
+    remote.set_proxy(typed(request.remote().proxy()));
+    copy_headers(request.remote().headers(), *remote.mutable_headers());
+  }
+  if (auto added = co_await context.hub.installer.add(order); !added) co_return added;
+  co_return describe_server(context.hub, request.name(), *response.mutable_server());
+}
+
+Task<Result<>> install_server(Context& context, const v1::InstallServerRequest& request) {
+  install::Order order = make_fetching_order(context, request);
+  copy_grants(request.grants(), *order.server.mutable_grants());
+  store::v1::Origin& origin = *order.server.mutable_origin();
+  origin.set_source(request.source());
+  for (const std::string& word : request.args()) origin.add_arguments(typed(word));
+  for (const auto& [name, value] : request.env()) (*origin.mutable_environment())[name] = typed(value);
+  co_return report_outcome(context, co_await context.hub.installer.install(order));
+}
+
+Task<Result<>> update_server(Context& context, const v1::UpdateServerRequest& request) {
+  install::Order order = make_fetching_order(context, request);
+  order.version = request.version();
+  co_return report_outcome(context, co_await context.hub.installer.update(order));
+}
+
+Task<Result<>> roll_back_server(Context& context, const v1::RollBackServerRequest& request,
+                                v1::RollBackServerResponse& response) {
+  const install::Order order = make_order(context, request.name(), {});
+  if (auto done = co_await context.hub.installer.roll_back(order); !done) co_return done;
+  co_return describe_server(context.hub, request.name(), *response.mutable_server());
+}
+
+}  // namespace
+
+void add_installing(Methods& methods) {
+  methods.add(add_server);
+  methods.add(install_server);
+  methods.add(update_server);
+  methods.add(roll_back_server);
+}
+
+}  // namespace mcphub::admin

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "daemon/install/registries.h"
+#include "registry/plan/plan.h"
+
+namespace mcphub::install {
+
+/// What is asked of an install or an update.
+struct Order {
+  /// For `add`, all of it. For `install`, the grants, the PATH, the origin and perhaps the name. For `update`, the name
+  /// and what is to change of the origin.
+  store::v1::Server server;
+  std::string version;  ///< For `update`. Empty for the newest.
+  std::string user;     ///< Whose instance is tried.
+  std::string directory;
+  std::string home;
+  size_t max_bundle = 0;
+  bool check = true;
+  bool dry_run = false;
+  /// The caller can put a question to a person, and then orders again.
+  bool interactive = false;
+  bool repeated = false;
+  std::string approved_plan;
+  bool yes = false;
+  registry::FetchOptions fetch;
+  /// Called before anything of the server's runs.
+  std::function<void(const registry::Plan&, const std::string& id, const std::string& publisher)> show_plan;
+};
+
+struct Outcome {
+  enum Kind { done, planned, unchanged, needs_inputs, needs_approval };
+  Kind kind;
+  registry::Plan plan;
+  std::string question;
+};
+
+}  // namespace mcphub::install

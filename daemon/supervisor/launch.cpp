@@ -1,0 +1,160 @@
+#include "daemon/supervisor/launch.h"
+
+#include <fmt/format.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <algorithm>
+#include "common/base/crypto.h"
+#include "common/base/placeholders.h"
+#include "common/base/text.h"
+#include "daemon/store/servers.h"
+#include "daemon/upstream/launched_transport.h"
+#include "daemon/upstream/remote.h"
+#include "daemon/upstream/stdio_transport.h"
+
+namespace mcphub::supervisor {
+namespace {
+
+/// One that is free at this moment.
+uint16_t free_port() {
+  const Descriptor probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  return bind(probe.get(), generic, size) == 0 && getsockname(probe.get(), generic, &size) == 0
+             ? ntohs(address.sin_port)
+             : 0;
+}
+
+Result<upstream::Remote> remote_of(const store::v1::Remote& stored) {
+  auto url = net::parse_url(stored.url());
+  if (!url) return fail(url.error());
+  upstream::Remote remote{.url = std::move(*url), .path = {stored.ca(), stored.proxy()}};
+  for (const auto& header : stored.headers()) {
+    if (std::ranges::any_of(header.value(), [](unsigned char c) { return std::iscntrl(c) != 0 && c != '\t'; })) {
+      return fail(ErrorCode::invalid,
+                  fmt::format("the header {} holds a line break or another control character", excerpt(header.name())));
+    }
+    remote.headers.emplace_back(header.name(), header.value());
+  }
+  return remote;
+}
+
+std::vector<std::string> words_of(const store::v1::Server& server, std::string_view package_folder) {
+  std::vector<std::string> words;
+  if (server.has_container()) {
+    words = {server.container().engine(), "run", "-i", "--rm", "--security-opt=no-new-privileges"};
+    words.insert(words.end(), server.container().arguments().begin(), server.container().arguments().end());
+    // By name alone, so that no value shows in the list of processes.
+    const auto& environment = server.command().environment();
+    for (const auto& [name, value] : std::map<std::string, std::string>(environment.begin(), environment.end()))
+      words.insert(words.end(), {"-e", name});
+    const store::v1::Package& image = server.package();
+    words.push_back(image.integrity().empty()
+                        ? image.name() + (image.version().contains(':') ? "@" : ":") + image.version()
+                        : image.integrity());
+  } else if (!server.package().program().empty()) {
+    words.push_back(fmt::format("{}/{}", package_folder, server.package().program()));
+  }
+  words.insert(words.end(), server.command().argv().begin(), server.command().argv().end());
+  return words;
+}
+
+process::Command command_of(const store::v1::Server& server, const Home& home, const fs::path& data) {
+  const store::v1::Command& stored = server.command();
+  process::Command command{.argv = words_of(server, (home.packages() / server.package().folder()).native()),
+                           .directory = stored.directory()};
+  if (command.directory.empty() || (stored.directory_is_optional() && !path_exists(command.directory)))
+    command.directory = data;
+  for (const auto& [name, value] : process::own_environment()) {
+    if (name == "LANG" || name == "TZ" || name == "TMPDIR" || name.starts_with("LC_"))
+      command.environment[name] = value;
+  }
+  if (std::string account = login_name(); !account.empty())
+    command.environment["USER"] = command.environment["LOGNAME"] = account;
+  command.environment["HOME"] = data;
+  command.environment["PATH"] = process::search_path(stored.search_path());
+  for (const auto& [name, value] : server.container().engine_environment()) command.environment[name] = value;
+  for (const auto& [name, value] : stored.environment()) command.environment[name] = value;
+  return command;
+}
+
+using Connect = std::shared_ptr<upstream::Transport> (*)(upstream::Remote, std::shared_ptr<const upstream::Limits>);
+
+/// `connect` is null for stdio.
+std::shared_ptr<upstream::Transport> launch(const store::v1::Server& server, process::Command command,
+                                            const std::string& label, Connect connect,
+                                            const std::shared_ptr<const upstream::Limits>& limits) {
+  const std::string container = fmt::format("mcphub-{}-{}", server.name(), hex(random_bytes(6)));
+  if (server.has_container()) command.argv.insert(command.argv.begin() + 4, {"--name", container, "--label", label});
+  const auto listener = remote_of(server.listener());
+  auto transport = connect == nullptr
+                       ? upstream::make_stdio_transport(command, limits)
+                       : upstream::launch_then_connect(command, listener->url, connect(*listener, limits));
+  if (!server.has_container()) return transport;
+  command.argv = {server.container().engine(), "rm", "-f", container};
+  command.directory = "/";
+  return upstream::with_cleanup(std::move(transport), std::move(command));
+}
+
+}  // namespace
+
+Result<store::v1::Server> fill_in(const ServerSpec& spec, const std::map<std::string, std::string>& hub_values) {
+  store::v1::Server server = spec.record;
+  std::string unset;
+  store::for_each_template(server, [&](std::string& text) {
+    text = expand(text, [&](std::string_view name) -> std::optional<std::string> {
+      const bool is_secret = name.starts_with(secret_prefix);
+      const auto& values = is_secret ? spec.secrets : hub_values;
+      const std::string key = is_secret ? std::string(name.substr(secret_prefix.size())) : fmt::format("${{{}}}", name);
+      if (values.contains(key)) return values.at(key);
+      if (is_secret) unset = key;
+      return std::nullopt;
+    });
+  });
+  if (!unset.empty())
+    return fail(ErrorCode::not_found, fmt::format("the secret '{}' is not set", unset), {},
+                "set it with mcphub secret set " + unset);
+  if (server.has_remote() || server.has_listener()) {
+    if (auto remote = remote_of(server.has_remote() ? server.remote() : server.listener()); !remote)
+      return fail(remote.error());
+  }
+  return server;
+}
+
+std::vector<std::string> command_line(const store::v1::Server& server) {
+  return words_of(server, placeholder::package);
+}
+
+std::string container_label(const Home& home) {
+  std::error_code ignored;
+  return "mcphub.home=" + hex(sha256(fs::weakly_canonical(home.root(), ignored).native())).substr(0, 16);
+}
+
+Result<std::vector<upstream::TransportFactory>> transports_for(const ServerSpec& spec, const Home& home,
+                                                               const InstanceKey& key,
+                                                               const std::shared_ptr<const upstream::Limits>& limits) {
+  const fs::path data = data_directory(home, spec.record.name(), key);
+  const auto server = fill_in(
+      spec,
+      {{std::string(placeholder::home), data},
+       {std::string(placeholder::package), home.packages() / spec.record.package().folder()},
+       {std::string(placeholder::port), std::to_string(spec.record.has_listener() ? free_port() : 0)},
+       {std::string(placeholder::instance), spec.record.name() + "-" + hex(sha256(data.native())).substr(0, 12)}});
+  if (!server) return fail(server.error());
+
+  std::vector<Connect> ways{nullptr};
+  if (server->has_remote() || server->has_listener())
+    ways = {upstream::make_streamable_transport, upstream::make_sse_transport};
+  std::vector<upstream::TransportFactory> transports;
+  transports.reserve(ways.size());
+  for (const Connect connect : ways) {
+    transports.emplace_back([=, server = *server] {
+      if (server.has_remote()) return connect(*remote_of(server.remote()), limits);
+      return launch(server, command_of(server, home, data), container_label(home), connect, limits);
+    });
+  }
+  return transports;
+}
+
+}  // namespace mcphub::supervisor
