@@ -1,0 +1,113 @@
+// A gRPC client of the admin socket, for tests that would otherwise start the CLI a thousand times. It reads the
+// messages from the .proto files, and knows only the types of field that they use.
+import { readdirSync, readFileSync } from 'node:fs';
+import { connect } from 'node:http2';
+import { createConnection } from 'node:net';
+import { join } from 'node:path';
+import { CHECKOUT } from '../../support/paths.mjs';
+
+const PROTO = join(CHECKOUT, 'proto/mcphub/v1');
+const MAP_ENTRY = [
+  { name: 'key', type: 'string', number: 1 },
+  { name: 'value', type: 'string', number: 2 },
+];
+const TOKEN = /message (\w+) \{|(\{)|(\})|(repeated |optional )?(map<[^>]*>|[\w.]+) (\w+) = (\d+)/g;
+
+/** Maps each message's name, without those around it, to its fields. */
+function readMessages() {
+  const text = readdirSync(PROTO)
+    .map((file) => readFileSync(join(PROTO, file), 'utf8'))
+    .join('\n');
+  const [messages, open] = [{}, []];
+  for (const [, message, opens, closes, label, type, name, number] of text.replace(/\/\/.*/g, '').matchAll(TOKEN)) {
+    if (message) open.push((messages[message] = []));
+    else if (opens) open.push(open.at(-1));
+    else if (closes) open.pop();
+    else
+      open.at(-1).push({ name, type: type.split('.').at(-1), number: Number(number), repeated: label === 'repeated ' });
+  }
+  return messages;
+}
+
+const MESSAGES = readMessages();
+const isMap = ({ type }) => type.startsWith('map<');
+const fieldsOf = (field) => (isMap(field) ? MAP_ENTRY : MESSAGES[field.type]);
+const varint = (value) => (value < 128 ? [value] : [(value & 127) | 128, ...varint(value >>> 7)]);
+
+function encode(fields, message) {
+  const parts = Object.entries(message).flatMap(([name, given]) => {
+    const field = fields.find((other) => other.name === name);
+    if (!field) throw new Error(`there is no field ${name}`);
+    const values = isMap(field) ? Object.entries(given).map(([key, value]) => ({ key, value })) : [given].flat();
+    return values.flatMap((value) => {
+      if (['number', 'boolean'].includes(typeof value))
+        return Buffer.from([...varint(field.number << 3), ...varint(+value)]);
+      const bytes = fieldsOf(field) ? encode(fieldsOf(field), value) : Buffer.from(value);
+      return [Buffer.from([...varint((field.number << 3) | 2), ...varint(bytes.length)]), bytes];
+    });
+  });
+  return Buffer.concat(parts);
+}
+
+function decode(fields, bytes) {
+  const empty = (field) => (isMap(field) ? {} : field.repeated ? [] : field.type === 'string' ? '' : undefined);
+  const message = Object.fromEntries(fields.map((field) => [field.name, empty(field)]));
+  let at = 0;
+  const number = () => (bytes[at] < 128 ? bytes[at++] : (bytes[at++] & 127) + 128 * number());
+  while (at < bytes.length) {
+    const tag = number();
+    const field = fields.find((other) => other.number === tag >> 3);
+    let value = number();
+    if ((tag & 7) === 2) {
+      const part = bytes.subarray(at, (at += value));
+      value = fieldsOf(field) ? decode(fieldsOf(field), part) : part.toString();
+    }
+    if (isMap(field)) message[field.name][value.key] = value.value;
+    else if (field.repeated) message[field.name].push(value);
+    else message[field.name] = value;
+  }
+  return message;
+}
+
+export class Admin {
+  #session;
+
+  constructor(hub) {
+    this.#session = connect('http://localhost', {
+      createConnection: () => createConnection(join(hub.home, 'admin.sock')),
+    });
+  }
+
+  /** Resolves to `{responses, error}`. The error has the message, the cause and the hint, a line each. */
+  async call(service, method, request) {
+    const body = encode(MESSAGES[`${method}Request`], request);
+    const prefix = Buffer.alloc(5);
+    prefix.writeUInt32BE(body.length, 1);
+    const path = `/mcphub.v1.${service}/${method}`;
+    const stream = this.#session.request({
+      ':method': 'POST',
+      ':path': path,
+      'content-type': 'application/grpc',
+      te: 'trailers',
+    });
+    const metadata = {};
+    for (const event of ['response', 'trailers']) stream.on(event, (headers) => Object.assign(metadata, headers));
+    stream.end(Buffer.concat([prefix, body]));
+
+    const responses = [];
+    for (let rest = Buffer.concat(await stream.toArray()); rest.length > 0;) {
+      const end = 5 + rest.readUInt32BE(1);
+      responses.push(decode(MESSAGES[`${method}Response`], rest.subarray(5, end)));
+      rest = rest.subarray(end);
+    }
+    if (metadata['grpc-status'] === '0') return { responses };
+    const details = ['cause', 'hint'].map((key) =>
+      Buffer.from(metadata[`mcphub-${key}-bin`] ?? '', 'base64').toString(),
+    );
+    return { responses, error: [decodeURIComponent(metadata['grpc-message']), ...details].join('\n') };
+  }
+
+  close() {
+    this.#session.close();
+  }
+}
