@@ -117,7 +117,6 @@ describe("a manifest's arguments", () => {
   });
 
   test('cannot mount a path that the user neither typed nor granted', async () => {
-    symlinkSync(join(hub.dir, 'workshop'), join(work, 'shortcut'));
     for (const [flags, ...runtimeArguments] of [
       [[], named('-v', `${work}:/data`)],
       [[], positional('-v'), positional(`${work}:/data`)],
@@ -128,7 +127,6 @@ describe("a manifest's arguments", () => {
       [[], named('-v', '{path}:/data', { variables: { path: { default: work } }, isRequired: true })],
       [['--read', work], named('-v', `${work}shop:/data`)],
       [['--read', work], named('-v', `${work}/../workshop:/data`)],
-      [['--read', work], named('-v', `${work}/shortcut:/data`)],
       [['--read', work], named('--mount', `type=bind,src=${work},dst=/data,source=${work}shop`)],
       [['--set', `path=${work}`], named('-v', '{path}/..:/data', { variables: { path: { isRequired: true } } })],
     ]) {
@@ -137,6 +135,11 @@ describe("a manifest's arguments", () => {
       );
       assert.equal(status, 1, `${JSON.stringify(runtimeArguments)}\n${stdout}${stderr}`);
     }
+  });
+
+  test('cannot mount a link that leads out of a grant', async () => {
+    symlinkSync(join(hub.dir, 'workshop'), join(work, 'shortcut'));
+    await hub.refusesPlan(withArguments(named('-v', `${work}/shortcut:/data`)), ['--read', work]);
   });
 
   test('mount a typed or granted path, read-only unless --write', async () => {

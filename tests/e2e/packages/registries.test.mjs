@@ -85,8 +85,8 @@ describe('status', () => {
     await hub.down();
     await hub.up();
     assert.deepEqual(await codes('recalled'), ['withdrawn']);
-    await hub.cli(['update', 'recalled']);
-    assert.deepEqual(await codes('recalled'), []);
+    const { status, stdout, stderr } = await hub.run(['update', 'recalled']);
+    assert.deepEqual([status, await codes('recalled')], [0, []], stdout + stderr);
   });
 
   test("a deprecated entry is listed and installs, with the publisher's warning", async () => {
