@@ -13,7 +13,7 @@ constexpr std::string_view layout_version = "1";
 constexpr const char* layout = R"(
   PRAGMA journal_mode = WAL;
   BEGIN;
-  CREATE TABLE sources(source TEXT PRIMARY KEY, url, attempted, synced, full, error);
+  CREATE TABLE sources(source TEXT PRIMARY KEY, url, attempted, synced, full, error, servers);
   CREATE TABLE entries(id INTEGER PRIMARY KEY, source, name, version, status, message, published, generation, manifest,
                        UNIQUE(name, source));
   CREATE INDEX by_source ON entries(source, status, generation);
@@ -78,6 +78,26 @@ void put(Database& database, const std::string& source, const Entry& entry, int6
   }
 }
 
+/// Ranking costs by the match, and a word that more entries than this have says little of any.
+int64_t last_ranked(Database& database, const std::string& match) {
+  const auto rows = database.run("SELECT rowid FROM texts WHERE texts MATCH ? LIMIT 1 OFFSET 3000", {match});
+  return rows.empty() ? INT64_MAX : number_in(rows[0][0]);
+}
+
+/// Adds the best matches that are not among `hits` yet, up to the limit.
+void add_ranked(Database& database, const std::string& match, size_t limit, std::vector<Hit>& hits) {
+  if (hits.size() >= limit) return;
+  for (auto& row :
+       database.run("SELECT source, name, version, status, message, published, manifest FROM entries JOIN "
+                    "(SELECT rowid, bm25(texts, 8, 4, 1, 0) AS score FROM texts WHERE texts MATCH ? AND rowid <= ? "
+                    "ORDER BY score LIMIT ?) AS found ON found.rowid = id ORDER BY status = 'deprecated', score, name",
+                    {match, last_ranked(database, match), static_cast<int64_t>(limit)})) {
+    const bool is_known =
+        std::ranges::any_of(hits, [&](const Hit& hit) { return hit.source == row[0] && hit.entry.name == row[1]; });
+    if (!is_known && hits.size() < limit) hits.push_back(hit_from(std::move(row)));
+  }
+}
+
 void put_catalog(Database& database) {
   database.script("BEGIN IMMEDIATE");
   database.run("DELETE FROM entries WHERE source = ?", {catalog_source});
@@ -131,10 +151,7 @@ auto Index::with(Connection& connection, Work work) -> Result<std::invoke_result
 Result<SyncState> Index::state(const std::string& source, const std::string& url) {
   return with(reader_, [&](Database& database) {
     const auto rows = database.run(
-        "SELECT attempted, synced, full, error, (SELECT count(*) FROM entries WHERE source = ?1 AND status <> "
-        "'deleted') "
-        "FROM sources WHERE source = ?1 AND url = ?2",
-        {source, url});
+        "SELECT attempted, synced, full, error, servers FROM sources WHERE source = ? AND url = ?", {source, url});
     if (rows.empty()) return SyncState{url};
     const Database::Row& row = rows[0];
     return SyncState{url, number_in(row[0]), number_in(row[1]), number_in(row[2]), row[3], number_in(row[4])};
@@ -143,8 +160,10 @@ Result<SyncState> Index::state(const std::string& source, const std::string& url
 
 Result<> Index::set_state(const std::string& source, const SyncState& state) {
   return with(writer_, [&](Database& database) {
-    database.run("REPLACE INTO sources VALUES(?, ?, ?, ?, ?, ?)",
-                 {source, state.url, state.attempted_ms, state.synced_ms, state.full_ms, state.error});
+    database.run(
+        "REPLACE INTO sources VALUES(?1, ?2, ?3, ?4, ?5, ?6, (SELECT count(*) FROM entries WHERE source = ?1 AND "
+        "status <> 'deleted'))",
+        {source, state.url, state.attempted_ms, state.synced_ms, state.full_ms, state.error});
   });
 }
 
@@ -235,18 +254,7 @@ Result<std::vector<Hit>> Index::search(std::string_view query, size_t limit) {
       terms.push_back(term_for(database, word));
       vendors.push_back(fmt::format("\"{}\"", vendor_token(word)));
     }
-    auto add = [&](const std::string& match) {
-      if (hits.size() >= limit) return;
-      for (auto& row : database.run(
-               "SELECT source, name, version, status, message, published, manifest FROM entries JOIN "
-               "(SELECT rowid, bm25(texts, 8, 4, 1, 0) AS score FROM texts WHERE texts MATCH ? ORDER BY score LIMIT ?) "
-               "AS found ON found.rowid = id ORDER BY status = 'deprecated', score, name",
-               {match, static_cast<int64_t>(limit)})) {
-        const bool is_known =
-            std::ranges::any_of(hits, [&](const Hit& hit) { return hit.source == row[0] && hit.entry.name == row[1]; });
-        if (!is_known && hits.size() < limit) hits.push_back(hit_from(std::move(row)));
-      }
-    };
+    auto add = [&](const std::string& match) { add_ranked(database, match, limit, hits); };
     if (terms.empty()) add("tier: " + catalog_token);
     // Only if nothing has every word will some of them do.
     for (const char* joint : {" AND ", " OR "}) {
@@ -254,6 +262,7 @@ Result<std::vector<Hit>> Index::search(std::string_view query, size_t limit) {
       const std::string all = fmt::format("({})", fmt::join(terms, joint));
       add(fmt::format("tier: {} AND {}", catalog_token, all));
       add(fmt::format("tier: ({}) AND {}", fmt::join(vendors, " OR "), all));
+      if (last_ranked(database, all) != INT64_MAX) add("{name title}: " + all);
       add(all);
     }
     return hits;
