@@ -30,6 +30,12 @@ std::optional<Manifest> find_in_catalog(std::string_view short_name) {
                       .writable_inputs = texts("write"),
                       .prefers_remote = facts.string("prefer") == "remote",
                       .note = facts.string("note")};
+  // The schema lets no variable stand for a whole URL.
+  for (Option& option : manifest.options) {
+    if (option.kind == "remote" && facts.has("url"))
+      option.url = {
+          .name = "url", .description = facts.string("url"), .default_value = option.identifier, .required = true};
+  }
   return manifest;
 }
 

@@ -7,6 +7,8 @@
 #include "common/mcp/json_check.h"
 #include "common/mcp/json_text.h"
 
+#include "common/mcp/naming.h"
+#include "registry/catalog.h"
 #include "registry/npm_spec.h"
 
 namespace mcphub::registry {
@@ -37,13 +39,17 @@ std::vector<Input> read_variables(std::string_view holder);
 Input read_input(std::string_view text, bool with_variables) {
   Input input{.name = std::string(trim(text_in(text, {"name"}))),
               .hint = text_in(text, {"valueHint"}),
-              .description = text_in(text, {"description"}),
+              .description = valid_utf8(text_in(text, {"description"}).substr(0, 2000)),
               .format = text_in(text, {"format"}),
               .value = text_in(text, {"value"}),
               .default_value = text_in(text, {"default"}),
               .required = flag_in(text, {"isRequired", "required"}),
               .secret = flag_in(text, {"isSecret", "secret"}),
               .repeated = flag_in(text, {"isRepeated"})};
+  // `<your-key>` asks for a value, and is none.
+  for (std::string* preset : {&input.value, &input.default_value}) {
+    if (preset->starts_with('<') && preset->ends_with('>') && is_made_of(*preset, "<> _-")) preset->clear();
+  }
   if (text_in(text, {"type"}) == "positional" && !input.name.empty()) {
     if (input.hint.empty()) input.hint = input.name;
     input.name.clear();
@@ -93,7 +99,8 @@ Option read_package(std::string_view text) {
   if (package.kind == "docker") package.kind = "oci";
   if (package.kind.empty() || package.kind == "remote") package.kind = "unknown";
   const std::string_view transport = json::get(text, "transport");
-  const std::string type = text_in(transport, {"type"});
+  const std::string type = to_lower(trim(text_in(transport, {"type"})));
+  package.transport = type;
   package.is_stdio = type.empty() || type == "stdio";
   read_transport(transport, package);
   return package;
@@ -177,7 +184,9 @@ std::string server_name_for(const Manifest& manifest) {
   if (!manifest.catalog.short_name.empty()) return manifest.catalog.short_name;
   const std::string vendor = vendor_of(manifest.name);
   const std::string last = manifest.name.substr(manifest.name.rfind('/') + 1);
-  return server_name_for(vendor.empty() ? last : fmt::format("@{}/{}", vendor, last));
+  const std::string name = server_name_for(vendor.empty() ? last : fmt::format("@{}/{}", vendor, last));
+  // A stranger's server does not get to pass for the catalog's.
+  return vendor.empty() || vendor == name || !find_in_catalog(name) ? name : mcp::to_server_name(vendor + "-" + name);
 }
 
 }  // namespace mcphub::registry

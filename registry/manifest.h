@@ -33,7 +33,8 @@ struct Option {
   std::string sha256;
   std::string runtime_hint;
   bool is_stdio = true;
-  Input url;  ///< Unless it speaks stdio.
+  std::string transport;  ///< As a package names it.
+  Input url;              ///< Unless it speaks stdio.
   std::vector<Input> headers;
   std::vector<Input> runtime_arguments;
   std::vector<Input> arguments;

@@ -18,7 +18,10 @@ bool configures_a_fetch(const std::string& name) {
 
 /// So that where one word ends and the next begins can be seen.
 std::string shell_word(const std::string& word) {
-  return is_made_of(word, "@%+=:,./_-${}") ? word : "'" + word + "'";
+  if (is_made_of(word, "@%+=:,./_-${}")) return word;
+  std::string quoted = "'";
+  for (const char c : word) c == '\'' ? quoted += R"('\'')" : quoted += c;
+  return quoted + "'";
 }
 
 Result<> ask_for(const Invocation& invocation, const v1::Input& input, v1::InstallChoices& choices) {
@@ -77,6 +80,8 @@ std::vector<std::string> plan_lines(const v1::Plan& plan) {
   add("Publisher", plan.publisher());
   if (!plan.package().empty()) add("Package", fmt::format("{}:{} {}", plan.kind(), plan.package(), plan.version()));
   add("Pinned to", plan.integrity());
+  add("Extras", plan.extras());
+  add("Python", plan.python());
   std::vector<std::string> words;
   for (const std::string& word : plan.command()) words.push_back(shell_word(word));
   add("Runs", words.empty() && plan.kind() == "mcpb"

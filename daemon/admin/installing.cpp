@@ -72,6 +72,8 @@ install::Order make_fetching_order(Context& context, const Request& request) {
     v1::InstallServerResponse report;
     describe_plan(plan.server, plan.launch, *report.mutable_plan());
     report.mutable_plan()->set_id(id);
+    report.mutable_plan()->set_extras(plan.launch.extras);
+    report.mutable_plan()->set_python(plan.launch.python);
     report.mutable_plan()->set_publisher(publisher);
     report.mutable_plan()->mutable_warnings()->Add(plan.warnings.begin(), plan.warnings.end());
     context.responses.write(report);

@@ -43,7 +43,8 @@ void describe_plan(const store::v1::Server& record, const registry::Launch& laun
   const store::v1::Origin& origin = record.origin();
   plan.set_name(record.name());
   plan.set_kind(origin.via());
-  plan.set_package(install::shown_source(package.name()));
+  // A manifest's URL is public, and says whose the bundle is. The user's own may hold a credential.
+  plan.set_package(package.name() == trim(origin.source()) ? install::shown_source(package.name()) : package.name());
   plan.set_version(install::version_of(record));
   plan.set_integrity(package.integrity());
   describe_grants(record.grants(), *plan.mutable_grants());

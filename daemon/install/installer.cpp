@@ -176,7 +176,16 @@ Task<Result<>> Installer::roll_back(const Order& order) {
                    fmt::format("choose one with mcphub update {} --to VERSION", name));
   store::v1::Server earlier = current->previous();
   *earlier.mutable_settings() = current->settings();
-  co_return co_await try_and_store(order, std::move(earlier), {}, false);
+  Secrets restored;
+  for (const store::v1::Secret& old : earlier.replaced_secrets()) {
+    auto entry = co_await store_.get(store::key::secrets + old.name());
+    if (!entry) co_return fail(entry.error());
+    // A value that was set since the update is the newer word.
+    const auto now = store::decode<store::v1::Secret>(entry->value_or(store::Entry()));
+    if (auto value = vault_.reveal(old); value && now && now->updated_ms() == old.updated_ms())
+      restored[old.name()] = *value;
+  }
+  co_return co_await try_and_store(order, std::move(earlier), std::move(restored), false);
 }
 
 Task<Result<std::shared_ptr<supervisor::ServerSpec>>> Installer::checked_spec(store::v1::Server server,
@@ -215,6 +224,9 @@ Task<Result<>> Installer::try_and_store(const Order& order, store::v1::Server se
   std::shared_ptr<supervisor::ServerRunner> trial;
   std::optional<store::v1::Directory> directory;
   Result<> done;
+  std::shared_ptr<void> loan;
+  if (const auto runner = supervisor_.find(name); runner && (*spec)->has_fixed_port())
+    loan = co_await runner->lend_port();
   if (order.check) {
     trial = supervisor_.begin_trial(*spec);
     if (auto listed = co_await trial->start_and_list(order.user, order.fetch.stop)) {
@@ -232,6 +244,7 @@ Task<Result<>> Installer::try_and_store(const Order& order, store::v1::Server se
   }
   if (done) co_await await_snapshot_();
   if (trial) co_await supervisor_.end_trial(trial);
+  loan.reset();
   if (const auto runner = supervisor_.find(name);
       done && !is_new && runner && runner->status().state == supervisor::State::starting)
     std::ignore = co_await runner->start_and_list(order.user, order.fetch.stop);

@@ -1,8 +1,10 @@
 #include "daemon/install/releases.h"
 
+#include <algorithm>
 #include "common/base/crypto.h"
 #include "common/base/placeholders.h"
 #include "common/net/url.h"
+#include "common/process/command.h"
 #include "daemon/install/sources.h"
 
 namespace mcphub::install {
@@ -23,11 +25,15 @@ std::string essence_of(store::v1::Server server) {
 
 std::string plan_id(const registry::Plan& plan) {
   return hex(sha256(essence_of(plan.server) + plan.server.package().version() + plan.server.grants().DebugString() +
-                    plan.launch.program))
+                    plan.launch.program + " " + plan.launch.python + plan.launch.extras))
       .substr(0, 32);
 }
 
 bool is_same_release(const store::v1::Server& planned, const store::v1::Server& current) {
+  // A registry withdraws by version, so another one counts even if it runs the same.
+  if (planned.origin().registry() != registry::catalog_source &&
+      planned.origin().manifest_version() != current.origin().manifest_version())
+    return false;
   // The command of a bundle that is not unpacked is not known, but follows from its hash.
   if (planned.package().kind() == "mcpb" && planned.command().argv().empty())
     return planned.package().integrity() == current.package().integrity();
@@ -37,7 +43,13 @@ bool is_same_release(const store::v1::Server& planned, const store::v1::Server& 
 std::string identity_of(const store::v1::Server& server) {
   const bool by_url = server.has_remote() || server.package().kind() == "mcpb";
   const std::string text = server.has_remote() ? shown(server.remote().url()) : server.package().name();
-  if (const auto url = net::parse_url(text); by_url && url) return url->origin;
+  if (const auto url = net::parse_url(text); by_url && url) {
+    // On a forge the origin is everyone's, and what comes before the release says whose it is.
+    const size_t end = std::min({text.find("/releases/"), text.find("/-/"), text.find("/raw/")});
+    const size_t path = text.find('/', text.find("://") + 3);
+    return url->origin +
+           (server.has_remote() || end == std::string::npos || end < path ? "" : text.substr(path, end - path));
+  }
   return server.has_remote() ? text : server.package().kind() + ":" + shown_source(text);
 }
 
@@ -62,7 +74,12 @@ registry::Circumstances inherit(const store::v1::Server& current, const store::v
   std::set<std::string> given;
   for (const auto& input : changes.origin().inputs()) given.insert(registry::input_key(input.key()));
   for (const auto& input : current.origin().inputs()) {
-    if (given.contains(registry::input_key(input.key()))) continue;
+    if (given.contains(registry::input_key(input.key()))) {
+      // A path's grant goes with the path.
+      for (auto* paths : {server.mutable_grants()->mutable_read(), server.mutable_grants()->mutable_write()})
+        paths->erase(std::remove(paths->begin(), paths->end(), shown(input.value())), paths->end());
+      continue;
+    }
     *origin.add_inputs() = input;
     circumstances.inherited_inputs.insert(registry::input_key(input.key()));
   }

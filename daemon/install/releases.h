@@ -12,7 +12,7 @@ std::string plan_id(const registry::Plan& plan);
 /// An image that has not been pulled yet is never known to be the same.
 bool is_same_release(const store::v1::Server& planned, const store::v1::Server& current);
 
-/// What it is that gets the user's inputs: the package, or the remote's origin.
+/// What it is that gets the user's inputs: the package, a bundle's repository, or the remote's origin.
 std::string identity_of(const store::v1::Server& server);
 
 /// The package's version, or else the manifest's.

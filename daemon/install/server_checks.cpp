@@ -80,7 +80,8 @@ Result<> check_server(const supervisor::ServerSpec& spec) {
   if (!server.has_package() && (command.argv().empty() || command.argv(0).empty())) {
     return fail(ErrorCode::invalid, "the server has no command", {}, "mcphub add NAME -- COMMAND ARGS");
   }
-  if (std::ranges::any_of(command.argv(), [](const std::string& word) { return word.contains('\0'); })) {
+  auto has_nul = [](const std::string& word) { return word.contains('\0'); };
+  if (std::ranges::any_of(command.argv(), has_nul) || std::ranges::any_of(server.container().arguments(), has_nul)) {
     return fail(ErrorCode::invalid, "an argument holds a NUL character");
   }
   for (const auto& [name, value] : command.environment()) {

@@ -128,6 +128,9 @@ Task<Result<bool>> Staging::fetch(registry::Plan& plan) const {
   package.set_version(fetched->version);
   package.set_integrity(fetched->integrity);
   package.set_program(fetched->program);
+  if (const std::string found = fs::path(fetched->program).filename();
+      plan.kind == "npm" && !plan.launch.program.empty() && found != plan.launch.program)
+    order.fetch.progress(fmt::format("It has no command {}, so {} is run", plan.launch.program, found), false);
   co_return fetched->skipped_scripts;
 }
 

@@ -36,6 +36,26 @@ Task<Result<Stored>> read_stored(Store& store, std::string name) {
   co_return stored;
 }
 
+/// Has the transaction write `made`, and hold only while no other secret of the server's goes or comes meanwhile.
+Task<Result<>> add_secrets(Store& store, v1::Server& server, const std::vector<v1::Secret>& made, Transaction& into) {
+  for (const std::string& name : secrets_of(server)) {
+    auto entry = co_await store.get(key::secrets + name);
+    if (!entry) co_return fail(entry.error());
+    into.conditions.push_back({key::secrets + name, *entry ? (*entry)->version : absent});
+    const auto secret = std::ranges::find(made, name, &v1::Secret::name);
+    if (secret == made.end() && *entry) continue;
+    v1::Secret old = decode<v1::Secret>(entry->value_or(Entry())).value_or(v1::Secret());
+    if (secret == made.end() || (*entry && (!server.has_previous() || old.made_for() != server.name())))
+      co_return fail(ErrorCode::failed,
+                     fmt::format("the secret '{}' was {} meanwhile", name, *entry ? "set" : "removed"), {},
+                     "run the command again");
+    into.puts.push_back({key::secrets + name, secret->SerializeAsString()});
+    old.set_updated_ms(secret->updated_ms());
+    if (*entry) *server.mutable_previous()->add_replaced_secrets() = old;
+  }
+  co_return Result<>();
+}
+
 }  // namespace
 
 Error no_such_server(std::string_view name) {
@@ -56,8 +76,7 @@ Task<Result<>> create_server(Store& store, v1::Server server, std::optional<v1::
                              std::vector<v1::Secret> secrets) {
   Transaction transaction{.conditions = {{key::servers + server.name(), absent}},
                           .puts = {{key::servers + server.name(), server.SerializeAsString()}}};
-  for (const v1::Secret& secret : secrets)
-    transaction.puts.push_back({key::secrets + secret.name(), secret.SerializeAsString()});
+  if (auto added = co_await add_secrets(store, server, secrets, transaction); !added) co_return added;
   Result<v1::Blob> blob;
   if (directory) {
     blob = co_await stage_blob(store, directory->SerializeAsString());
@@ -67,7 +86,9 @@ Task<Result<>> create_server(Store& store, v1::Server server, std::optional<v1::
   auto done = co_await store.commit(std::move(transaction));
   if (done) co_return Result<>();
   co_await drop_blob(store, *blob);
-  co_return fail(done.error().code == ErrorCode::conflict ? server_exists(server.name()) : done.error());
+  if (done.error().code != ErrorCode::conflict) co_return fail(done.error());
+  if (co_await read_server(store, server.name())) co_return fail(server_exists(server.name()));
+  co_return fail(ErrorCode::failed, "one of its secrets was changed meanwhile", {}, "run the command again");
 }
 
 Task<Result<>> switch_release(Store& store, v1::Server server, v1::Directory directory,
@@ -82,11 +103,14 @@ Task<Result<>> switch_release(Store& store, v1::Server server, v1::Directory dir
     server.set_stopped(stored->server->stopped());
     *server.mutable_previous() = *stored->server;
     server.mutable_previous()->clear_previous();
-    Transaction transaction{.conditions = stored->unchanged,
-                            .puts = {{key::servers + server.name(), server.SerializeAsString()},
-                                     {key::directories + server.name(), blob->SerializeAsString()}}};
-    for (const v1::Secret& secret : secrets)
-      transaction.puts.push_back({key::secrets + secret.name(), secret.SerializeAsString()});
+    server.clear_replaced_secrets();
+    Transaction transaction{.conditions = stored->unchanged};
+    if (auto added = co_await add_secrets(store, server, secrets, transaction); !added) {
+      co_await drop_blob(store, *blob);
+      co_return added;
+    }
+    transaction.puts.push_back({key::servers + server.name(), server.SerializeAsString()});
+    transaction.puts.push_back({key::directories + server.name(), blob->SerializeAsString()});
     auto done = co_await store.commit(std::move(transaction));
     if (!done && done.error().code == ErrorCode::conflict && attempt < max_attempts) continue;
     co_await drop_blob(store, done ? stored->directory : *blob);

@@ -79,6 +79,20 @@ process::Command command_of(const store::v1::Server& server, const Home& home, c
   return command;
 }
 
+/// The engine follows links, and a container that may write a folder could put one in place of what it mounts.
+Result<> check_mounts(const store::v1::Container& container) {
+  constexpr std::string_view start = "--mount=type=bind,source=";
+  for (const std::string& word : container.arguments()) {
+    if (!word.starts_with(start)) continue;
+    const fs::path source = word.substr(start.size(), word.find(",target=") - start.size());
+    if (std::error_code ignored; fs::weakly_canonical(source, ignored) != source)
+      return fail(ErrorCode::failed,
+                  fmt::format("its mount {} now leads elsewhere through a link", excerpt(source.native())), {},
+                  "remove the link, or install the server again");
+  }
+  return {};
+}
+
 using Connect = std::shared_ptr<upstream::Transport> (*)(upstream::Remote, std::shared_ptr<const upstream::Limits>);
 
 /// `connect` is null for stdio.
@@ -142,7 +156,7 @@ Result<std::vector<upstream::TransportFactory>> transports_for(const ServerSpec&
        {std::string(placeholder::port), std::to_string(spec.record.has_listener() ? free_port() : 0)},
        {std::string(placeholder::instance), spec.record.name() + "-" + hex(sha256(data.native())).substr(0, 12)}});
   if (!server) return fail(server.error());
-
+  if (auto checked = check_mounts(server->container()); !checked) return fail(checked.error());
   std::vector<Connect> ways{nullptr};
   if (server->has_remote() || server->has_listener())
     ways = {upstream::make_streamable_transport, upstream::make_sse_transport};

@@ -38,6 +38,24 @@ void ServerRunner::configure(std::shared_ptr<const ServerSpec> spec, std::shared
   if (server_->spec->record.stopped()) {
     for (const auto& instance : outgoing_) instance->set_policy({.wanted = Wanted::stopped});
   }
+  apply_policies();
+}
+
+Task<std::shared_ptr<void>> ServerRunner::lend_port() {
+  auto self = shared_from_this();
+  lent_ = true;
+  std::shared_ptr<void> loan(nullptr, [self](void*) {
+    self->lent_ = false;
+    self->apply_policies();
+    self->retired_.notify();
+  });
+  replace_instances();
+  co_await wait_while_stopping();
+  co_return loan;
+}
+
+void ServerRunner::apply_policies() {
+  if (shut_down_ || awaits_port()) return;
   if (const InstanceKey first = key_for({users_->owner}); policy_for(first).wanted == Wanted::running)
     instance_for(first);
   for (const auto& [key, instance] : instances_) instance->set_policy(policy_for(key));
@@ -52,7 +70,7 @@ void ServerRunner::replace_instances() {
     instance->finish();
     ++retiring_;
     spawn(await_retirement(shared_from_this(), instance, {}));
-    if (was_wanted) instance_for(key)->start();
+    if (was_wanted && !awaits_port()) instance_for(key)->start();
   }
 }
 
@@ -99,6 +117,11 @@ Task<Result<Lease>> ServerRunner::acquire(InstanceKey caller, std::stop_token st
   for (const auto& instance : outgoing_) {
     if (instance->has_parked(parked)) co_return Lease(instance);
   }
+  while (awaits_port() && !shut_down_) {
+    if (!co_await retired_.wait(Clock::now() + spec().settings.start_timeout, stop))
+      co_return fail(ErrorCode::unavailable, "it is being replaced, and its port is not free yet");
+  }
+  if (shut_down_) co_return fail(ErrorCode::unavailable, "it was removed, or the hub is stopping");
   const InstanceKey key = key_for(std::move(caller));
   if (!key.session.empty() && (!instances_.contains(key) || instances_[key]->is_down())) {
     auto counts = [&](const auto& entry) { return entry.first.user == key.user && !entry.second->is_down(); };
@@ -151,7 +174,7 @@ void ServerRunner::retire_if(const std::function<bool(const InstanceKey&)>& cond
 Task<> ServerRunner::await_retirement(std::shared_ptr<ServerRunner> self, std::shared_ptr<Instance> instance,
                                       fs::path doomed_data) {
   co_await instance->wait_while_stopping();
-  self->outgoing_.erase(instance);
+  if (self->outgoing_.erase(instance) > 0) self->apply_policies();
   if (!doomed_data.empty()) {
     auto removed = co_await offload([&] { return remove_tree(doomed_data); });
     if (!removed) log::warn("server.cleanup", {{"error", removed.error().text()}});

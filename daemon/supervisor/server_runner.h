@@ -55,6 +55,8 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
   /// Starts afresh every instance that is in that state, or in one that needs more attention.
   void restart(State least);
 
+  /// Stops the instances once their calls have ended. Callers wait, and none starts, while the result is held.
+  Task<std::shared_ptr<void>> lend_port();
   /// Stops the instance of that session, and deletes its data.
   void end_session(const std::string& session);
 
@@ -78,6 +80,8 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
   Policy policy_for(const InstanceKey& key) const;
   std::shared_ptr<Instance> instance_for(const InstanceKey& key);
   void replace_instances();
+  void apply_policies();
+  bool awaits_port() const { return lent_ || (spec().has_fixed_port() && !outgoing_.empty()); }
   void retire_if(const std::function<bool(const InstanceKey&)>& condition, bool delete_data);
   static Task<> await_retirement(std::shared_ptr<ServerRunner> self, std::shared_ptr<Instance> instance,
                                  fs::path doomed_data);
@@ -89,6 +93,7 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
   int retiring_ = 0;
   Signal retired_;
   bool shut_down_ = false;
+  bool lent_ = false;
 };
 
 }  // namespace mcphub::supervisor

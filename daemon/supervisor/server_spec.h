@@ -7,6 +7,7 @@
 
 #include "daemon/store/settings.h"
 
+#include "common/base/placeholders.h"
 #include "mcphub/store/v1/records.pb.h"
 
 namespace mcphub::supervisor {
@@ -29,6 +30,8 @@ struct ServerSpec {
   /// Roots are one host's, and real servers replace their configured directories with them.
   bool offers_roots() const { return settings.instances == store::ServerSettings::Instances::per_session; }
 
+  /// Then no two instances can run at once, not even of different releases.
+  bool has_fixed_port() const { return record.has_listener() && !record.listener().url().contains(placeholder::port); }
   /// Whether the stored directory says what an instance would list now.
   bool is_listed() const { return revision && (revision == mcp::modern || listed_with_roots == offers_roots()); }
 };

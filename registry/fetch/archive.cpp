@@ -23,6 +23,14 @@ std::unexpected<Error> escapes(std::string_view entry) {
   return fail(ErrorCode::invalid, fmt::format("its entry '{}' would lead outside its folder", excerpt(entry)));
 }
 
+/// What a folder takes on disk. One short entry can imply hundreds.
+constexpr size_t folder_size = 4096;
+
+std::unexpected<Error> too_large(size_t limit) {
+  return fail(ErrorCode::invalid, "unpacked, it is over the limit of " + format_size(limit) + " (max-bundle)", {},
+              "raise the limit with mcphub config set max-bundle=SIZE");
+}
+
 std::unexpected<Error> damaged(archive* zip) {
   const char* reason = archive_error_string(zip);
   return fail(ErrorCode::invalid, "it is not a whole ZIP file", printable(reason != nullptr ? reason : ""));
@@ -36,10 +44,7 @@ Result<> write_entry(archive* zip, const fs::path& path, bool executable, size_t
     const la_ssize_t count = archive_read_data(zip, buffer.data(), buffer.size());
     if (count <= 0) return count == 0 ? Result<>() : damaged(zip);
     // What counts is what comes out, not what the entry says of itself.
-    if (std::cmp_greater(count, left)) {
-      return fail(ErrorCode::invalid, "unpacked, it is over the limit of " + format_size(limit) + " (max-bundle)", {},
-                  "raise the limit with mcphub config set max-bundle=SIZE");
-    }
+    if (std::cmp_greater(count, left)) return too_large(limit);
     left -= count;
     if (write(file.get(), buffer.data(), count) != count)
       return fail_system("could not write " + excerpt(path.filename().native()), errno);
@@ -92,9 +97,15 @@ Result<> unpack_zip(const fs::path& file, const fs::path& directory, size_t limi
 
     const fs::path path = directory / name;
     const bool is_folder = archive_entry_filetype(entry) == AE_IFDIR;
-    std::error_code error;
-    fs::create_directories(is_folder ? path : path.parent_path(), error);
-    if (error) return fail_system("could not create " + excerpt(name), error.value());
+    fs::path folder = directory;
+    for (const fs::path& part : is_folder ? fs::path(name) : fs::path(name).parent_path()) {
+      std::error_code error;
+      const bool is_made = fs::create_directory(folder /= part, error);
+      if (error) return fail_system("could not create " + excerpt(name), error.value());
+      if (!is_made) continue;
+      if (left < folder_size) return too_large(limit);
+      left -= folder_size;
+    }
     if (const char* target = archive_entry_symlink(entry)) {
       links.emplace_back(name, target);
     } else if (!is_folder) {

@@ -100,10 +100,11 @@ class BundleManifest {
   /// Several values if an input has several, and none if one is not set.
   std::vector<std::string> substitute(std::string_view text, bool with_inputs = true) {
     std::vector<std::string> results(1);
-    while (!text.empty() && !results.empty()) {
+    while (!text.empty() && !results.empty() && !draft_.fault) {
       const size_t close = text.starts_with("${") ? text.substr(0, 256).find('}') : std::string_view::npos;
       const size_t length = close != std::string_view::npos ? close + 1 : std::min(text.find("${", 1), text.size());
       const auto values = value_of(text.substr(0, length), with_inputs);
+      if (close != std::string_view::npos) draft_.charge(values);
       results.resize(values.empty() ? 0 : std::max(results.size(), values.size()), results.back());
       for (size_t i = 0; i < results.size(); ++i) results[i] += values[std::min(i, values.size() - 1)];
       text.remove_prefix(length);
@@ -166,6 +167,9 @@ void plan_bundle(Draft& draft) {
     if (option.sha256.size() != 64 || option.sha256.find_first_not_of("0123456789abcdef") != std::string::npos)
       draft.refuse("it names no SHA-256 for its bundle, so the download could not be checked");
   }
+  if (const std::string name = to_lower(option.identifier);
+      !draft.manifest.is_direct && !name.contains(".mcpb") && !name.contains(".dxt") && !name.contains(".zip"))
+    draft.plan.warnings.emplace_back("its download is not named like a bundle, and will be refused unless it is one");
   if (!option.sha256.empty()) draft.plan.server.mutable_package()->set_integrity("sha256:" + option.sha256);
   if (draft.circumstances.bundle_manifest.empty()) return;
   BundleManifest(draft, draft.circumstances.bundle_manifest).read();

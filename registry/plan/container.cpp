@@ -33,9 +33,15 @@ bool steers_the_engine(std::string_view name) {
                              [&](const char* start) { return lower.starts_with(start); });
 }
 
+/// The engine follows links, so a grant is judged by where they lead. Empty if that cannot be told.
+fs::path real_path(const fs::path& path) {
+  std::error_code ignored;
+  return fs::weakly_canonical(path, ignored);
+}
+
 bool lies_under(const fs::path& path, const google::protobuf::RepeatedPtrField<std::string>& folders) {
   return std::ranges::any_of(folders, [&](const std::string& folder) {
-    const fs::path below = path.lexically_relative(folder);
+    const fs::path below = real_path(path).lexically_relative(real_path(folder));
     return !below.empty() && *below.begin() != "..";
   });
 }
@@ -113,7 +119,8 @@ class RunArguments {
       } else if (is_mount) {
         take_mount(value, flag == "--mount");
       } else if (is_plain) {
-        add(flag.size() == 2 ? flag + value : flag + "=" + value);
+        // Joined to its long name, not even an empty value can make the flag take the next word.
+        add((flag == "-u" ? "--user" : flag == "-w" ? "--workdir" : flag == "-m" ? "--memory" : flag) + "=" + value);
       } else if (value == "none" || (value == "host" && draft_.plan.server.grants().net() == "host")) {
         add("--network=" + value);
       } else if (value != "bridge") {
@@ -153,17 +160,22 @@ class RunArguments {
     if (is_made_of(source, "._-") && !source.starts_with('.'))
       return add(fmt::format("--mount=type=volume,source=mcphub-{}-{}{}", placeholder::instance, source, target));
 
-    const fs::path path = fs::path(source).lexically_normal();
+    const fs::path path =
+        fs::path(source.starts_with("~/") ? draft_.circumstances.home + source.substr(1) : source).lexically_normal();
     store::v1::Grants& grants = *draft_.plan.server.mutable_grants();
     const bool typed_by_user = draft_.was_typed(literal(source)) || draft_.was_typed(text);
     const bool writable = lies_under(path, grants.write());
     if (!path.is_absolute() || (!writable && !typed_by_user && !lies_under(path, grants.read()))) {
       return draft_.refuse(
           fmt::format("it mounts {}, which was not granted", excerpt(source)),
-          path.is_absolute() ? fmt::format("to grant it, add --read {0} or --write {0}", excerpt(source)) : "");
+          path.is_absolute()
+              ? fmt::format("to grant it, add --read {0} or --write {0}", excerpt(real_path(path).native()))
+              : "to choose its mounts yourself, run it with mcphub add NAME -- docker run ...");
     }
     if (!writable && !lies_under(path, grants.read())) grants.add_read(path);
-    add(fmt::format("--mount=type=bind,source={}{}{}", literal(path.native()), target,
+    const std::string real = real_path(path);
+    if (real.empty() || real.find_first_of(",\"\n") != std::string::npos) return refuse("mount " + shown(text));
+    add(fmt::format("--mount=type=bind,source={}{}{}", literal(real), target,
                     writable && !parts.contains("ro") ? "" : ",readonly"));
   }
 

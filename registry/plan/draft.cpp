@@ -13,11 +13,22 @@ namespace mcphub::registry {
 namespace {
 
 constexpr size_t max_filled_bytes = 512U << 10U;
+constexpr size_t max_placeholders = 2000;
 
 bool sounds_secret(std::string_view name) {
   const std::string key = input_key(name);
   return key == "authorization" || std::ranges::any_of(std::array{"token", "secret", "password", "api-key", "apikey"},
                                                        [&](const char* end) { return key.ends_with(end); });
+}
+
+/// The input that an undeclared placeholder stands for. If that is all of the field, the field describes it.
+Input implied_by(const Input& field, const std::string& name, bool is_all) {
+  Input input{.name = name, .secret = field.secret || sounds_secret(field.name)};
+  if (!is_all) return input;
+  input.format = field.format;
+  input.choices = field.choices;
+  if (!field.value.empty()) input.default_value = field.default_value;
+  return input;
 }
 
 /// These make a program run other code than its own, or change which program runs.
@@ -65,12 +76,19 @@ void Draft::refuse(std::string message, std::string hint) {
 }
 
 std::string Draft::need(std::initializer_list<std::string_view> programs, std::string_view how_to_get) {
-  const process::Environment environment{{"PATH", process::search_path(plan.server.command().search_path())}};
+  const std::string& callers = plan.server.command().search_path();
+  const process::Environment environment{{"PATH", callers.empty() ? process::search_path({}) : callers}};
   for (std::string_view program : programs) {
     if (process::find_program({{std::string(program)}, environment})) return std::string(program);
   }
-  refuse(fmt::format("it needs {}, which is not installed", fmt::join(programs, " or ")), std::string(how_to_get));
+  refuse(fmt::format("it needs {}, which is not on the PATH", fmt::join(programs, " or ")), std::string(how_to_get));
   return std::string(*programs.begin());
+}
+
+void Draft::charge(const std::vector<std::string>& values) {
+  for (const std::string& value : values) filled_bytes_ += value.size();
+  if (filled_bytes_ > max_filled_bytes) refuse("its values are too long for a command");
+  if (++placeholders_ > max_placeholders) refuse(fmt::format("it has more than {} placeholders", max_placeholders));
 }
 
 bool Draft::is_set(std::string_view name) const {
@@ -136,6 +154,11 @@ std::vector<std::string> Draft::answer(Input input) {
     if (values.size() > 1 && !input.repeated) refuse(fmt::format("the input {} takes one value", excerpt(input.name)));
   }
   if (!values.empty()) return values;
+  if (option.is_stdio && key.contains("transport") && std::ranges::count(input.choices, "stdio") > 0 &&
+      !input.default_value.empty())
+    return {"stdio"};
+  if (input.default_value.starts_with("~/") && option.kind != "oci")
+    return {std::string(placeholder::home) + literal(input.default_value.substr(1))};
   if (!input.default_value.empty()) return {literal(input.default_value)};
   const bool is_noted = std::ranges::count(plan.missing, input.name, &Input::name) > 0;
   if (input.required && !is_noted) plan.missing.push_back(input);
@@ -157,16 +180,8 @@ std::vector<std::string> Draft::substitute(const Input& field, std::string_view 
     if (declared == field.variables.end() && name == "HOME" && is_implied) {
       values = {std::string(placeholder::home)};
     } else if (!name.empty() && (declared != field.variables.end() || is_implied)) {
-      Input variable = declared != field.variables.end() ? *declared : field;
-      if (declared == field.variables.end()) {
-        variable.name = name;
-        variable.secret = field.secret || sounds_secret(field.name);
-        if (text.size() != name.size() + 2 || field.value.empty()) variable.default_value.clear();
-        if (text.size() != name.size() + 2) {
-          variable.format.clear();
-          variable.choices.clear();
-        }
-      }
+      Input variable =
+          declared != field.variables.end() ? *declared : implied_by(field, name, text.size() == name.size() + 2);
       variable.required = variable.required || field.required;
       variable.repeated = variable.repeated || field.repeated;
       if (variable.description.empty()) variable.description = field.description;
@@ -181,9 +196,8 @@ std::vector<std::string> Draft::substitute(const Input& field, std::string_view 
     results.resize(std::max(results.size(), values.size()), results.back());
     for (size_t i = 0; i < results.size() && !values.empty(); ++i) {
       results[i] += values[std::min(i, values.size() - 1)];
-      filled_bytes_ += values[std::min(i, values.size() - 1)].size();
     }
-    if (filled_bytes_ > max_filled_bytes) refuse("its values are too long for a command");
+    charge(values);
     at = close + 1;
   }
   if (!is_complete) results.clear();

@@ -30,6 +30,8 @@ class Draft {
   bool was_typed(const std::string& value) const { return typed_.contains(value); }
   bool is_set(std::string_view name) const;
 
+  /// Counts the values of one placeholder against the limits of a plan.
+  void charge(const std::vector<std::string>& values);
   /// Fails unless one of the programs is on the PATH, and gives the first that is.
   std::string need(std::initializer_list<std::string_view> programs, std::string_view how_to_get);
 
@@ -51,6 +53,7 @@ class Draft {
   std::set<std::string> typed_;
   std::set<std::string> flags_;
   size_t filled_bytes_ = 0;
+  size_t placeholders_ = 0;
 };
 
 /// The name of an argument with its dashes, which some manifests leave out.

@@ -38,6 +38,8 @@ void plan_package(Draft& draft) {
     return draft.refuse("its version is a placeholder that the publisher's build fills in",
                         "install the server by its name in the registry, or its package as npm:, pypi: or oci:");
   }
+  if (!option.is_stdio && option.transport != "sse" && !option.transport.contains("http"))
+    return draft.refuse(fmt::format("its transport '{}' is not known", excerpt(option.transport, 40)));
   store::v1::Package& package = *draft.plan.server.mutable_package();
   package.set_kind(option.kind);
   package.set_name(option.identifier);
@@ -102,7 +104,7 @@ Result<Plan> plan_option(const Manifest& manifest, size_t option, const Circumst
 
   store::v1::Server& server = draft.plan.server;
   server.mutable_origin()->set_manifest_name(manifest.name);
-  server.mutable_origin()->set_manifest_version(manifest.version);
+  server.mutable_origin()->set_manifest_version(has_build_placeholder(manifest.version) ? "" : manifest.version);
   server.mutable_origin()->set_via(draft.option.kind);
   if (server.grants().net().empty()) server.mutable_grants()->set_net(manifest.catalog.net);
   if (server.has_remote()) server.clear_grants();

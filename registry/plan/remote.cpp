@@ -63,7 +63,7 @@ const std::string& preset_of(const Input& field) {
 
 void plan_remote(Draft& draft) {
   store::v1::Remote& remote = *draft.plan.server.mutable_remote();
-  if (draft.option.url.value.empty()) return draft.refuse("its remote has no URL");
+  if (draft.option.identifier.empty()) return draft.refuse("its remote has no URL");
   const auto text = draft.fill_one(draft.option.url);
   plan_headers(draft, remote);
   if (!text) return;

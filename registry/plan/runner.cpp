@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <array>
+#include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "registry/fetch/pypi.h"
 #include "registry/npm_spec.h"
@@ -89,6 +90,10 @@ class RunnerArguments {
         wants_program_ || (word.contains("mcp") && word.contains('-') && !word.starts_with("start"));
     if (!std::exchange(servers_turn_, true) && is_program && is_made_of(word, "._-")) {
       draft_.plan.launch.program = word;
+    } else if (!argument.name.empty() && word.empty() && argument.format.empty() && argument.hint.empty() &&
+               !argument.secret && !argument.required) {
+      // Among a runtime's arguments, one that says nothing of a value is a switch.
+      draft_.add_word(literal(flag_of(argument)));
     } else {
       draft_.add_argument(argument);
     }

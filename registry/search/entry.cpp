@@ -69,7 +69,8 @@ std::optional<Entry> read_entry(std::string_view element) {
               .manifest = std::string(server)};
   if (const std::string status = fact("status"); status == "deprecated" || status == "deleted") entry.status = status;
   if (const std::string flag = fact("isLatest"); !flag.empty()) entry.is_latest = flag == "true";
-  if (entry.name.empty() || std::max(entry.name.size(), entry.version.size()) > max_name ||
+  // A name without a namespace would pass for one of the catalog's.
+  if (!entry.name.contains('/') || std::max(entry.name.size(), entry.version.size()) > max_name ||
       server.size() > max_manifest_size)
     return std::nullopt;
   return entry;

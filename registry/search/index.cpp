@@ -256,15 +256,15 @@ Result<std::vector<Hit>> Index::search(std::string_view query, size_t limit) {
     }
     auto add = [&](const std::string& match) { add_ranked(database, match, limit, hits); };
     if (terms.empty()) add("tier: " + catalog_token);
-    // Only if nothing has every word will some of them do.
-    for (const char* joint : {" AND ", " OR "}) {
-      if (terms.empty() || (joint[1] == 'O' && !hits.empty())) break;
-      const std::string all = fmt::format("({})", fmt::join(terms, joint));
-      add(fmt::format("tier: {} AND {}", catalog_token, all));
-      add(fmt::format("tier: ({}) AND {}", fmt::join(vendors, " OR "), all));
-      if (last_ranked(database, all) != INT64_MAX) add("{name title}: " + all);
-      add(all);
-    }
+    if (terms.empty()) return hits;
+    std::string all = fmt::format("({})", fmt::join(terms, " AND "));
+    if (terms.size() == 2) all = fmt::format("({} OR {{name title}}: \"{}\")", all, fmt::join(query_words(query), ""));
+    add(fmt::format("tier: {} AND {}", catalog_token, all));
+    add(fmt::format("tier: ({}) AND {}", fmt::join(vendors, " OR "), all));
+    if (last_ranked(database, all) != INT64_MAX) add("{name title}: " + all);
+    add(all);
+    // Only if nothing has every word will some of them do, and then the rarest count most, whoever has them.
+    if (hits.empty()) add(fmt::format("{}", fmt::join(terms, " OR ")));
     return hits;
   });
 }

@@ -63,7 +63,11 @@ std::string nearest_word(std::string_view word, const std::vector<std::string>& 
     if (slips <= 1) break;
     most = slips - 1;
   }
-  return nearest;
+  if (!nearest.empty() || word.size() < 8) return nearest;
+  // A long word that is spelled by its sound tends to go wrong at the end.
+  const auto same_start = std::ranges::find_if(
+      known, [&](const std::string& other) { return other.starts_with(word.substr(0, word.size() - 2)); });
+  return same_start == known.end() ? "" : *same_start;
 }
 
 }  // namespace mcphub::registry
