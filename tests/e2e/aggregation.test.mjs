@@ -1,9 +1,11 @@
 // Many servers behind one tool list.
 import assert from 'node:assert/strict';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { sharedHub } from './support/hub.mjs';
 import { ERAS } from './support/revisions.mjs';
+import { waitFor } from './support/wait.mjs';
 
 let host;
 let standardTools;
@@ -94,4 +96,51 @@ test('a tool that is not valid is left out with a warning, and the rest are serv
 test('a name that a server lists twice is served once', async () => {
   await hub.addFixture('twice', ['--raw-tool', '{"name":"echo","inputSchema":{"type":"object"}}']);
   assert.deepEqual(await ownNames('twice'), standardTools);
+});
+
+test('a tool with malformed icons or an unknown taskSupport is left out with a warning', async () => {
+  const definitions = [
+    { name: 'bare_icon', icons: ['a.png'] },
+    { name: 'never_a_task', execution: { taskSupport: 'never' } },
+  ].map((fields) => JSON.stringify({ inputSchema: { type: 'object' }, ...fields }));
+  await hub.addFixture('adorned', repeated('--raw-tool', definitions));
+  assert.deepEqual(await ownNames('adorned'), standardTools);
+  const { warnings } = await hub.server('adorned');
+  assert.deepEqual(warnings.map(({ code }) => code), ['definition-left-out', 'definition-left-out']);
+  assert.match(warnings[0].message, /bare_icon.*icons/);
+  assert.match(warnings[1].message, /never_a_task.*taskSupport/);
+  assert.ok((await (await hub.sdk('legacy')).listTools()).tools.some(({ name }) => name === 'adorned__echo'));
+});
+
+/** Adds a server whose tools/list has failed, and goes on failing until `mend` is called. */
+async function addUnlistable(name) {
+  const file = join(hub.dir, `${name}-is-cold`);
+  writeFileSync(file, '');
+  const server = await hub.addFixture(name, ['--fail-list-if', file], { addFlags: ['--no-check'] });
+  await hub.waitForServer(name, ({ warnings }) => warnings.some(({ code }) => code === 'listing-failed'));
+  return { server, mend: () => rmSync(file) };
+}
+
+test('a tools/list that fails at first is tried again with no command', async () => {
+  const { server, mend } = await addUnlistable('cold');
+  assert.deepEqual(await ownNames('cold'), []);
+  mend();
+  await waitFor('the tools', async () => (await ownNames('cold')).length > 0);
+  assert.deepEqual(await ownNames('cold'), standardTools);
+  await hub.waitForServer('cold', ({ warnings }) => warnings.length === 0);
+  assert.equal(server.pids().length, 1);
+});
+
+test('start asks again for a tools/list that has failed', async () => {
+  const { server, mend } = await addUnlistable('prodded');
+  // Each failure lengthens the pause before the hub would ask by itself.
+  for (let attempt = 0; attempt < 3; attempt++) {
+    const asked = server.received('tools/list').length;
+    assert.match(await hub.fails(['start', 'prodded']), /Still warming up/);
+    assert.ok(server.received('tools/list').length > asked);
+  }
+  mend();
+  await hub.cli(['start', 'prodded']);
+  assert.deepEqual(await ownNames('prodded'), standardTools);
+  assert.equal(server.pids().length, 1);
 });

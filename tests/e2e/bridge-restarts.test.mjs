@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { startHub } from './support/hub.mjs';
+import { ANSWERS_ALL, form } from './support/questions.mjs';
 import { ERAS, META } from './support/revisions.mjs';
 import { waitFor } from './support/wait.mjs';
 
@@ -92,4 +93,14 @@ test("a legacy host's session is opened again if the hub has lost it", async (t)
   await server.subscribedBy(URI, () => bridge.text('kept__echo'));
   await bridge.text('kept__touch', { uri: URI });
   await bridge.received(UPDATED);
+});
+
+test("a legacy host's open question is cancelled at kill -9 of the hub", async (t) => {
+  const { hub } = await setUp(t);
+  const bridge = await hub.bridge('legacy', { capabilities: ANSWERS_ALL }).open();
+  const id = bridge.sendCall('kept__play', { steps: [{ ask: { who: form() } }] });
+  const question = await bridge.received('elicitation/create');
+  await hub.kill();
+  assert.match((await bridge.response(id)).error.message, /outcome is unknown/);
+  assert.deepEqual(bridge.all('notifications/cancelled').map(({ params }) => params.requestId), [question.id]);
 });

@@ -124,6 +124,14 @@ for (const era of ERAS) {
       assert.equal(await bridge.text('legacy__echo', { text: 'still' }), 'still');
     });
 
+    test('gets an error with its id for a request that is not UTF-8', async () => {
+      const bridge = await open();
+      const line = '{"jsonrpc":"2.0","id":"garbled","method":"tools/list","params":{"cursor":"\xff"}}\n';
+      bridge.child.stdin.write(Buffer.from(line, 'latin1'));
+      assert.equal((await bridge.response('garbled')).error.code, -32700);
+      assert.equal(await bridge.text('legacy__echo', { text: 'still' }), 'still');
+    });
+
     test('has a per-session instance of its own, which ends with the bridge however that ends', async () => {
       const bridges = await Promise.all([1, 2, 3].map(() => open()));
       const pids = await Promise.all(bridges.map((bridge) => pidOf(bridge, 'private')));
@@ -173,4 +181,13 @@ test('--client names the client, whose state another client cannot use', async (
   assert.equal((await other.response(other.send('tools/call', retry))).error?.code, -32602);
   assert.equal((await first.result('tools/call', retry)).resultType, 'complete');
   assert.equal(await namesake.text('modern__echo', { text: 'too' }), 'too');
+});
+
+test('the bridge ends with its input while a question is open, which cancels the call', async () => {
+  const server = await hub.addFixture('curious');
+  const bridge = await hub.bridge('legacy', { capabilities: ANSWERS_ALL }).open();
+  bridge.sendCall('curious__play', { steps: [{ ask: { who: form() } }] });
+  await bridge.received('elicitation/create');
+  await bridge.close();
+  assert.equal((await server.waitForMessage('notifications/cancelled')).params.requestId, server.calls()[0].id);
 });

@@ -89,3 +89,7 @@ test('--help names the commands', async () => {
     assert.match(help, new RegExp(`^\\s+${command}\\b`, 'm'));
   }
 });
+
+test('help prints what --help does', async () => {
+  assert.equal(await hub.cli(['help']), await hub.cli(['--help']));
+});

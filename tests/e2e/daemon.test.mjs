@@ -1,6 +1,6 @@
 // Starting and stopping the hub itself.
 import assert from 'node:assert/strict';
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { Exchange } from './support/exchange.mjs';
@@ -158,5 +158,20 @@ test('a hub in the foreground drains on SIGTERM and exits with 0', async (t) => 
   hub.pid = undefined;
   assert.equal(textOf(await call.result()), 'drained');
   assert.equal((await foreground.done).status, 0);
+  await assertNotRunning(hub);
+});
+
+test("a directory with packages/ that is no hub's home is refused and left untouched", async (t) => {
+  const hub = newHub(t);
+  mkdirSync(join(hub.home, 'packages/app/src'), { recursive: true });
+  writeFileSync(join(hub.home, 'packages/app/src/index.js'), 'precious');
+  const state = () => [statSync(hub.home).mode, readdirSync(hub.home, { recursive: true }), fingerprint(hub.home)];
+  const initial = state();
+
+  // The first attempt must leave nothing that makes the second take it for a home.
+  for (const flags of [[], [], ['--foreground']]) {
+    assert.match(await hub.fails(['up', '--listen', '127.0.0.1:0', ...flags]), /not a hub's home[^]*packages/);
+    assert.deepEqual(state(), initial);
+  }
   await assertNotRunning(hub);
 });

@@ -4,6 +4,8 @@ import { describe, test } from 'node:test';
 import { outcomeOf, textOf } from './support/hosts.mjs';
 import { sharedHub } from './support/hub.mjs';
 import { signal, waitUntilReaped } from './support/processes.mjs';
+import { ERAS } from './support/revisions.mjs';
+import { waitFor } from './support/wait.mjs';
 
 let host;
 const hub = sharedHub(async () => (host = await hub.host('modern')));
@@ -29,6 +31,22 @@ describe('health checks', { concurrency: true }, () => {
     assert.equal(await host.text('busy__block', { ms: 8000 }), 'unblocked');
     await assertUndisturbed(server);
   });
+
+  for (const era of ERAS) {
+    test(`a server that is busy with a call that a ${era} host has cancelled is left alone`, async () => {
+      const name = `deaf-${era}`;
+      const server = await hub.addFixture(name, [], { settings: { 'health-interval': '500ms' } });
+      const caller = await hub.host(era);
+      const call = caller.sendCall(`${name}__block`, { ms: 8000 }, { id: 'regretted' });
+      await server.waitForCall('block');
+      await caller.cancel(call, 'regretted');
+      await waitFor(
+        'the server to read the cancellation, or to be replaced',
+        () => server.received('notifications/cancelled').length > 0 || server.pids().length > 1,
+      );
+      await assertUndisturbed(server);
+    });
+  }
 
   test('one lost probe changes nothing', async () => {
     const server = await hub.addFixture('forgetful', ['--drop-probes', '1'], { settings: { 'health-interval': '1s' } });

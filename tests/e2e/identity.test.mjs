@@ -1,7 +1,7 @@
 // Tokens, users, and which of them share a process.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { filesUnder } from './support/files.mjs';
 import { sharedHub } from './support/hub.mjs';
@@ -103,4 +103,18 @@ test('with instances=shared two users get one process', async () => {
   const first = await whoami(await hostOf('legacy', 'sharing', 'alice'), 'common');
   const second = await whoami(await hostOf('modern', 'sharing', 'bob'), 'common');
   assert.equal(first.pid, second.pid);
+});
+
+test("a removed user's data is put aside, so a new user of that name starts empty", async () => {
+  await hub.addFixture('diary');
+  const homeOf = async (token) => (await whoami(await hub.host('modern', { token }), 'diary')).env.HOME;
+  const [home, neighbour] = [await homeOf(await hub.user('dave')), await homeOf(await hub.user('dave2'))];
+  for (const directory of [home, neighbour]) writeFileSync(join(directory, 'notes'), directory);
+
+  await hub.cli(['user', 'remove', 'dave', '--yes']);
+  assert.deepEqual(readdirSync(await homeOf(await hub.user('dave'))), []);
+  const aside = readdirSync(dirname(home)).filter((name) => name.startsWith('_removed-'));
+  assert.match(aside.join(), /^_removed-dave-\d+$/);
+  assert.equal(readFileSync(join(dirname(home), aside[0], 'notes'), 'utf8'), home);
+  assert.deepEqual(readdirSync(neighbour), ['notes']);
 });

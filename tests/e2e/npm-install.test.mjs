@@ -1,10 +1,10 @@
 // Installing from npm, against a registry of the test's own.
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { filesUnder } from './support/files.mjs';
-import { sharedHub } from './support/hub.mjs';
+import { filesUnder, fingerprint } from './support/files.mjs';
+import { sharedHub, startHub } from './support/hub.mjs';
 import { NpmRegistry } from './support/npm-registry.mjs';
 
 const SCOPE = '@mcphub-e2e';
@@ -93,4 +93,24 @@ test('a name in use is refused, and remove deletes the package', async () => {
   assert.equal(await hub.cli(['call', 'contested__echo', '{"text":"intact"}']), 'intact\n');
   await hub.cli(['remove', 'contested']);
   assert.equal(existsSync(join(packages, 'contested')), false);
+});
+
+test('a start while the store is put aside loses no installed package', async (t) => {
+  const own = await startHub(t);
+  registry.publish(`${SCOPE}/kept`, '1.0.0');
+  await own.cli(install('kept', 'kept'), options);
+  await own.down();
+  const files = fingerprint(join(own.home, 'packages'));
+  const [store, aside] = [join(own.home, 'store'), join(own.dir, 'store-aside')];
+
+  renameSync(store, aside);
+  await own.up();
+  assert.deepEqual((await own.status()).servers, []);
+  await own.down();
+  assert.deepEqual(fingerprint(join(own.home, 'packages')), files);
+
+  rmSync(store, { recursive: true });
+  renameSync(aside, store);
+  await own.up();
+  assert.equal(await own.cli(['call', 'kept__echo', '{"text":"intact"}']), 'intact\n');
 });

@@ -2,8 +2,9 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { textOf } from './support/hosts.mjs';
-import { sharedHub } from './support/hub.mjs';
-import { LEGACY_REVISIONS, MODERN } from './support/revisions.mjs';
+import { sharedHub, startHub } from './support/hub.mjs';
+import { ANSWERS_ALL } from './support/questions.mjs';
+import { ERAS, LEGACY_REVISIONS, MODERN } from './support/revisions.mjs';
 
 const TEXT = { type: 'text', text: 'before' };
 const AUDIO = { type: 'audio', data: 'UklGRg==', mimeType: 'audio/wav' };
@@ -87,4 +88,43 @@ test('a result that is rewritten keeps the bytes of the rest', async () => {
   const result = `{"resultType":"complete","content":[${JSON.stringify(AUDIO)}],${rest}}`;
   const host = await hub.host('legacy', { revision: '2024-11-05' });
   assert.ok((await host.sendCall('new__raw', { result }).finished()).text.includes(rest));
+});
+
+const withProperty = (value) => ({ type: 'object', properties: { value } });
+const AWKWARD_SCHEMAS = {
+  'an output that is no object': { outputSchema: { type: 'string' } },
+  'true as the schema of a property': { inputSchema: withProperty(true), outputSchema: withProperty(true) },
+  'a reference to nothing': { outputSchema: withProperty({ $ref: '#/$defs/missing' }) },
+  "a pattern in Python's syntax": { outputSchema: withProperty({ type: 'string', pattern: '(?P<x>a+)' }) },
+};
+
+for (const [what, schemas] of Object.entries(AWKWARD_SCHEMAS)) {
+  test(`the official legacy client lists a tool with ${what}`, async (t) => {
+    const definition = JSON.stringify({ name: 'awkward', inputSchema: { type: 'object' }, ...schemas });
+    const own = await startHub(t);
+    for (const era of ERAS) await own.addFixture(era, ['--era', era, '--raw-tool', definition]);
+    const names = (await (await own.sdk('legacy')).listTools()).tools.map(({ name }) => name);
+    assert.deepEqual(names.filter((name) => name.endsWith('__awkward')), ['legacy__awkward', 'modern__awkward']);
+  });
+}
+
+describe('a form with 20,000 titled choices reaches a 2025-06-18 host converted', () => {
+  const values = Array.from({ length: 20_000 }, (_, index) => `v${index}`);
+  const titleOf = (value) => value.toUpperCase();
+  const titled = (some) => ({ type: 'string', oneOf: some.map((value) => ({ const: value, title: titleOf(value) })) });
+  const converted = (some) => ({ type: 'string', enum: some, enumNames: some.map(titleOf) });
+
+  for (const [where, fields] of [
+    ['in one field', (field) => ({ choice: field(values) })],
+    ['each in a field of its own', (field) => Object.fromEntries(values.map((value) => [value, field([value])]))],
+  ]) {
+    test(where, async () => {
+      const host = await hub.host('legacy', { revision: '2025-06-18', capabilities: ANSWERS_ALL });
+      const params = { message: 'Choose', requestedSchema: { type: 'object', properties: fields(titled) } };
+      const steps = [{ ask: { choice: { method: 'elicitation/create', params } } }];
+      const { questions, answers } = await host.play('new__play', steps, { answer: () => ({ action: 'decline' }) });
+      assert.deepEqual(answers, { choice: { action: 'decline' } });
+      assert.deepEqual(questions.map((question) => question.params.requestedSchema.properties), [fields(converted)]);
+    });
+  }
 });

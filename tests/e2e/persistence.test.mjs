@@ -1,9 +1,11 @@
 // What outlives the hub's process.
 import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
 import { test } from 'node:test';
 import { textOf } from './support/hosts.mjs';
 import { newHub, startHub } from './support/hub.mjs';
 import { freeAddress } from './support/ports.mjs';
+import { outlast } from './support/wait.mjs';
 
 test('servers, settings, tokens and legacy sessions survive kill -9 of the hub', async (t) => {
   const hub = await newHub(t).up(['--listen', await freeAddress()]);
@@ -54,4 +56,22 @@ test("a server's era is remembered, so one that exits on server/discover is not 
   await hub.up();
   assert.equal(await (await hub.host('modern')).text('touchy__echo', { text: 'hello' }), 'hello');
   assert.equal(server.received('server/discover').length, 1);
+});
+
+test('the data of a session that expired while the hub was down is deleted at the next start', async (t) => {
+  const hub = await startHub(t);
+  await hub.addFixture('private', [], { settings: { instances: 'per-session' } });
+  const homeOf = async (era) => JSON.parse(await (await hub.host(era)).text('private__whoami')).env.HOME;
+  const [ofClient, ofLiveSession] = [await homeOf('modern'), await homeOf('legacy')];
+  await hub.down();
+  await hub.up();
+  assert.ok(existsSync(ofLiveSession));
+
+  await hub.configure({ 'session-ttl': '3s' });
+  const ofExpiredSession = await homeOf('legacy');
+  await hub.kill();
+  assert.ok(existsSync(ofExpiredSession));
+  await outlast(3000);
+  await hub.up();
+  assert.deepEqual([existsSync(ofExpiredSession), existsSync(ofClient)], [false, true]);
 });

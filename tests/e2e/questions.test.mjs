@@ -1,7 +1,7 @@
 // Elicitation and sampling, in every pairing of eras.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { textOf } from './support/hosts.mjs';
+import { outcomeOf, textOf } from './support/hosts.mjs';
 import { sharedHub } from './support/hub.mjs';
 import { ANSWERS_ALL, answerTo, filledIn, form, link, sample, SAMPLED } from './support/questions.mjs';
 import { ERAS } from './support/revisions.mjs';
@@ -190,3 +190,30 @@ describe("a legacy server's demand for a link", () => {
     assert.equal((await (await hub.host('modern')).error('tools/call', params)).code, -32021);
   });
 });
+
+for (const era of ERAS) {
+  test(`a ${era} host is asked 64 questions at once, and more fail the call`, async () => {
+    const host = await able(era);
+    const ask = (length) => Object.fromEntries(Array.from({ length }, (_, index) => [`q${index}`, form()]));
+    assert.equal(Object.keys((await host.play('modern-stdio__play', [{ ask: ask(64) }])).answers).length, 64);
+
+    const { questions, failed, result } = await host.play('modern-stdio__play', [{ ask: ask(65) }]);
+    assert.deepEqual([questions.length, failed], [0, true]);
+    assert.match(textOf(result), /more than 64 questions/);
+  });
+}
+
+for (const serverEra of ERAS) {
+  test(`removing a remote ${serverEra} server while it asks gives a legacy host an unknown outcome`, async () => {
+    const name = `removed-${serverEra}`;
+    await hub.addFixture(name, ['--era', serverEra], { transport: 'http' });
+    const host = await able('legacy');
+    const call = host.sendCall(`${name}__play`, { steps: [{ ask: { who: form() } }] });
+    const { id } = await call.received('elicitation/create');
+    await hub.cli(['remove', name]);
+    // No request is open at a modern server, so only the answer finds it gone.
+    if (serverEra === 'modern') await host.respond(id, filledIn()).finished();
+    assert.equal(outcomeOf(await call.result()), 'unknown');
+    assert.doesNotMatch(call.text, /Unknown tool/);
+  });
+}

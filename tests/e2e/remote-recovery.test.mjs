@@ -11,6 +11,8 @@ const hub = sharedHub(async () => (host = await hub.host('modern')));
 const isCall = ({ message }) => message?.method === 'tools/call';
 const EVENTS = { 'content-type': 'text/event-stream' };
 const overHttp = { transport: 'http' };
+const refuse = (response, status, id, error) =>
+  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify({ jsonrpc: '2.0', id, error }));
 
 describe('a legacy session', { concurrency: true }, () => {
   test('that the server has forgotten costs one handshake and one retry', async () => {
@@ -41,6 +43,40 @@ describe('a legacy session', { concurrency: true }, () => {
     server.intercept = (request, response) => isCall(request) && response.writeHead(404).end();
     assert.equal(outcomeOf(await host.call('amnesiac__echo')), 'error');
     assert.equal(server.posts('tools/call').length, 2);
+  });
+
+  for (const status of [400, 404]) {
+    test(`outlasts an HTTP ${status} whose error is about the request, which is delivered`, async () => {
+      const name = `picky-${status}`;
+      const server = await hub.addFixture(name, [], overHttp);
+      const bystander = host.sendCall(`${name}__hold`);
+      await server.waitForCall('hold');
+      const handshakes = server.posts('initialize').length;
+      const error = { code: -32602, message: 'Invalid params: session_name is too long' };
+      server.intercept = ({ message }, response) =>
+        message?.params?.name === 'echo' && refuse(response, status, message.id, error);
+
+      assert.deepEqual(await host.error('tools/call', { name: `${name}__echo` }), error);
+      await host.text(`${name}__release`);
+      assert.equal(textOf(await bystander.result()), 'released');
+      const called = server.posts('tools/call').map(({ message }) => message.params.name);
+      assert.deepEqual(called, ['hold', 'echo', 'release']);
+      assert.equal(server.posts('initialize').length, handshakes);
+    });
+  }
+
+  test("whose loss is told in an HTTP 400 with the request's id costs one handshake and one retry", async () => {
+    const server = await hub.addFixture('disowning', [], overHttp);
+    await host.text('disowning__echo');
+    const handshakes = server.posts('initialize').length;
+    const lost = server.posts('tools/call')[0].headers['mcp-session-id'];
+    const error = { code: -32000, message: 'Bad Request: No valid session ID provided' };
+    server.intercept = ({ headers, message }, response) =>
+      headers['mcp-session-id'] === lost && refuse(response, 400, message?.id ?? null, error);
+
+    assert.equal(await host.text('disowning__echo', { text: 'again' }), 'again');
+    assert.equal(server.posts('initialize').length, handshakes + 1);
+    assert.equal(server.posts('tools/call').length, 3);
   });
 
   test("resumes a call's stream from its last event", async () => {
@@ -112,6 +148,26 @@ describe('a call', { concurrency: true }, () => {
       assert.equal(server.posts('tools/call').length, replies.length);
       server.intercept = undefined;
       assert.equal(await host.text(`${name}__echo`, { text: 'sane' }), 'sane');
+    });
+
+    for (const status of [408, 499]) {
+      test(`that a ${kind} server answers with HTTP ${status} has an unknown outcome`, async () => {
+        const name = `proxied-${kind}-${status}`;
+        const server = await hub.addFixture(name, flags, overHttp);
+        server.intercept = (request, response) => isCall(request) && response.writeHead(status).end();
+        assert.equal(outcomeOf(await host.call(`${name}__echo`)), 'unknown');
+        assert.equal(server.posts('tools/call').length, 1);
+      });
+    }
+
+    test(`that a ${kind} server redirects with no Location is posted once`, async () => {
+      const name = `aimless-${kind}`;
+      const server = await hub.addFixture(name, flags, overHttp);
+      server.intercept = (request, response) => isCall(request) && response.writeHead(307).end();
+      const result = await host.call(`${name}__echo`);
+      assert.equal(result.isError, true);
+      assert.match(textOf(result), /307/);
+      assert.equal(server.posts('tools/call').length, 1);
     });
   }
 

@@ -142,3 +142,14 @@ test('a host that reads before anything was listed reaches the first server', as
   await own.addFixture('alpha', ['--label', 'alpha', '--resource', DOC]);
   assert.equal((await (await own.host('legacy')).read(DOC)).text, `zeta has ${DOC}`);
 });
+
+test('https links of two servers to one site both stay as they are', async () => {
+  for (const era of ERAS) {
+    const host = await hub.host(era);
+    for (const server of ['zeta', 'alpha']) {
+      // Nothing opens the link.
+      const content = [{ type: 'resource_link', uri: `https://site.invalid/${server}`, name: 'page' }];
+      assert.deepEqual((await host.call(`${server}__raw`, { result: JSON.stringify({ content }) })).content, content);
+    }
+  }
+});

@@ -1,6 +1,7 @@
 // Updates of resources, and changes of the lists of prompts and resources.
 import assert from 'node:assert/strict';
 import { before, describe, test } from 'node:test';
+import { setTimeout as delay } from 'node:timers/promises';
 import { sharedHub, startHub } from './support/hub.mjs';
 import { signal } from './support/processes.mjs';
 import { ERAS, META, PAIRINGS } from './support/revisions.mjs';
@@ -57,7 +58,7 @@ for (const [serverEra, transport] of SERVERS) {
       assert.deepEqual(updates(left), []);
 
       stream.close();
-      // A legacy server has a set of URIs; a modern one has a stream for each subscription.
+      // A legacy server has a set of URIs; a modern one has a stream for each URI.
       const due = () => (serverEra === 'legacy' ? 1 : server.subscriptions(uri));
       await waitFor('the end of the subscription', () => server.subscriptions(uri, 'unsubscribed') === due());
     });
@@ -108,6 +109,36 @@ describe('a subscription', { concurrency: true }, () => {
       await stream.received(UPDATED);
     });
   }
+
+  test('that follows an unsubscribe is not undone by a remote server that is slow over that', async () => {
+    const uri = 'sluggish://doc/1';
+    const server = await hub.addFixture('sluggish', flagsOf('sluggish', 'legacy'), { transport: 'http' });
+    server.intercept = (request, response) =>
+      request.message?.method === 'resources/unsubscribe' &&
+      delay(1000).then(() => server.transport.serve(request, response));
+    const host = await hub.host('legacy');
+    const stream = await server.subscribedBy(uri, () => host.watch(uri));
+    await host.send('resources/unsubscribe', { uri }).result();
+    await waitFor('the unsubscribe to arrive', () => server.posts('resources/unsubscribe').length > 0);
+    await server.subscribedBy(uri, () => host.send('resources/subscribe', { uri }).result());
+    await waitFor('the unsubscribe to be done', () => server.subscriptions(uri, 'unsubscribed') > 0);
+
+    const changes = server.events().filter((entry) => entry.uri === uri);
+    assert.deepEqual(changes.map(({ event }) => event), ['subscribed', 'unsubscribed', 'subscribed']);
+    await host.text('sluggish__touch', { uri });
+    await stream.received(UPDATED);
+  });
+
+  test('of several hosts to one URI takes one listen stream of a modern remote server', async () => {
+    const uri = 'popular://doc/1';
+    const server = await hub.addFixture('popular', flagsOf('popular', 'modern'), { transport: 'http' });
+    const hosts = await Promise.all([...ERAS, ...ERAS].map((era) => hub.host(era)));
+    const streams = await server.subscribedBy(uri, () => Promise.all(hosts.map((host) => host.watch(uri))));
+    await hosts[0].text('popular__touch', { uri });
+    await Promise.all(streams.map((stream) => stream.received(UPDATED)));
+    assert.equal(server.posts('subscriptions/listen').filter(({ body }) => body.includes(uri)).length, 1);
+    assert.deepEqual(streams.map(updates), hosts.map(() => [uri]));
+  });
 
   test('ends with its session', async () => {
     const uri = 'ending://doc/1';

@@ -124,3 +124,50 @@ test('under a short PATH node is still found, or the error names the PATH', asyn
   assert.match(error, /PATH/);
   assert.ok(error.includes(short), error);
 });
+
+test("a start that times out shows the end of the server's stderr", async () => {
+  const hung = join(hub.dir, 'locked');
+  const notice = `first words\n${'filler\n'.repeat(1000)}waiting for the lock`;
+  await hub.addFixture('waiting', ['--hang-if', hung, '--notice', notice], { settings: { 'start-timeout': '3s' } });
+  await hub.cli(['stop', 'waiting']);
+  writeFileSync(hung, '');
+  const error = await hub.fails(['start', 'waiting']);
+  assert.match(error, /waiting for the lock/);
+  assert.doesNotMatch(error, /first words/);
+  assert.match((await hub.server('waiting')).lastError, /waiting for the lock/);
+  await hub.cli(['remove', 'waiting']);
+});
+
+test('a call that restart cuts off says that the hub ended the server', async () => {
+  const server = await hub.addFixture('interrupted');
+  const call = host.sendCall('interrupted__hold');
+  await server.waitForCall('hold');
+  await hub.cli(['restart', 'interrupted']);
+  const result = await call.result();
+  assert.equal(outcomeOf(result), 'unknown');
+  assert.match(textOf(result), /the hub stopped or restarted it/);
+});
+
+test('a server that closes its stdout and lives on fails its calls, and is replaced', async () => {
+  // Neither a time limit nor a health check can be what ends the calls.
+  const server = await hub.addFixture('speechless', [], { settings: { timeout: '1h', 'health-interval': '1h' } });
+  const pending = host.sendCall('speechless__hold');
+  await server.waitForCall('hold');
+  for (const result of [await host.call('speechless__hangup'), await pending.result()]) {
+    assert.equal(outcomeOf(result), 'unknown');
+    assert.match(textOf(result), /closed its output/);
+  }
+  await waitUntilReaped(server.pids()[0]);
+  assert.equal(await host.text('speechless__echo', { text: 'replaced' }), 'replaced');
+});
+
+test('start of a per-session server leaves no unused instance running', async () => {
+  const server = await hub.addFixture('private', [], { settings: { instances: 'per-session' } });
+  await hub.cli(['stop', 'private']);
+  const started = server.pids().length;
+  await hub.cli(['start', 'private']);
+  assert.ok(server.pids().length > started);
+  await hub.waitForServer('private', 'idle');
+  await waitUntilReaped(...server.pids());
+  assert.equal(await host.text('private__echo', { text: 'mine' }), 'mine');
+});

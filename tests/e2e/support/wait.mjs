@@ -15,3 +15,6 @@ export async function waitFor(what, condition, timeout = PATIENCE_MS) {
     await delay(25);
   }
 }
+
+/** Lets a time limit of the hub run out, where nothing shows that it has. */
+export const outlast = (limitMs) => delay(limitMs * 1.5);
