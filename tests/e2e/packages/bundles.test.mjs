@@ -97,6 +97,29 @@ describe('a sound bundle', () => {
     await hub.cli(['update', 'growing']);
     assert.equal(await hub.runningVersion('growing'), '2.0.0');
   });
+
+  test('needs --yes to move to another repository of the same origin', async () => {
+    const publish = (repository, version) => {
+      const bytes = bundle('forked', { version });
+      const url = hub.site.put(`/${repository}/releases/download/v${version}/forked.mcpb`, bytes);
+      const entry = packageOf('mcpb', url, { fileSha256: sha256(bytes), version });
+      return hub.registry.publish(packaged('forked', entry, { version }));
+    };
+    await hub.install(publish('author/tool', '1.0.0'), 'forked');
+    publish('author/tool', '2.0.0');
+    await hub.cli(['update', 'forked']);
+    for (const [repository, version] of [
+      ['author/other', '3.0.0'],
+      ['stranger/tool', '4.0.0'],
+    ]) {
+      publish(repository, version);
+      const error = await hub.refuses(['update', 'forked']);
+      for (const part of ['author/tool', repository, '--yes']) assert.ok(error.includes(part), error);
+    }
+    assert.equal(await hub.runningVersion('forked'), '2.0.0');
+    await hub.cli(['update', 'forked', '--yes']);
+    assert.equal(await hub.runningVersion('forked'), '4.0.0');
+  });
 });
 
 describe('a bundle is refused, and nothing of it runs,', () => {
@@ -156,6 +179,26 @@ describe('a bundle is refused, and nothing of it runs,', () => {
     }
     await refusal(fileOf('lying', { flags, files: { zeros: zeros(8 << 20, 10) } }));
     await hub.install(fileOf('light'), 'light');
+  });
+
+  test('if the folders that its entries imply are past max-bundle', async (t) => {
+    await hub.configureDuring(t, { 'max-bundle': '1MB' });
+    const files = Object.fromEntries(['a', 'b', 'c', 'd'].map((top) => [`${top}/${'x/'.repeat(100)}file`, 'x']));
+    assert.match(await refusal(fileOf('deep', { flags, files })), /max-bundle/);
+  });
+
+  test('if it has a huge number of placeholders, and soon', async () => {
+    const one = { type: 'string', default: 'x', description: 'x'.repeat(200_000) };
+    const choices = { type: 'string', multiple: true, default: Array(64).fill('${/}'.repeat(500)) };
+    for (const [word, user_config] of [
+      ['${user_config.one}'.repeat(20_000), { one }],
+      ['${user_config.choices}'.repeat(1000), { choices }],
+    ]) {
+      const source = fileOf('riddled', { flags, config: { args: [word] }, user_config });
+      const began = performance.now();
+      assert.match(await refusal(source), /more than 2000 placeholders/);
+      assert.ok(performance.now() - began < 10_000, `it took ${performance.now() - began} ms`);
+    }
   });
 
   test('if it is no archive, is cut short, lacks its manifest or is for another platform', async () => {

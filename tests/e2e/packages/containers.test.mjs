@@ -1,6 +1,6 @@
 // Container images, against a stand-in engine.
 import assert from 'node:assert/strict';
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { waitFor } from '../support/wait.mjs';
@@ -103,6 +103,23 @@ describe("a manifest's arguments", () => {
     }
   });
 
+  test('with an empty value or a NUL cannot make a flag swallow the image', async () => {
+    const digest = hub.engine.publish(imageOf('hungry'));
+    const decoy = imageOf('decoy');
+    const hungry = (runtimeArguments) => boxed('hungry', { runtimeArguments, packageArguments: [positional(decoy)] });
+    for (const [short, long] of Object.entries({ '-u': '--user', '-w': '--workdir', '-m': '--memory' })) {
+      const name = `hungry${short}`;
+      await hub.install(hungry([named(short, '{value}')]), name, '--set', 'value=');
+      assert.deepEqual(hub.engine.calls('run').at(-1).args.slice(-3), [
+        `${long}=`,
+        `images.invalid/hungry@${digest}`,
+        decoy,
+      ]);
+      assert.deepEqual((await hub.whoami(name)).args, [decoy]);
+      assert.match(await hub.refusesPlan(hungry([named(short, '\0')])), /NUL/);
+    }
+  });
+
   test("may use the machine's network once the user grants it", async () => {
     const { command } = await hub.plan(withArguments(named('--network', 'host')), ['--net', 'host']);
     assert.match(command.join(' '), /--network[ =]host/);
@@ -154,6 +171,39 @@ describe("a manifest's arguments", () => {
       const [writable] = mountsOf(await hub.plan(withArguments(argument), [...flags, '--write', work]));
       assert.doesNotMatch(writable, READ_ONLY);
     }
+  });
+
+  test("may mount a path under ~/ once it is granted, and that is the user's home", async () => {
+    const source = withArguments(named('-v', '~/work/inner:/data'));
+    const [options, inner] = [{ env: { HOME: hub.dir } }, join(work, 'inner')];
+    const error = await hub.refusesPlan(source, [], options);
+    assert.ok(error.includes(`--read ${inner} `), error);
+    assert.deepEqual(mountsOf(await hub.plan(source, ['--read', inner], options)), [
+      `--mount=type=bind,source=${inner},target=/data,readonly`,
+    ]);
+  });
+
+  test('mount where a link leads, and a start is refused once that has itself become a link', async () => {
+    const [alias, real, moved] = ['alias', 'real', 'moved'].map((name) => join(work, name));
+    mkdirSync(real);
+    symlinkSync(real, alias);
+    hub.engine.publish(imageOf('linked'));
+    await hub.install(boxed('linked', { runtimeArguments: [named('-v', `${alias}:/data`)] }), 'linked', '--read', work);
+    const runs = hub.engine.calls('run');
+    assert.deepEqual(mountsOf({ command: runs.at(-1).args }), [
+      `--mount=type=bind,source=${real},target=/data,readonly`,
+    ]);
+
+    await hub.cli(['stop', 'linked']);
+    renameSync(real, moved);
+    symlinkSync(join(hub.dir, 'workshop'), real);
+    assert.match(await hub.fails(['start', 'linked']), /mount .*real.* through a link/);
+    assert.equal(hub.engine.calls('run').length, runs.length);
+
+    rmSync(real);
+    renameSync(moved, real);
+    await hub.cli(['restart', 'linked']);
+    assert.equal(await hub.runningVersion('linked'), '1.0.0');
   });
 
   test("and its variables do not set the engine's own environment", async () => {

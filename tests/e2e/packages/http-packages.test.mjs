@@ -45,6 +45,34 @@ test('a port that the hub cannot set is used as it is', async () => {
   assert.equal((await hub.whoami('fixed')).env.BUILT_IN, port);
 });
 
+test('one with a fixed port is updated, rolled back and given a new secret, and outlasts a failed update', async () => {
+  const address = await freeAddress();
+  const publish = (version, options = { transport: 'http' }) => {
+    const entry = npmPackage(hub.npm.publish('anchored', version, options), {
+      version,
+      transport: { type: 'streamable-http', url: `http://${address}/mcp` },
+      environmentVariables: [{ name: 'BUILT_IN', value: address.split(':')[1] }, withToken('TOKEN')],
+    });
+    return hub.registry.publish(packaged('anchored', entry, { version }));
+  };
+  const running = async () => {
+    const { env } = await hub.whoami('anchored');
+    return [env.PACKAGE_VERSION, env.TOKEN];
+  };
+  await hub.install(publish('1.0.0'), 'anchored', '--set', 'token=first-value');
+  publish('2.0.0');
+  await hub.cli(['update', 'anchored']);
+  assert.deepEqual(await running(), ['2.0.0', 'first-value']);
+  await hub.cli(['rollback', 'anchored']);
+  assert.deepEqual(await running(), ['1.0.0', 'first-value']);
+  await hub.setSecret('anchored-token', 'second-value');
+  assert.deepEqual(await running(), ['1.0.0', 'second-value']);
+
+  publish('3.0.0', { flags: ['--exit-at-start'] });
+  assert.match(await hub.refuses(['update', 'anchored']), /FIXTURE_TOKEN is not set/);
+  assert.deepEqual(await running(), ['1.0.0', 'second-value']);
+});
+
 test('another program on its fixed port is not taken for it', async () => {
   const other = await hub.remote('other');
   const source = listening(other.url, { environmentVariables: [{ name: 'BUILT_IN', value: String(other.port) }] });

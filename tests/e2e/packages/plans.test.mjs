@@ -147,6 +147,14 @@ describe('runtimes', () => {
     });
   }
 
+  test("an unknown transport is refused, but a known one's case and padding are forgiven", async () => {
+    const over = (type) =>
+      plain({ transport: { type, url: 'http://127.0.0.1:{PORT}/mcp' }, environmentVariables: [{ name: 'PORT' }] });
+    assert.match(await hub.refusesPlan(over('websocket')), /transport 'websocket' is not known/);
+    for (const type of ['STDIO', ' stdio ']) assert.equal((await hub.plan(over(type))).url, '', type);
+    for (const type of ['SSE', ' Streamable-HTTP ']) assert.match((await hub.plan(over(type))).url, /^http:/, type);
+  });
+
   test('NuGet and Cargo are not supported, but do not hide another way', async () => {
     for (const kind of ['nuget', 'cargo']) {
       const entry = packageOf(kind, 'Plain', { version: '1.0.0' });
@@ -199,6 +207,21 @@ describe('sources', () => {
     for (const kind of ['oci', 'mcpb', 'remote']) await hub.plan(source, ['--via', kind]);
     assert.deepEqual(await traces(), initial);
     assert.deepEqual([remote.requests, hub.engine.calls('pull'), await hub.server('untouched')], [[], [], undefined]);
+  });
+
+  test("the plan quotes words as a shell would, and shows a Python package's extras and version", async () => {
+    const entry = packageOf('pypi', 'plain', {
+      version: '1.0.0',
+      runtimeArguments: [named('--python', '3.12'), named('--from', 'plain[fast,tls]')],
+      packageArguments: [positional("one' 'word")],
+    });
+    const source = packaged('quoted', entry);
+    const { status, stdout, stderr } = await hub.run(hub.installArgs(source, '--dry-run'), onPath('uv'));
+    assert.equal(status, 0, stderr);
+    for (const line of [/^ +Runs .* 'one'\\'' '\\''word'$/m, /^ +Extras +\[fast,tls\]$/m, /^ +Python +3\.12$/m])
+      assert.match(stdout + stderr, line);
+    const { extras, python } = await hub.plan(source, [], onPath('uv'));
+    assert.deepEqual([extras, python], ['[fast,tls]', '3.12']);
   });
 
   test('the plan is shown before anything is fetched', async () => {
@@ -256,6 +279,19 @@ describe('a manifest cannot', () => {
         [],
         onPath('node', 'npm', 'uv', 'docker'),
       );
+    }
+  });
+
+  test('keep the hub busy with a huge number of placeholders', async () => {
+    const repeated = (make) => Array.from({ length: 30_000 }, (_, index) => make(index)).join('');
+    for (const variable of [
+      { value: repeated((index) => `{p${index}}`), ...required },
+      { value: repeated(() => '{p}'), description: 'x'.repeat(200_000), choices: Array(20_000).fill('x') },
+    ]) {
+      const began = performance.now();
+      const error = await hub.refusesPlan(plain({ environmentVariables: [{ name: 'RIDDLED', ...variable }] }));
+      assert.match(error, /more than 2000 placeholders/);
+      assert.ok(performance.now() - began < 10_000, `it took ${performance.now() - began} ms`);
     }
   });
 

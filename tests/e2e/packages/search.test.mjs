@@ -53,6 +53,17 @@ describe('ranking', () => {
     assert.deepEqual(await hub.found('München'), ['com.example/wetter']);
   });
 
+  test('a name is found as two words, or spelled by its sound', async () => {
+    assert.equal((await hub.found('file system'))[0], 'filesystem');
+    assert.equal((await hub.found('playwrite'))[0], 'playwright');
+  });
+
+  test('if nothing has every word, the rarest counts most, even against the catalog', async () => {
+    const names = await hub.found('vorhersage search', '--limit', '100');
+    assert.equal(names[0], 'com.example/wetter', names.join());
+    assert.ok(names.includes('brave-search'), names.join());
+  });
+
   test('--limit cuts the list', async () => {
     const all = await hub.found('numbats');
     assert.equal(all.length, 8);

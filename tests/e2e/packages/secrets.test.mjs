@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { waitFor } from '../support/wait.mjs';
-import { sharedHub, startHub } from './support/hub.mjs';
+import { errorIn, sharedHub, startHub } from './support/hub.mjs';
 import { npmPackage, packaged, withToken } from './support/manifests.mjs';
 
 const hub = sharedHub(() => hub.npm.publish('keyed'));
@@ -105,6 +105,38 @@ describe('a secret input', () => {
     await hub.run(hub.installArgs(keyed, '--as', 'clash', '--set', 'token=intruding-value'));
     await hub.cli(['restart', 'earlier']);
     assert.equal((await hub.whoami('earlier')).env.KEY, 'original-value');
+  });
+});
+
+describe("a secret input's name that is taken during the install", () => {
+  /** Runs `meanwhile` once the install has chosen the name, and checks that the install then fails. */
+  async function overtake(name, meanwhile) {
+    const hold = hub.npm.hold(({ path }) => path === '/keyed');
+    const args = hub.installArgs(keyed, '--as', name, '--set', 'token=slow-value');
+    const installing = hub.run(args);
+    await hold.reached().then(meanwhile).finally(hold.release);
+    const { status, stderr } = await installing;
+    assert.equal(status, 1, stderr);
+    assert.match(errorIn(stderr), new RegExp(`'${name}-token' was set meanwhile[^]*again`));
+    assert.deepEqual([await hub.server(name), hub.packageFiles(name)], [undefined, []]);
+
+    await hub.cli(args);
+    assert.equal((await hub.whoami(name)).env.TOKEN, 'slow-value');
+    assert.ok((await hub.secrets()).includes(`${name}-token-2`));
+  }
+
+  test('by secret set keeps that value', async () => {
+    await overtake('raced', () => hub.setSecret('raced-token', 'typed-value'));
+    await addUser('witness', 'raced-token');
+    assert.equal((await hub.whoami('witness')).env.KEY, 'typed-value');
+  });
+
+  test("by another install keeps that server's value", async () => {
+    hub.npm.publish('rival');
+    const rival = packaged('rival', npmPackage('rival', { environmentVariables: [{ name: 'API_TOKEN' }] }));
+    await overtake('shop-api', () => hub.install(rival, 'shop', '--set', 'API_TOKEN=quick-value'));
+    await hub.cli(['restart', 'shop']);
+    assert.equal((await hub.whoami('shop')).env.API_TOKEN, 'quick-value');
   });
 });
 

@@ -202,6 +202,13 @@ describe('a registry that fails', { concurrency: true }, () => {
     assert.deepEqual(await copyOf(hub), ['sound@1.0.0']);
   });
 
+  test("if a name has no namespace, and so could pass for the catalog's, it is dropped", async (t) => {
+    const hub = await hubWith(t, 'sound');
+    for (const name of ['memory', 'bare']) hub.registry.publish({ ...entry(hub, name), name });
+    await sync(hub);
+    assert.deepEqual(await copyOf(hub), ['sound@1.0.0']);
+  });
+
   test('an install and info use the copy, with its age, only while it cannot be reached', async (t) => {
     const hub = await hubWith(t, 'a', 'gone');
     await sync(hub);

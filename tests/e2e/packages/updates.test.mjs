@@ -117,6 +117,34 @@ describe('an update', { concurrency: 2 }, () => {
     assert.equal((await hub.whoami('guarded')).env.TOKEN, 'the-old-value');
   });
 
+  test('that overwrites a secret is undone by a rollback, unless the secret was set since', async () => {
+    const environmentVariables = [withToken('TOKEN')];
+    const tokenAfter = async (...args) => {
+      await hub.cli(args);
+      return (await hub.whoami('rotated')).env.TOKEN;
+    };
+    await install('rotated', { environmentVariables }, '--set', 'token=MARKER-old');
+    release(hub, 'rotated', '2.0.0', { environmentVariables });
+    assert.equal(await tokenAfter('update', 'rotated', '--set', 'token=MARKER-new'), 'MARKER-new');
+    assert.equal(await tokenAfter('rollback', 'rotated'), 'MARKER-old');
+    assert.equal(await tokenAfter('rollback', 'rotated'), 'MARKER-new');
+    await hub.setSecret('rotated-token', 'MARKER-since');
+    assert.equal(await tokenAfter('rollback', 'rotated'), 'MARKER-since');
+    await assertVersion('rotated', '1.0.0');
+  });
+
+  test('that replaces a path takes away its grant, and no other', async () => {
+    const [first, second, other] = ['first', 'second', 'other'].map((name) => join(hub.dir, name));
+    const environmentVariables = [{ name: 'ROOT', format: 'filepath', isRequired: true }];
+    const readable = async () => (await hub.server('moving')).grants.read.toSorted();
+    await install('moving', { environmentVariables }, '--set', `ROOT=${first}`, '--read', other);
+    assert.deepEqual(await readable(), [first, other]);
+    await hub.cli(['update', 'moving', '--set', `ROOT=${second}`]);
+    assert.deepEqual(await readable(), [other, second]);
+    await hub.cli(['rollback', 'moving']);
+    assert.deepEqual(await readable(), [first, other]);
+  });
+
   test('to another package needs --yes', async () => {
     await install('sold');
     release(hub, 'sold', '2.0.0', { identifier: 'buyer' });

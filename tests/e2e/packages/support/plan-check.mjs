@@ -84,11 +84,15 @@ function* identityFaults(option, plan) {
   if (option.kind !== 'mcpb' && (plan.version || 'latest') !== version) yield `the version is not ${version}`;
 }
 
-/** `actual` maps names to values, and `declared` are the manifest's variables or headers. */
-function* valueFaults(declared, actual, given) {
+/** `<your-key>` asks for a value, and is none. */
+const unlessPrompt = (text) => (/^<[\w -]*>$/.test(text) ? undefined : text);
+
+/** `actual` maps names to values, `declared` are the manifest's variables or headers, and `home` is a default's `~`. */
+function* valueFaults(declared, actual, given, home = '~') {
   const isGiven = (name) => Object.keys(given).some((key) => keyOf(key) === keyOf(name));
-  for (const { name, value, default: preset, isRequired, isSecret } of declared) {
-    const due = value || (isGiven(name) ? undefined : preset);
+  for (const { name, isRequired, isSecret, ...texts } of declared) {
+    const [value, preset] = [unlessPrompt(texts.value), unlessPrompt(texts.default)];
+    const due = value || (isGiven(name) ? undefined : preset?.replace(/^~(?=\/)/, home));
     if (actual[name] === undefined) {
       if (isRequired || (value && !value.includes('{'))) yield `${name} is left out`;
     } else if (due && !fits(due, actual[name]) && actual[name] !== '${hub:port}') {
@@ -147,7 +151,7 @@ function* optionFaults(option, plan, given) {
   yield* valueFaults(option.headers, plan.headers, given);
   const passed = plan.command.map((word) => word.match(/^(?:--env=)?([\w.-]+)=(.*)$/s)?.slice(1)).filter(Boolean);
   const environment = { ...Object.fromEntries(option.kind === 'oci' ? passed : []), ...plan.environment };
-  yield* valueFaults(option.environmentVariables, environment, given);
+  yield* valueFaults(option.environmentVariables, environment, given, option.kind === 'oci' ? '~' : '${hub:home}');
   const declared = JSON.stringify(fieldsOf(option));
   for (const name of Object.keys({ ...plan.environment, ...plan.headers })) {
     if (!declared.includes(name)) yield `${name} is not in the manifest`;
