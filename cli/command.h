@@ -90,5 +90,10 @@ Command stdio_command();
 std::vector<Command> token_commands();
 std::vector<Command> user_commands();
 std::vector<Command> config_commands();
+std::vector<Command> rule_commands();
+std::vector<Command> rules_commands();
+std::vector<Command> repeat_commands();
+std::vector<Command> approval_commands();
+std::vector<Command> audit_commands();
 
 }  // namespace mcphub::cli

@@ -3,6 +3,7 @@
 #include <grpc/grpc.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
+#include "common/base/text.h"
 
 namespace mcphub::cli {
 namespace {
@@ -51,6 +52,10 @@ Result<> HubClient::stream(const google::protobuf::Message& request, google::pro
 
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
+  if (const std::string token(trim(environment_variable("MCPHUB_TOKEN"))); !token.empty()) {
+    if (!is_made_of(token, "._-")) return fail(ErrorCode::failed, "MCPHUB_TOKEN does not hold a token");
+    context.AddMetadata("authorization", "Bearer " + token);
+  }
   auto completed = [&] {
     void* tag = nullptr;
     bool ok = false;

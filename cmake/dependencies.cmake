@@ -13,6 +13,8 @@ find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(SQLite3 3.35 REQUIRED)
 pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 find_library(GRPC_REFLECTION grpc++_reflection HINTS ${GRPC_LIBRARY_DIRS} REQUIRED)
 
 # Every file is compiled with the same definitions, so that all can share a precompiled header.

@@ -11,7 +11,8 @@
 namespace mcphub {
 namespace {
 
-void apply(const gateway::Snapshot& snapshot, supervisor::Supervisor& supervisor) {
+void apply(const gateway::Snapshot& snapshot, supervisor::Supervisor& supervisor, audit::Log& audit) {
+  audit.set_retention(snapshot.settings.audit_retention);
   log::set_level(snapshot.settings.log_level);
   std::vector<std::shared_ptr<const supervisor::ServerSpec>> servers;
   servers.reserve(snapshot.servers.size());
@@ -55,20 +56,17 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   install::Registries registries(home, store);
   install::Installer installer(home, store, vault, registries, supervisor, [&] { return snapshots.settled(); });
   if (auto swept = co_await installer.sweep(); !swept) co_return swept;
-  gateway::Gateway gateway(store, snapshots, supervisor);
+  audit::Log audit(home.audit());
+  co_await audit.start();
+  gateway::Gateway gateway(store, snapshots, supervisor, audit);
   if (auto started = co_await gateway.start(); !started) co_return started;
   endpoint::Endpoint endpoint(store, snapshots, gateway, {http.port(), options.no_auth});
-  admin::Hub hub{store,
-                 vault,
-                 snapshots,
-                 supervisor,
-                 registries,
-                 installer,
-                 gateway,
-                 endpoint,
-                 "http://" + listener->address + "/mcp",
-                 options.no_auth,
-                 [&] { stop.request_stop(); }};
+  admin::Hub hub{store,           vault,
+                 snapshots,       supervisor,
+                 registries,      installer,
+                 gateway,         audit,
+                 endpoint,        "http://" + listener->address + "/mcp",
+                 options.no_auth, [&] { stop.request_stop(); }};
   auto admin = admin::GrpcServer::start(home, hub);
   if (!admin) {
     co_await endpoint.stop();
@@ -76,9 +74,9 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
     co_return fail(admin.error());
   }
 
-  apply(*snapshots.current(), supervisor);
+  apply(*snapshots.current(), supervisor, audit);
   const Subscription follow =
-      snapshots.on_change([&](const gateway::Snapshot& snapshot) { apply(snapshot, supervisor); });
+      snapshots.on_change([&](const gateway::Snapshot& snapshot) { apply(snapshot, supervisor, audit); });
   http.start([&](http::Exchange& exchange) { return endpoint.handle(exchange); },
              [&] { return snapshots.current()->settings.max_headers; });
   log::info("hub.started", {{"version", version}, {"endpoint", hub.url}, {"auth", options.no_auth ? "off" : "on"}});
@@ -95,6 +93,7 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   co_await (*admin)->stop();
   co_await registries.stop();
   co_await gateway.stop();
+  co_await audit.stop();
   log::info("hub.stopped");
   co_return Result<>();
 }

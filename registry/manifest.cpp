@@ -85,6 +85,7 @@ void read_transport(std::string_view transport, Option& option) {
   option.url = {
       .name = "url", .value = text_in(transport, {"url"}), .required = true, .variables = read_variables(transport)};
   option.headers = read_inputs(transport, "headers");
+  option.transport = to_lower(trim(text_in(transport, {"type"})));
 }
 
 Option read_package(std::string_view text) {
@@ -99,10 +100,8 @@ Option read_package(std::string_view text) {
   if (package.kind == "docker") package.kind = "oci";
   if (package.kind.empty() || package.kind == "remote") package.kind = "unknown";
   const std::string_view transport = json::get(text, "transport");
-  const std::string type = to_lower(trim(text_in(transport, {"type"})));
-  package.transport = type;
-  package.is_stdio = type.empty() || type == "stdio";
   read_transport(transport, package);
+  package.is_stdio = package.transport.empty() || package.transport == "stdio";
   return package;
 }
 

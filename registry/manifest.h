@@ -33,7 +33,7 @@ struct Option {
   std::string sha256;
   std::string runtime_hint;
   bool is_stdio = true;
-  std::string transport;  ///< As a package names it.
+  std::string transport;  ///< As the manifest names it, if it does.
   Input url;              ///< Unless it speaks stdio.
   std::vector<Input> headers;
   std::vector<Input> runtime_arguments;

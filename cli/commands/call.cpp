@@ -1,4 +1,5 @@
 #include "cli/commands/content.h"
+#include "cli/commands/own_approval.h"
 #include "common/mcp/json_text.h"
 #include "common/mcp/protocol.h"
 #include "mcphub/v1/gateway.pb.h"
@@ -13,19 +14,21 @@ Result<> call(const Invocation& invocation) {
   request.set_name(invocation.get("TOOL"));
   request.set_arguments(std::move(*arguments));
   v1::CallToolResponse response;
-  if (auto answered = invocation.exchange(request, response, [] {}); !answered) return answered;
+  if (auto answered = exchange_approved(invocation, request, response); !answered) return answered;
 
   const json::Object result(response.result());
   const auto content = json::elements(result.get("content"));
   if (!invocation.has("--json")) {
     // The hub's own words are an error, and the tool's are a result even when it reports a failure.
-    if (response.outcome() != "ok" && !content.empty() && !json::get(result.get("_meta"), mcp::meta::outcome).empty()) {
-      return fail(ErrorCode::failed, json::Object(content[0]).string("text"));
+    if (response.outcome() != "duplicate" && !content.empty() &&
+        !json::get(result.get("_meta"), mcp::meta::outcome).empty()) {
+      return fail(ErrorCode::failed, json::Object(content[0]).string("text"), {},
+                  response.may_approve() ? "to approve it yourself, add --yes" : "");
     }
     for (std::string_view block : content) print_content(block);
     if (content.empty() && result.has("structuredContent")) print_data(result.get("structuredContent"));
   }
-  if (response.outcome() == "ok") return {};
+  if (response.outcome() == "ok" || (response.outcome() == "duplicate" && result.get("isError") != "true")) return {};
   return fail(ErrorCode::failed, invocation.has("--json") ? "" : "the tool reported a failure");
 }
 

@@ -28,7 +28,7 @@ Result<> update_config(const Invocation& invocation) {
   request.set_server(invocation.get("--server"));
   request.mutable_values()->insert(values->begin(), values->end());
   for (std::string key : invocation.all("KEY")) {
-    std::ranges::replace(key, '-', '_');
+    if (!key.contains('.')) std::ranges::replace(key, '-', '_');
     request.mutable_update_mask()->add_paths(key);
   }
   return invocation.ask<v1::UpdateSettingsResponse>(request, [](const auto& response) {

@@ -2,8 +2,29 @@
 
 #include <fmt/format.h>
 #include "common/base/text.h"
+#include "common/mcp/risk.h"
 
 namespace mcphub::cli {
+
+namespace {
+
+void show_risks(const v1::ServerStatus& server) {
+  std::vector<std::string> counts;
+  std::string mildest;
+  for (const std::string_view risk : mcp::risk_names) {
+    const auto count = server.risks().find(std::string(risk));
+    if (count == server.risks().end()) continue;
+    counts.push_back(fmt::format("{} {}", count->second, risk));
+    if (mildest.empty() && risk != "read") mildest = risk;
+  }
+  if (counts.empty()) return;
+  print(fmt::format("  Risk: {}", fmt::join(counts, ", ")));
+  if (mildest.empty() || server.default_decision() != "ask-writes") return;
+  print("  Reading is allowed. Unless a rule says otherwise, the rest ask a person first.");
+  print(fmt::format("  To allow more: mcphub allow {0} --risk {1}, or mcphub allow {0}__TOOL", server.name(), mildest));
+}
+
+}  // namespace
 
 std::vector<Parameter> with_server_parameters(std::vector<Parameter> own) {
   own.insert(own.end(), {{"--env", "An environment variable for the server", "KEY=VALUE", Parameter::many},
@@ -35,6 +56,7 @@ void show_new_server(std::string_view verb, const v1::ServerStatus& server) {
   const std::string package = server.version().empty() ? "" : fmt::format(" ({})", source_and_version(server));
   const std::string tools = server.revision().empty() ? "" : " with " + count_of(server.tool_count(), "tool");
   print(fmt::format("{} {}{}{}", verb, server.name(), package, tools));
+  show_risks(server);
   for (const v1::Warning& warning : server.warnings()) warn(warning.message());
   const v1::Grants& grants = server.grants();
   if (grants.sandbox() || !grants.read().empty() || !grants.write().empty() || !grants.net().empty()) {

@@ -16,14 +16,6 @@ bool configures_a_fetch(const std::string& name) {
          name == "NODE_EXTRA_CA_CERTS" || name == "NODE_AUTH_TOKEN";
 }
 
-/// So that where one word ends and the next begins can be seen.
-std::string shell_word(const std::string& word) {
-  if (is_made_of(word, "@%+=:,./_-${}")) return word;
-  std::string quoted = "'";
-  for (const char c : word) c == '\'' ? quoted += R"('\'')" : quoted += c;
-  return quoted + "'";
-}
-
 Result<> ask_for(const Invocation& invocation, const v1::Input& input, v1::InstallChoices& choices) {
   if (!input.description().empty()) note(excerpt(input.description(), 400));
   const std::string among = input.choices().empty() ? "" : fmt::format(" ({})", fmt::join(input.choices(), ", "));

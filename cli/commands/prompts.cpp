@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include "cli/commands/content.h"
+#include "cli/commands/own_approval.h"
 #include "common/mcp/json_text.h"
 #include "mcphub/v1/gateway.pb.h"
 
@@ -34,13 +35,15 @@ Result<> get_prompt(const Invocation& invocation) {
   v1::GetPromptRequest request;
   request.set_name(invocation.get("NAME"));
   request.set_arguments(std::move(*arguments));
-  return invocation.ask<v1::GetPromptResponse>(request, [](const auto& response) {
-    const auto messages = json::elements(json::get(response.result(), "messages"));
-    for (std::string_view message : messages) {
-      if (messages.size() > 1) print(json::Object(message).string("role") + ":");
-      print_content(json::get(message, "content"));
-    }
-  });
+  v1::GetPromptResponse response;
+  if (auto answered = exchange_approved(invocation, request, response); !answered || invocation.has("--json"))
+    return answered;
+  const auto messages = json::elements(json::get(response.result(), "messages"));
+  for (std::string_view message : messages) {
+    if (messages.size() > 1) print(json::Object(message).string("role") + ":");
+    print_content(json::get(message, "content"));
+  }
+  return {};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include "cli/commands/content.h"
+#include "cli/commands/own_approval.h"
 #include "common/base/crypto.h"
 #include "common/mcp/json_text.h"
 #include "mcphub/v1/gateway.pb.h"
@@ -33,7 +34,7 @@ Result<> read_resource(const Invocation& invocation) {
   v1::ReadResourceRequest request;
   request.set_uri(invocation.get("URI"));
   v1::ReadResourceResponse response;
-  if (auto answered = invocation.exchange(request, response, [] {}); !answered) return answered;
+  if (auto answered = exchange_approved(invocation, request, response); !answered) return answered;
   const auto contents = json::elements(json::get(response.result(), "contents"));
   if (invocation.has("--output")) return write_contents(contents, fs::absolute(invocation.get("--output")));
   if (!invocation.has("--json")) std::ranges::for_each(contents, print_content);

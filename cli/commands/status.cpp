@@ -28,6 +28,7 @@ void show_details(const v1::ServerStatus& server) {
 void show_status(const v1::GetStatusResponse& status, bool detailed) {
   print(fmt::format("The hub is running at {} (pid {}){}\n", status.endpoint(), status.pid(),
                     status.no_auth() ? ", without tokens" : ""));
+  if (!status.audit_error().empty()) warn("calls and changes are refused, for " + status.audit_error());
   if (status.servers().empty()) return print("No servers yet. Try: mcphub search, then mcphub install NAME");
   std::vector<std::vector<std::string>> rows{{"SERVER", "STATE", "TOOLS", "PID", "RESTARTS", "SOURCE"}};
   for (const v1::ServerStatus& server : status.servers()) {

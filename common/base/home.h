@@ -19,6 +19,7 @@ class Home {
   const fs::path& root() const { return root_; }
   fs::path store() const { return root_ / "store"; }
   fs::path logs() const { return root_ / "logs"; }
+  fs::path audit() const { return root_ / "audit"; }
   fs::path packages() const { return root_ / "packages"; }
   fs::path data() const { return root_ / "data"; }
   fs::path cache() const { return root_ / "cache"; }

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/base/clock.h"
+#include "common/base/key_formats.h"
 
 namespace mcphub::log {
 namespace {
@@ -21,6 +22,9 @@ void write(spdlog::level::level_enum level, std::string_view level_name, std::st
   nlohmann::ordered_json line{{"time", format_time(unix_millis())}, {"level", level_name}, {"event", event}};
   for (const Field& field : fields) {
     std::visit([&](auto value) { line[std::string(field.key)] = value; }, field.value);
+  }
+  for (auto& value : line) {
+    if (value.is_string()) value = mask_keys(value.get<std::string>());
   }
   logger().log(level, line.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
 }

@@ -29,6 +29,25 @@ void report_exception(const std::exception_ptr& thrown) {
   }
 }
 
+Task<> run_on(asio::thread_pool& pool, std::function<void()> work) {
+  bool done = false;
+  Signal finished;
+  std::exception_ptr thrown;
+  asio::post(pool, [&] {
+    try {
+      work();
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+    post([&] {
+      done = true;
+      finished.notify();
+    });
+  });
+  while (!done) co_await finished.wait();
+  if (thrown) std::rethrow_exception(thrown);
+}
+
 }  // namespace
 
 asio::io_context& event_loop() {
@@ -75,22 +94,12 @@ Task<> sleep_for(Duration duration, std::stop_token stop) {
 }
 
 Task<> run_blocking(std::function<void()> work) {
-  bool done = false;
-  Signal finished;
-  std::exception_ptr thrown;
-  asio::post(workers(), [&] {
-    try {
-      work();
-    } catch (...) {
-      thrown = std::current_exception();
-    }
-    post([&] {
-      done = true;
-      finished.notify();
-    });
-  });
-  while (!done) co_await finished.wait();
-  if (thrown) std::rethrow_exception(thrown);
+  return run_on(workers(), std::move(work));
+}
+
+Task<> run_promptly(std::function<void()> work) {
+  static asio::thread_pool pool(1);
+  return run_on(pool, std::move(work));
 }
 
 struct Signal::Waiter {

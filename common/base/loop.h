@@ -37,6 +37,9 @@ Task<> sleep_for(Duration duration, std::stop_token stop = {});
 /// Runs `work` on a worker thread. It must not touch what the loop may change meanwhile.
 Task<> run_blocking(std::function<void()> work);
 
+/// `run_blocking` on a thread that nothing long ever holds up. It is for the audit log, which every call waits for.
+Task<> run_promptly(std::function<void()> work);
+
 /// `run_blocking` for work that has a result.
 template <class Work>
 Task<std::invoke_result_t<Work>> offload(Work work) {

@@ -107,4 +107,37 @@ bool is_made_of(std::string_view text, std::string_view punctuation) {
   });
 }
 
+bool glob_matches(std::string_view glob, std::string_view text) {
+  size_t next = 0;
+  size_t star = std::string_view::npos;
+  size_t resumed_at = 0;
+  for (size_t at = 0; at < text.size();) {
+    if (next < glob.size() && glob[next] == '*') {
+      star = next++;
+      resumed_at = at;
+    } else if (next < glob.size() && (glob[next] == '?' || glob[next] == text[at])) {
+      ++next;
+      ++at;
+    } else if (star != std::string_view::npos) {
+      next = star + 1;
+      at = ++resumed_at;
+    } else {
+      return false;
+    }
+  }
+  return glob.find_first_not_of('*', next) == std::string_view::npos;
+}
+
+std::string_view start_of(std::string_view text, size_t most) {
+  while (most > 0 && most < text.size() && (static_cast<unsigned char>(text[most]) & 0xc0U) == 0x80) --most;
+  return text.substr(0, most);
+}
+
+std::string shell_word(const std::string& word) {
+  if (is_made_of(word, "@%+=:,./_-${}")) return word;
+  std::string quoted = "'";
+  for (const char c : word) c == '\'' ? quoted += R"('\'')" : quoted += c;
+  return quoted + "'";
+}
+
 }  // namespace mcphub

@@ -37,4 +37,13 @@ std::string_view without_bom(std::string_view text);
 /// Whether the text is not empty, and has only ASCII letters, digits and that punctuation.
 bool is_made_of(std::string_view text, std::string_view punctuation);
 
+/// In `glob`, `*` stands for any text and `?` for one byte.
+bool glob_matches(std::string_view glob, std::string_view text);
+
+/// The longest start of the text that has at most `most` bytes and cuts no character.
+std::string_view start_of(std::string_view text, size_t most);
+
+/// In quotes if need be, so that it can be seen where one word of a command ends and the next begins.
+std::string shell_word(const std::string& word);
+
 }  // namespace mcphub

@@ -1,7 +1,10 @@
 #include "common/mcp/json_edit.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <span>
+#include "common/base/text.h"
+#include "common/mcp/json_number.h"
 
 namespace mcphub::json {
 namespace {
@@ -29,10 +32,19 @@ std::optional<std::string> edit_below(std::string_view value, Steps path, const 
   return out;
 }
 
+/// A lone surrogate has no other spelling, and must not be taken for the U+FFFD that it is read as.
+std::string canonical_string(std::string_view quoted) {
+  if (!quoted.contains('\\')) return std::string(quoted);
+  const std::string text = *as_string(quoted);
+  const bool may_have_lost = text.contains("\uFFFD") && (quoted.contains("\\ud") || quoted.contains("\\uD"));
+  return may_have_lost ? std::string(quoted) : quote(text);
+}
+
 void append_canonical(std::string& out, std::string_view value) {
   if (is_object(value)) {
-    auto sorted = members(value);
-    std::ranges::sort(sorted, {}, &MemberView::quoted_key);
+    std::vector<std::pair<std::string, std::string_view>> sorted;
+    for (const auto& [key, member] : members(value)) sorted.emplace_back(canonical_string(key), member);
+    std::ranges::sort(sorted);
     out += '{';
     for (const auto& [key, member] : sorted)
       append_canonical(out.append(out.back() == '{' ? "" : ",").append(key) += ':', member);
@@ -42,8 +54,12 @@ void append_canonical(std::string& out, std::string_view value) {
     for (std::string_view element : elements(value))
       append_canonical(out.append(out.back() == '[' ? "" : ","), element);
     out += ']';
+  } else if (is_number(value)) {
+    const Decimal number(value);
+    out += fmt::format("{}{}e{}", number.negative ? "-" : "", number.digits.empty() ? "0" : number.digits,
+                       number.exponent);
   } else {
-    out += value;
+    out += is_string(value) ? canonical_string(value) : value;
   }
 }
 
@@ -76,6 +92,39 @@ std::string canonical(std::string_view value) {
   std::string out;
   append_canonical(out, value);
   return out;
+}
+
+std::optional<std::string> edited_strings(
+    std::string_view value, const std::function<std::optional<std::string>(std::string_view, bool)>& change) {
+  std::optional<std::string> out;
+  size_t copied = 0;
+  for (size_t at = 0, end = 0; (at = value.find('"', end)) != std::string_view::npos;) {
+    end = value_end(value, at);
+    const size_t next = value.find_first_not_of(" \t\r\n", end);
+    auto replacement = change(value.substr(at, end - at), next != std::string_view::npos && value[next] == ':');
+    if (!replacement) continue;
+    if (!out) out.emplace();
+    out->append(value.substr(copied, at - copied)).append(*replacement);
+    copied = end;
+  }
+  if (out) out->append(value.substr(copied));
+  return out;
+}
+
+std::string shortened(std::string_view value, size_t most) {
+  if (value.size() <= most) return std::string(value);
+  auto cut = [](std::string_view text, size_t kept) {
+    const std::string_view start = start_of(text, kept);
+    return quote(fmt::format("{} [{} more bytes]", start, text.size() - start.size()));
+  };
+  for (const size_t kept : {most / 2, most / 8, most / 64}) {
+    const auto text = edited_strings(value, [&](std::string_view quoted, bool) -> std::optional<std::string> {
+      const std::string whole = quoted.size() > kept + 32 ? *as_string(quoted) : "";
+      return whole.empty() ? std::nullopt : std::optional(whole.size() > kept ? cut(whole, kept) : quote(whole));
+    });
+    if (text && text->size() <= most) return *text;
+  }
+  return cut(value, most / 4);
 }
 
 }  // namespace mcphub::json

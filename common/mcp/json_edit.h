@@ -26,7 +26,15 @@ Edit of_object(std::function<bool(Object&)> change);
 /// The value at a path of keys.
 std::string_view get_at(std::string_view value, Path path);
 
-/// The value without space and with its keys in order. Strings and numbers keep their spelling.
+/// One text for all values that are equal: without space, with keys in order, and strings and numbers spelled one way.
 std::string canonical(std::string_view value);
+
+/// Applies `change` to every string, keys included, and says whether it is a key.
+std::optional<std::string> edited_strings(
+    std::string_view value,
+    const std::function<std::optional<std::string>(std::string_view quoted, bool is_key)>& change);
+
+/// The value in at most `most` bytes: its longest strings are cut first, and in the end it is itself cut and quoted.
+std::string shortened(std::string_view value, size_t most);
 
 }  // namespace mcphub::json

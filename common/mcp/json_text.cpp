@@ -23,18 +23,6 @@ size_t string_end(std::string_view text, size_t at) {
   }
 }
 
-size_t value_end(std::string_view text, size_t at) {
-  if (text[at] == '"') return string_end(text, at);
-  if (text[at] != '{' && text[at] != '[') return std::min(text.find_first_of(",]} \t\r\n", at + 1), text.size());
-  for (size_t depth = 0; at < text.size(); ++at) {
-    char c = text[at];
-    if (c == '"') at = string_end(text, at) - 1;
-    if (c == '{' || c == '[') ++depth;
-    if ((c == '}' || c == ']') && --depth == 0) return at + 1;
-  }
-  return text.size();
-}
-
 /// The next key or value inside a container, or nothing at its end.
 std::string_view next_item(std::string_view container, size_t& at) {
   size_t start = container.find_first_not_of(",: \t\r\n", at);
@@ -47,23 +35,6 @@ char32_t code_unit(std::string_view escape) {
   uint32_t unit = 0;
   if (escape.size() >= 6 && escape.starts_with("\\u")) std::from_chars(&escape[2], escape.begin() + 6, unit, 16);
   return unit;
-}
-
-/// Appends what the escape at the start of `text` stands for, and gives its length.
-size_t unescape(std::string_view text, std::string& out) {
-  if (text[1] != 'u') {
-    size_t control = std::string_view("bfnrt").find(text[1]);
-    out += control == npos ? text[1] : "\b\f\n\r\t"[control];
-    return 2;
-  }
-  char32_t unit = code_unit(text);
-  char32_t next = code_unit(text.substr(6));
-  if (unit >= 0xd800 && unit < 0xdc00 && next >= 0xdc00 && next < 0xe000) {
-    append_utf8(out, 0x10000 + (unit - 0xd800) * 0x400 + (next - 0xdc00));
-    return 12;
-  }
-  append_utf8(out, unit >= 0xd800 && unit < 0xe000 ? U'\uFFFD' : unit);
-  return 6;
 }
 
 void append_quoted(std::string& out, std::string_view text) {
@@ -88,6 +59,34 @@ std::optional<Number> whole_text_as(std::string_view value) {
 }
 
 }  // namespace
+
+size_t value_end(std::string_view text, size_t at) {
+  if (text[at] == '"') return string_end(text, at);
+  if (text[at] != '{' && text[at] != '[') return std::min(text.find_first_of(",]} \t\r\n", at + 1), text.size());
+  for (size_t depth = 0; at < text.size(); ++at) {
+    char c = text[at];
+    if (c == '"') at = string_end(text, at) - 1;
+    if (c == '{' || c == '[') ++depth;
+    if ((c == '}' || c == ']') && --depth == 0) return at + 1;
+  }
+  return text.size();
+}
+
+size_t unescape(std::string_view text, std::string& out) {
+  if (text[1] != 'u') {
+    size_t control = std::string_view("bfnrt").find(text[1]);
+    out += control == npos ? text[1] : "\b\f\n\r\t"[control];
+    return 2;
+  }
+  char32_t unit = code_unit(text);
+  char32_t next = code_unit(text.substr(6));
+  if (unit >= 0xd800 && unit < 0xdc00 && next >= 0xdc00 && next < 0xe000) {
+    append_utf8(out, 0x10000 + (unit - 0xd800) * 0x400 + (next - 0xdc00));
+    return 12;
+  }
+  append_utf8(out, unit >= 0xd800 && unit < 0xe000 ? U'\uFFFD' : unit);
+  return 6;
+}
 
 std::optional<std::string> as_string(std::string_view value) {
   if (!is_string(value)) return std::nullopt;

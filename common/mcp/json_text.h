@@ -39,6 +39,12 @@ std::string quote(std::string_view text);
 /// `values` as a JSON array.
 std::string array(const std::vector<std::string>& values);
 
+/// Where the value that begins at `at` ends. In text that is not JSON it is a guess, and at most the text's end.
+size_t value_end(std::string_view text, size_t at);
+
+/// Appends what the escape at the start of `text` stands for, and gives its length. The escape must be whole.
+size_t unescape(std::string_view text, std::string& out);
+
 struct MemberView {
   std::string_view quoted_key;
   std::string_view value;

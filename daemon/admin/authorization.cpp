@@ -4,53 +4,86 @@
 
 namespace mcphub::admin {
 
-Result<> authorize(std::string_view method, const identity::Caller& caller) {
-  enum Role { member, admin };
-  static const std::map<std::string_view, Role> least_role{
-      {"mcphub.v1.GatewayService.CallTool", member},
-      {"mcphub.v1.GatewayService.GetPrompt", member},
-      {"mcphub.v1.GatewayService.ListPrompts", member},
-      {"mcphub.v1.GatewayService.ListResources", member},
-      {"mcphub.v1.GatewayService.ListTools", member},
-      {"mcphub.v1.GatewayService.ReadResource", member},
-      {"mcphub.v1.GatewayService.Relay", member},
+namespace {
 
-      {"mcphub.v1.HubService.GetSettings", admin},
-      {"mcphub.v1.HubService.GetStatus", admin},
-      {"mcphub.v1.HubService.Ping", member},
-      {"mcphub.v1.HubService.Shutdown", admin},
-      {"mcphub.v1.HubService.UpdateSettings", admin},
-      {"mcphub.v1.IdentityService.AddUser", admin},
-      {"mcphub.v1.IdentityService.CreateToken", admin},
-      {"mcphub.v1.IdentityService.ListTokens", admin},
-      {"mcphub.v1.IdentityService.ListUsers", admin},
-      {"mcphub.v1.IdentityService.RemoveUser", admin},
-      {"mcphub.v1.IdentityService.RevokeToken", admin},
-      {"mcphub.v1.RegistryService.AddRegistry", admin},
-      {"mcphub.v1.RegistryService.GetInfo", admin},
-      {"mcphub.v1.RegistryService.ListRegistries", admin},
-      {"mcphub.v1.RegistryService.RemoveRegistry", admin},
-      {"mcphub.v1.RegistryService.Search", admin},
-      {"mcphub.v1.RegistryService.SyncRegistries", admin},
-      {"mcphub.v1.SecretService.ListSecrets", admin},
-      {"mcphub.v1.SecretService.RemoveSecret", admin},
-      {"mcphub.v1.SecretService.SetSecret", admin},
-      {"mcphub.v1.ServerService.AddServer", admin},
-      {"mcphub.v1.ServerService.InstallServer", admin},
-      {"mcphub.v1.ServerService.ReadLogs", admin},
-      {"mcphub.v1.ServerService.RemoveServer", admin},
-      {"mcphub.v1.ServerService.RestartServer", admin},
-      {"mcphub.v1.ServerService.RollBackServer", admin},
-      {"mcphub.v1.ServerService.StartServer", admin},
-      {"mcphub.v1.ServerService.StopServer", admin},
-      {"mcphub.v1.ServerService.UpdateServer", admin},
+enum Role { member, admin };
+
+struct Row {
+  Role least_role;
+  Effect effect;
+};
+
+const Row* row_of(std::string_view method) {
+  using enum Effect;
+  static const std::map<std::string_view, Row> table{
+      {"mcphub.v1.ApprovalService.Approve", {member, changes}},
+      {"mcphub.v1.ApprovalService.ListApprovals", {member, none}},
+      {"mcphub.v1.ApprovalService.Reject", {member, changes}},
+      {"mcphub.v1.AuditService.ExportAudit", {admin, none}},
+      {"mcphub.v1.AuditService.ReadAudit", {member, none}},
+      {"mcphub.v1.AuditService.VerifyAudit", {admin, none}},
+      {"mcphub.v1.GatewayService.CallTool", {member, none}},
+      {"mcphub.v1.GatewayService.GetPrompt", {member, none}},
+      {"mcphub.v1.GatewayService.ListPrompts", {member, none}},
+      {"mcphub.v1.GatewayService.ListResources", {member, none}},
+      {"mcphub.v1.GatewayService.ListTools", {member, none}},
+      {"mcphub.v1.GatewayService.ReadResource", {member, none}},
+      {"mcphub.v1.GatewayService.Relay", {member, none}},
+      {"mcphub.v1.HubService.GetSettings", {admin, none}},
+      {"mcphub.v1.HubService.GetStatus", {admin, none}},
+      {"mcphub.v1.HubService.Ping", {member, none}},
+      {"mcphub.v1.HubService.Shutdown", {admin, stops}},
+      {"mcphub.v1.HubService.UpdateSettings", {admin, changes}},
+      {"mcphub.v1.IdentityService.AddUser", {admin, changes}},
+      {"mcphub.v1.IdentityService.CreateToken", {admin, changes}},
+      {"mcphub.v1.IdentityService.EditUser", {admin, changes}},
+      {"mcphub.v1.IdentityService.ListTokens", {admin, none}},
+      {"mcphub.v1.IdentityService.ListUsers", {admin, none}},
+      {"mcphub.v1.IdentityService.RemoveUser", {admin, changes}},
+      {"mcphub.v1.IdentityService.RevokeToken", {admin, changes}},
+      {"mcphub.v1.RegistryService.AddRegistry", {admin, changes}},
+      {"mcphub.v1.RegistryService.GetInfo", {admin, none}},
+      {"mcphub.v1.RegistryService.ListRegistries", {admin, none}},
+      {"mcphub.v1.RegistryService.RemoveRegistry", {admin, changes}},
+      {"mcphub.v1.RegistryService.Search", {admin, none}},
+      {"mcphub.v1.RegistryService.SyncRegistries", {admin, none}},
+      {"mcphub.v1.RuleService.AddRule", {admin, changes}},
+      {"mcphub.v1.RuleService.ClearRepeat", {member, changes}},
+      {"mcphub.v1.RuleService.Explain", {member, none}},
+      {"mcphub.v1.RuleService.ListRepeats", {member, none}},
+      {"mcphub.v1.RuleService.ListRules", {member, none}},
+      {"mcphub.v1.RuleService.RemoveRule", {member, changes}},
+      {"mcphub.v1.RuleService.Replay", {admin, none}},
+      {"mcphub.v1.SecretService.ListSecrets", {admin, none}},
+      {"mcphub.v1.SecretService.RemoveSecret", {admin, changes}},
+      {"mcphub.v1.SecretService.SetSecret", {admin, changes}},
+      {"mcphub.v1.ServerService.AddServer", {admin, changes}},
+      {"mcphub.v1.ServerService.InstallServer", {admin, changes}},
+      {"mcphub.v1.ServerService.ReadLogs", {admin, none}},
+      {"mcphub.v1.ServerService.RemoveServer", {admin, changes}},
+      {"mcphub.v1.ServerService.RestartServer", {admin, changes}},
+      {"mcphub.v1.ServerService.RollBackServer", {admin, changes}},
+      {"mcphub.v1.ServerService.StartServer", {admin, changes}},
+      {"mcphub.v1.ServerService.StopServer", {admin, stops}},
+      {"mcphub.v1.ServerService.UpdateServer", {admin, changes}},
   };
+  const auto found = table.find(method);
+  return found == table.end() ? nullptr : &found->second;
+}
+
+}  // namespace
+
+Effect effect_of(std::string_view method) {
+  return row_of(method) != nullptr ? row_of(method)->effect : Effect::changes;
+}
+
+Result<> authorize(std::string_view method, const identity::Caller& caller) {
   if (!caller.api)
     return fail(ErrorCode::denied, "this token reaches only MCP", {},
                 "make one with mcphub token create CLIENT --scope api");
-  auto entry = least_role.find(method);
-  if (entry == least_role.end()) return fail(ErrorCode::denied, "nobody may call " + std::string(method));
-  if (entry->second == admin && !caller.admin) return fail(ErrorCode::denied, "only an admin may do this");
+  const Row* row = row_of(method);
+  if (row == nullptr) return fail(ErrorCode::denied, "nobody may call " + std::string(method));
+  if (row->least_role == admin && !caller.admin) return fail(ErrorCode::denied, "only an admin may do this");
   return {};
 }
 

@@ -3,6 +3,8 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/mcp/json_check.h"
+#include "common/mcp/json_edit.h"
+#include "daemon/admin/arguments.h"
 #include "daemon/admin/method.h"
 #include "daemon/gateway/view.h"
 #include "daemon/store/servers.h"
@@ -11,33 +13,37 @@
 namespace mcphub::admin {
 namespace {
 
-const char* claimed_risk(std::string_view definition) {
-  const std::string_view annotations = json::get(definition, "annotations");
-  if (json::get(annotations, "readOnlyHint") == "true") return "read";
-  return json::get(annotations, "destructiveHint") == "true" ? "destructive" : "write";
-}
-
 std::string text_of(std::string_view definition, std::string_view key) {
   return json::as_string(json::get(definition, key)).value_or("");
 }
 
-Result<std::vector<gateway::Route>> find_items(const gateway::Snapshot& snapshot, gateway::Kind kind,
-                                               const std::string& server) {
+Result<std::vector<gateway::Route>> find_items(const Context& context, gateway::Kind kind, const std::string& server) {
+  const gateway::Snapshot& snapshot = *context.hub.snapshots.current();
   if (!server.empty() && !snapshot.servers.contains(server)) return fail(store::no_such_server(server));
-  auto routes = gateway::View(snapshot, {}).items(kind);
-  std::erase_if(routes, [&](const gateway::Route& route) { return !server.empty() && route.server->name() != server; });
-  return routes;
+  return gateway::View(snapshot, context.caller, {}, server).items(kind);
 }
 
 Task<Result<>> list_tools(Context& context, const v1::ListToolsRequest& request, v1::ListToolsResponse& response) {
-  auto routes = find_items(*context.hub.snapshots.current(), gateway::Kind::tool, request.server());
+  auto routes = find_items(context, gateway::Kind::tool, request.server());
   if (!routes) co_return fail(routes.error());
+  const gateway::Snapshot& snapshot = *context.hub.snapshots.current();
+  if (request.all()) {
+    if (!context.caller.admin) co_return fail(ErrorCode::denied, "only an admin may see the tools that are denied");
+    routes->clear();
+    for (const auto& [name, server] : snapshot.servers) {
+      if (!request.server().empty() && name != request.server()) continue;
+      for (const gateway::Item& item : server.directory->tools.all) routes->push_back({&server, &item});
+    }
+  }
+  const gateway::View view(snapshot, context.caller, {});
   for (const auto& [server, item] : *routes) {
+    const policy::Decision decision = gateway::View::decide(*server, view.attempt({server, item}));
     v1::Tool& tool = *response.add_tools();
     tool.set_name(item->public_name);
     tool.set_server(server->name());
-    tool.set_risk(claimed_risk(item->definition));
-    tool.set_decision("allow");
+    tool.set_risk(std::string(name_of(server->risk_of(*item))));
+    tool.set_decision(std::string(decision.effect_name()));
+    tool.set_conditional(decision.conditional);
     tool.set_description(text_of(item->definition, "description"));
     tool.set_definition(item->definition);
   }
@@ -46,7 +52,7 @@ Task<Result<>> list_tools(Context& context, const v1::ListToolsRequest& request,
 
 Task<Result<>> list_prompts(Context& context, const v1::ListPromptsRequest& request,
                             v1::ListPromptsResponse& response) {
-  auto routes = find_items(*context.hub.snapshots.current(), gateway::Kind::prompt, request.server());
+  auto routes = find_items(context, gateway::Kind::prompt, request.server());
   if (!routes) co_return fail(routes.error());
   for (const auto& [server, item] : *routes) {
     v1::Prompt& prompt = *response.add_prompts();
@@ -58,34 +64,40 @@ Task<Result<>> list_prompts(Context& context, const v1::ListPromptsRequest& requ
   co_return Result<>();
 }
 
-/// Holds arguments to what a host's message is held to.
-Result<> check_arguments(std::string_view arguments, const store::HubSettings& settings) {
-  constexpr size_t envelope_depth = 2;
-  if (arguments.size() > settings.max_message) {
-    return fail(ErrorCode::invalid,
-                "the arguments are over the limit of " + format_size(settings.max_message) + " (max-message)");
-  }
-  if (auto flaw = json::check(arguments, {settings.max_depth - envelope_depth, true})) {
-    return fail(ErrorCode::invalid, "the arguments are not valid JSON", flaw->message,
-                R"(write an object in single quotes: '{"key":"value"}')");
-  }
-  if (!json::is_object(arguments)) return fail(ErrorCode::invalid, "the arguments are not a JSON object");
-  return {};
-}
-
-gateway::Call make_call(const Context& context, std::string method, json::Object params) {
+gateway::Call make_call(const Context& context, std::string method, json::Object params,
+                        const v1::OwnApproval& approval = {}) {
   return {.snapshot = context.hub.snapshots.current(),
           .caller = context.caller,
           .request = {.method = std::move(method), .params = std::move(params)},
-          .channel = {.stop = context.stop}};
+          .channel = {.stop = context.stop},
+          .choice = approval.choice(),
+          .at_terminal = approval.interactive()};
 }
 
-/// Serves the call as a host that can answer no questions would. `hint` is for a name that is not known.
+bool may_approve_itself(const gateway::Call& call, const gateway::Verdict& verdict) {
+  return verdict.outcome == gateway::Outcome::pending && call.decision &&
+         call.decision->effect == policy::Decision::ask && call.decision->approvers.empty();
+}
+
+/// Whether the reply is the hub's question for an approval, which the response then has.
+template <class Response>
+bool passes_on_question(const mcp::Reply& reply, Response& response) {
+  if (reply.kind != mcp::Reply::input_required) return false;
+  const std::string_view params = json::get_at(reply.body.get("inputRequests"), {gateway::approval_key, "params"});
+  response.mutable_question()->set_message(text_of(params, "message"));
+  for (const std::string_view choice :
+       json::elements(json::get_at(params, {"requestedSchema", "properties", "choice", "enum"})))
+    response.mutable_question()->add_choices(*json::as_string(choice));
+  return true;
+}
+
+/// Serves the call as a host that can answer no server's questions would. `hint` is for a name that is not known.
 Task<Result<gateway::Verdict>> serve(Context& context, gateway::Call& call, std::string hint) {
   constexpr int max_rounds = 256;
   gateway::Verdict verdict = co_await context.hub.gateway.serve(call);
   // What is left of `input_required` here is a server that only wants time.
   for (int round = 1; verdict.reply.kind == mcp::Reply::input_required; ++round) {
+    if (!call.course.sent) co_return verdict;
     if (round == max_rounds) co_return fail(ErrorCode::failed, "the server keeps asking to be called again");
     co_await sleep_for(250ms, context.stop);
     call.request.params.set("requestState", verdict.reply.body.take("requestState"));
@@ -94,48 +106,52 @@ Task<Result<gateway::Verdict>> serve(Context& context, gateway::Call& call, std:
   const mcp::Reply& reply = verdict.reply;
   if (reply.kind == mcp::Reply::complete) co_return verdict;
   const std::string message = reply.body.string("message");
-  if (verdict.outcome == gateway::Outcome::refused) co_return fail(ErrorCode::not_found, message, {}, std::move(hint));
+  const bool is_hubs = !json::get(reply.body.get("data"), mcp::meta::outcome).empty();
+  if (verdict.outcome == gateway::Outcome::refused && !is_hubs)
+    co_return fail(ErrorCode::not_found, message, {}, std::move(hint));
   if (reply.error_code() == mcp::code::missing_capability || !reply.missing_capabilities.empty())
     co_return fail(ErrorCode::failed, "the server asks for input, which only a host can give", message);
-  if (!json::get(reply.body.get("data"), mcp::meta::outcome).empty()) co_return fail(ErrorCode::failed, message);
+  if (is_hubs)
+    co_return fail(ErrorCode::failed, message, {},
+                   may_approve_itself(call, verdict) ? "to approve it yourself, add --yes" : "");
   co_return fail(ErrorCode::failed,
                  fmt::format("the server answered with the error {}{}", reply.error_code(),
                              call.shown_uri.empty() ? "" : " for " + excerpt(call.shown_uri)),
                  message);
 }
 
-Task<Result<gateway::Verdict>> serve_named(Context& context, std::string method, std::string_view name,
-                                           std::string_view given, std::string hint) {
-  const std::string_view arguments = trim(given).empty() ? "{}" : trim(given);
-  if (auto checked = check_arguments(arguments, context.hub.snapshots.current()->settings); !checked)
-    co_return fail(checked.error());
-  gateway::Call call = make_call(context, std::move(method), {{"name", json::quote(name)}, {"arguments", arguments}});
-  co_return co_await serve(context, call, std::move(hint));
+template <class Request>
+Result<gateway::Call> make_named_call(const Context& context, std::string method, const Request& request) {
+  const auto arguments = checked_arguments(request.arguments(), context.hub.snapshots.current()->settings);
+  if (!arguments) return fail(arguments.error());
+  return make_call(context, std::move(method), {{"name", json::quote(request.name())}, {"arguments", *arguments}},
+                   request.approval());
 }
 
 Task<Result<>> call_tool(Context& context, const v1::CallToolRequest& request, v1::CallToolResponse& response) {
-  auto verdict =
-      co_await serve_named(context, "tools/call", request.name(), request.arguments(), "mcphub tools lists the tools");
+  auto call = make_named_call(context, "tools/call", request);
+  auto verdict = call ? co_await serve(context, *call, "mcphub tools lists the tools") : fail(call.error());
   if (!verdict) co_return fail(verdict.error());
-  response.set_result(verdict->reply.body.text());
+  if (!passes_on_question(verdict->reply, response)) response.set_result(verdict->reply.body.text());
   response.set_outcome(std::string(name_of(verdict->outcome)));
+  response.set_may_approve(may_approve_itself(*call, *verdict));
   co_return Result<>();
 }
 
 Task<Result<>> get_prompt(Context& context, const v1::GetPromptRequest& request, v1::GetPromptResponse& response) {
-  auto verdict = co_await serve_named(context, "prompts/get", request.name(), request.arguments(),
-                                      "mcphub prompts lists the prompts");
+  auto call = make_named_call(context, "prompts/get", request);
+  auto verdict = call ? co_await serve(context, *call, "mcphub prompts lists the prompts") : fail(call.error());
   if (!verdict) co_return fail(verdict.error());
-  response.set_result(verdict->reply.body.text());
+  if (!passes_on_question(verdict->reply, response)) response.set_result(verdict->reply.body.text());
   co_return Result<>();
 }
 
 Task<Result<>> read_resource(Context& context, const v1::ReadResourceRequest& request,
                              v1::ReadResourceResponse& response) {
-  gateway::Call call = make_call(context, "resources/read", {{"uri", json::quote(request.uri())}});
+  gateway::Call call = make_call(context, "resources/read", {{"uri", json::quote(request.uri())}}, request.approval());
   auto verdict = co_await serve(context, call, "mcphub resources lists the resources");
   if (!verdict) co_return fail(verdict.error());
-  response.set_result(verdict->reply.body.text());
+  if (!passes_on_question(verdict->reply, response)) response.set_result(verdict->reply.body.text());
   co_return Result<>();
 }
 

@@ -11,7 +11,7 @@
 #include <list>
 
 #include "common/base/text.h"
-#include "daemon/admin/authorization.h"
+#include "daemon/admin/invoke.h"
 
 namespace mcphub::admin {
 namespace {
@@ -82,16 +82,12 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, public 
                       ? accounts.owner_as("cli", true)
                       : accounts.authenticate({token->second.data(), token->second.size()});
     if (!caller) co_return fail(caller.error());
-    if (auto allowed = authorize(rpc_.full_name(), *caller); !allowed) co_return allowed;
+
     if (!parsed_) co_return fail(ErrorCode::invalid, "the request is not a valid " + request_->GetTypeName());
     if (shared_.stopping.stop_requested()) co_return fail(ErrorCode::unavailable, "the hub is shutting down");
     std::stop_callback on_shutdown(shared_.stopping.get_token(), [this] { stop_.request_stop(); });
     Context context{shared_.hub, std::move(*caller), *this, stop_.get_token()};
-    try {
-      co_return co_await method_.run(context, *request_);
-    } catch (const std::exception& problem) {
-      co_return fail(ErrorCode::failed, "the hub met a fault of its own", problem.what());
-    }
+    co_return co_await invoke(context, rpc_, method_, *request_);
   }
 
   Task<> run() {

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+#include <set>
+#include "common/base/text.h"
 #include "daemon/admin/server_status.h"
 #include "daemon/store/servers.h"
 #include "mcphub/v1/hub.pb.h"
@@ -24,6 +27,7 @@ Task<Result<>> get_status(Context& context, const v1::GetStatusRequest& request,
   response.set_pid(getpid());
   response.set_version(version);
   response.set_no_auth(context.hub.no_auth);
+  if (const auto& fault = context.hub.audit.fault()) response.set_audit_error(valid_utf8(fault->text()));
   const auto snapshot = context.hub.snapshots.current();
   if (!request.server().empty() && !snapshot->servers.contains(request.server()))
     co_return fail(store::no_such_server(request.server()));
@@ -56,14 +60,22 @@ Result<> list_settings(const StoredValues& values, const std::vector<std::string
   for (const std::string& key : keys) {
     if (auto known = store::find_setting<Settings>(key); !known) return fail(known.error());
   }
-  for (const auto& setting : store::setting_table<Settings>()) {
-    const std::string key(setting.key);
-    if (!keys.empty() && std::ranges::count(keys, key) == 0) continue;
+  auto add = [&](const store::Setting<Settings>& setting, const std::string& key) {
     v1::Setting& entry = *list.Add();
     entry.set_key(key);
     entry.set_is_default(!values.contains(key));
     entry.set_value(entry.is_default() ? std::string(setting.default_value) : values.at(key));
     entry.set_description(std::string(setting.description));
+  };
+  std::set<std::string> wanted(keys.begin(), keys.end());
+  if (keys.empty()) {
+    for (const auto& [key, value] : values) wanted.insert(key);
+  }
+  for (const auto& setting : store::setting_table<Settings>()) {
+    if (keys.empty() && !setting.key.starts_with(store::risk_prefix)) wanted.emplace(setting.key);
+    for (const std::string& key : wanted) {
+      if (store::find_setting<Settings>(key) == &setting) add(setting, key);
+    }
   }
   return {};
 }
@@ -77,10 +89,29 @@ Result<> list_settings(const Hub& hub, const std::string& server, const std::vec
   return list_settings<store::ServerSettings>(found->second.spec->record.settings(), keys, list);
 }
 
+/// A key as it is stored: with dashes, and a tool under its own name. One that is set has to name a tool that there is.
+Result<std::string> stored_key(const gateway::Snapshot& snapshot, const std::string& server, std::string key,
+                               bool is_set) {
+  if (!key.starts_with(store::risk_prefix)) std::ranges::replace(key, '_', '-');
+  const auto found = snapshot.servers.find(server);
+  if (!key.starts_with(store::risk_prefix) || found == snapshot.servers.end()) return key;
+  const gateway::Directory& directory = *found->second.directory;
+  const std::string name = key.substr(store::risk_prefix.size());
+  if (directory.tools.find(name) != nullptr) return key;
+  for (const gateway::Item& tool : directory.tools.all) {
+    if (tool.public_name == name || tool.public_name == fmt::format("{}__{}", server, name))
+      return std::string(store::risk_prefix) + tool.name;
+  }
+  if (!is_set || !directory.revision) return key;
+  return fail(ErrorCode::not_found, fmt::format("{} has no tool named '{}'", server, excerpt(name)), {},
+              fmt::format("mcphub tools {} --all lists them", server));
+}
+
 Task<Result<>> get_settings(Context& context, const v1::GetSettingsRequest& request,
                             v1::GetSettingsResponse& response) {
   std::vector<std::string> keys;
-  if (!request.key().empty()) keys.push_back(request.key());
+  if (!request.key().empty())
+    keys.push_back(*stored_key(*context.hub.snapshots.current(), request.server(), request.key(), false));
   co_return list_settings(context.hub, request.server(), keys, *response.mutable_settings());
 }
 
@@ -99,19 +130,27 @@ Result<> change_settings(StoredValues& stored, const std::vector<std::string>& k
 Task<Result<>> update_settings(Context& context, const v1::UpdateSettingsRequest& request,
                                v1::UpdateSettingsResponse& response) {
   std::vector<std::string> keys(request.update_mask().paths().begin(), request.update_mask().paths().end());
-  for (std::string& key : keys) std::ranges::replace(key, '_', '-');
+
   if (keys.empty()) {
     for (const auto& [key, value] : request.values()) keys.push_back(key);
   }
   if (keys.empty()) co_return fail(ErrorCode::invalid, "no setting was named");
+  StoredValues values;
+  const auto snapshot = context.hub.snapshots.current();
+  for (const auto& [key, value] : request.values()) {
+    auto own = stored_key(*snapshot, request.server(), key, true);
+    if (!own) co_return fail(own.error());
+    values[*own] = value;
+  }
+  for (std::string& key : keys) key = *stored_key(*snapshot, request.server(), key, false);
   Result<> done;
   if (request.server().empty()) {
     done = co_await store::update<store::v1::Hub>(context.hub.store, store::key::hub, {}, [&](store::v1::Hub& hub) {
-      return change_settings<store::HubSettings>(*hub.mutable_settings(), keys, request.values());
+      return change_settings<store::HubSettings>(*hub.mutable_settings(), keys, values);
     });
   } else {
     done = co_await store::update_server(context.hub.store, request.server(), [&](store::v1::Server& server) {
-      return change_settings<store::ServerSettings>(*server.mutable_settings(), keys, request.values());
+      return change_settings<store::ServerSettings>(*server.mutable_settings(), keys, values);
     });
   }
   if (!done) co_return done;

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include <set>
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "daemon/admin/method.h"
+#include "daemon/policy/rule_store.h"
+#include "daemon/store/records.h"
 #include "mcphub/v1/identity.pb.h"
 
 namespace mcphub::admin {
@@ -29,6 +32,23 @@ void describe(const store::v1::Token& token, v1::Token& into) {
 void describe(const store::v1::User& user, v1::User& into) {
   into.set_name(user.name());
   into.set_role(user.admin() ? "admin" : "member");
+  *into.mutable_groups() = user.groups();
+}
+
+using Names = google::protobuf::RepeatedPtrField<std::string>;
+
+Result<> change_groups(store::v1::User& user, const Names& added, const Names& removed) {
+  std::set<std::string> groups(user.groups().begin(), user.groups().end());
+  for (const std::string& group : added) {
+    if (auto named = identity::check_name("group", group); !named) return named;
+    groups.insert(group);
+  }
+  for (const std::string& group : removed) {
+    if (groups.erase(group) == 0)
+      return fail(ErrorCode::not_found, fmt::format("{} is not in the group '{}'", user.name(), excerpt(group)));
+  }
+  user.mutable_groups()->Assign(groups.begin(), groups.end());
+  return {};
 }
 
 /// Logs a change that succeeded, and waits until it is in force.
@@ -83,9 +103,26 @@ Task<Result<>> add_user(Context& context, const v1::AddUserRequest& request, v1:
   store::v1::User user;
   user.set_name(request.name());
   user.set_admin(*admin);
+  if (auto changed = change_groups(user, request.groups(), {}); !changed) co_return changed;
   describe(user, *response.mutable_user());
   auto done = co_await identity::add_user(context.hub.store, user);
   co_return co_await conclude(context, done, "user.added", user.name());
+}
+
+Task<Result<>> edit_user(Context& context, const v1::EditUserRequest& request, v1::EditUserResponse& response) {
+  auto admin = one_of("role", request.role(), "member", "admin");
+  if (!admin) co_return fail(admin.error());
+  if (request.role() == "member" && request.name() == context.hub.snapshots.current()->accounts.owner)
+    co_return fail(ErrorCode::invalid, fmt::format("'{}' is the hub's owner, and stays an admin", request.name()));
+  auto done = co_await store::update<store::v1::User>(
+      context.hub.store, store::key::users + request.name(), identity::no_such_user(request.name()),
+      [&](store::v1::User& user) {
+        if (!request.role().empty()) user.set_admin(*admin);
+        auto changed = change_groups(user, request.add_groups(), request.remove_groups());
+        describe(user, *response.mutable_user());
+        return changed;
+      });
+  co_return co_await conclude(context, done, "user.edited", request.name());
 }
 
 Task<Result<>> list_users(Context& context, const v1::ListUsersRequest& /*request*/, v1::ListUsersResponse& response) {
@@ -100,6 +137,7 @@ Task<Result<>> remove_user(Context& context, const v1::RemoveUserRequest& reques
     co_return fail(ErrorCode::invalid, fmt::format("'{}' is the hub's owner, and cannot be removed", request.name()));
   }
   auto done = co_await identity::remove_user(context.hub.store, request.name());
+  if (done) done = co_await policy::forget_consents(context.hub.store, request.name(), {});
   if (done = co_await conclude(context, done, "user.removed", request.name()); !done) co_return done;
   co_return co_await context.hub.installer.clear_user(request.name());
 }
@@ -111,6 +149,7 @@ void add_identity_service(Methods& methods) {
   methods.add(list_tokens);
   methods.add(revoke_token);
   methods.add(add_user);
+  methods.add(edit_user);
   methods.add(list_users);
   methods.add(remove_user);
 }

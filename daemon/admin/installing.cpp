@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "daemon/admin/server_status.h"
@@ -92,6 +93,10 @@ Result<> report_outcome(Context& context, const Result<install::Outcome>& outcom
   if (outcome->kind == install::Outcome::planned) describe_record(plan.server, *last.mutable_server());
   if (outcome->kind == install::Outcome::done || last.unchanged())
     described = describe_server(context.hub, plan.server.name(), *last.mutable_server());
+  const v1::ServerStatus& server = last.server();
+  context.note = outcome->kind == install::Outcome::done
+                     ? fmt::format("{} is {} {}", server.name(), server.source(), server.version())
+                     : "Nothing was changed";
   if (described) context.responses.write(last);
   return described;
 }
@@ -113,7 +118,9 @@ Task<Result<>> add_server(Context& context, const v1::AddServerRequest& request,
     copy_headers(request.remote().headers(), *remote.mutable_headers());
   }
   if (auto added = co_await context.hub.installer.add(order); !added) co_return added;
-  co_return describe_server(context.hub, request.name(), *response.mutable_server());
+  auto described = describe_server(context.hub, request.name(), *response.mutable_server());
+  context.note = fmt::format("{} is {}", request.name(), response.server().source());
+  co_return described;
 }
 
 Task<Result<>> install_server(Context& context, const v1::InstallServerRequest& request) {

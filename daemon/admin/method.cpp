@@ -20,6 +20,13 @@ Task<Result<>> Methods::respond_after(Task<Result<>> task, Context& context,
   co_return done;
 }
 
+Result<> Context::refresh_caller() {
+  const identity::Accounts& accounts = hub.snapshots.current()->accounts;
+  if (!accounts.still_admits(caller)) return fail(ErrorCode::unauthenticated, "the token has ended");
+  caller.admin = accounts.users.at(caller.user).admin();
+  return {};
+}
+
 const Methods& api() {
   static const Methods methods = [] {
     Methods all;
@@ -31,6 +38,10 @@ const Methods& api() {
     add_gateway_service(all);
     add_relay(all);
     add_identity_service(all);
+    add_rule_service(all);
+    add_explaining(all);
+    add_approval_service(all);
+    add_audit_service(all);
     return all;
   }();
   return methods;

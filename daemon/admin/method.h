@@ -21,6 +21,7 @@ struct Hub {
   install::Registries& registries;
   install::Installer& installer;
   gateway::Gateway& gateway;
+  audit::Log& audit;
   endpoint::Endpoint& endpoint;
   std::string url;
   bool no_auth = false;
@@ -47,6 +48,11 @@ struct Context {
   Responses& responses;
   /// Requested when the caller goes away or the hub stops.
   std::stop_token stop;
+  /// For the audit record of a change: what the request alone does not say.
+  std::string note;
+
+  /// For a method that goes on: takes up the caller's present role, and fails once their token has ended.
+  Result<> refresh_caller();
 };
 
 /// The methods' code, by the type of their request. Each RPC has a request type of its own.
@@ -98,5 +104,9 @@ void add_secret_service(Methods& methods);
 void add_gateway_service(Methods& methods);
 void add_relay(Methods& methods);
 void add_identity_service(Methods& methods);
+void add_rule_service(Methods& methods);
+void add_explaining(Methods& methods);
+void add_approval_service(Methods& methods);
+void add_audit_service(Methods& methods);
 
 }  // namespace mcphub::admin

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "daemon/admin/server_status.h"
+#include "daemon/policy/rule_store.h"
 #include "daemon/store/servers.h"
 
 namespace mcphub::admin {
@@ -12,7 +13,9 @@ Task<Result<>> remove_server(Context& context, const v1::RemoveServerRequest& re
   auto kept = co_await context.hub.installer.remove(request.name(), request.purge());
   if (!kept) co_return fail(kept.error());
   response.set_kept_data(valid_utf8(*kept));
-  co_return Result<>();
+  auto forgotten = co_await policy::forget_consents(context.hub.store, {}, request.name());
+  co_await context.hub.snapshots.settled();
+  co_return forgotten;
 }
 
 Task<Result<std::shared_ptr<supervisor::ServerRunner>>> set_stopped(Hub& hub, std::string name, bool stopped) {

@@ -84,6 +84,10 @@ Result<> describe_server(const Hub& hub, std::string_view name, v1::ServerStatus
 
   const gateway::Directory& directory = *server->second.directory;
   status.set_tool_count(static_cast<int>(directory.tools.all.size()));
+  for (const gateway::Item& tool : directory.tools.all)
+    ++(*status.mutable_risks())[std::string(name_of(server->second.risk_of(tool)))];
+  const auto& settings = server->second.spec->record.settings();
+  status.set_default_decision(settings.contains("default") ? settings.at("default") : "ask-writes");
   if (directory.revision) status.set_revision(std::string(mcp::name_of(*directory.revision)));
   auto warn = [&](const char* code, std::string_view message) {
     v1::Warning& warning = *status.add_warnings();

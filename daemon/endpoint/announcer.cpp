@@ -34,7 +34,8 @@ Task<> Announcer::announce(const Visit& visit, const Interest& interest, Known& 
   });
   const Subscription on_resources =
       gateway_.on_resources_changed([&](const std::string& server, const supervisor::InstanceKey& instance) {
-        if (!serves(instance, visit) || gateway::View(*snapshots_.current(), visit.scope).server(server) == nullptr)
+        if (!serves(instance, visit) ||
+            gateway::View(*snapshots_.current(), visit.caller, visit.scope).server(server) == nullptr)
           return;
         known.resources.clear();
         is_stale = true;
@@ -49,7 +50,7 @@ Task<> Announcer::announce(const Visit& visit, const Interest& interest, Known& 
     const gateway::Snapshot& snapshot = *snapshots_.current();
     if (!snapshot.accounts.still_admits(visit.caller)) break;
     if (std::exchange(is_stale, false)) {
-      const Known was = std::exchange(known, gateway::View(snapshot, visit.scope).versions());
+      const Known was = std::exchange(known, gateway::View(snapshot, visit.caller, visit.scope).versions());
       tell_if(interest.tools && was.tools != known.tools, "notifications/tools/list_changed");
       tell_if(interest.prompts && was.prompts != known.prompts, "notifications/prompts/list_changed");
       tell_if(interest.resources && was.resources != known.resources, "notifications/resources/list_changed");

@@ -94,7 +94,7 @@ Task<> Endpoint::relay(http::Exchange& exchange, identity::Caller caller, std::s
 Task<> Endpoint::serve_mcp(Visit& visit) {
   http::Exchange& exchange = visit.exchange;
   const http::Request& request = exchange.request();
-  if (!visit.scope.empty() && gateway::View(*visit.snapshot, visit.scope).servers().empty())
+  if (!visit.scope.empty() && visit.view().servers().empty())
     co_return reject(exchange, 404, fmt::format("Not found: there is no server named '{}'", excerpt(visit.scope)));
 
   if (request.method == "POST") co_return co_await post(visit);

@@ -86,7 +86,7 @@ Task<> LegacyAdapter::initialize(Visit& visit, mcp::Message message) {
   auto id = co_await sessions_.create(visit.caller, std::move(record));
   if (!id)
     co_return reject(visit.exchange, 503, mcp::Reply::error(mcp::code::internal_error, id.error().text()), message.id);
-  const gateway::View view(*visit.snapshot, visit.scope);
+  const gateway::View view = visit.view();
   const json::Object result{{"protocolVersion", json::quote(mcp::name_of(revision))},
                             {"capabilities", capabilities_for(view, revision)},
                             {"serverInfo", mcp::hub_info()},
@@ -140,7 +140,7 @@ Task<> LegacyAdapter::open_stream(Visit& visit) {
   Finally forget([&] {
     if (session->stream == &visit.exchange) session->stream = nullptr;
   });
-  const json::Object offered = gateway::View(*visit.snapshot, visit.scope).capabilities();
+  const json::Object offered = visit.view().capabilities();
   const Interest interest{offered.has("tools"), offered.has("prompts"), offered.has("resources")};
   const std::stop_token stop = session->stream_stop.get_token();
   std::vector<Task<>> work;

@@ -61,30 +61,21 @@ LegacyCall::LegacyCall(Parts parts, const Visit& visit, Session& session, mcp::R
 }
 
 Task<gateway::Verdict> LegacyCall::run() {
-  bool has_asked = false;
   for (int rounds = 0;;) {
     gateway::Verdict verdict = co_await parts_.gateway.serve(call_);
     const mcp::Reply& reply = verdict.reply;
-    if (has_asked && verdict.outcome == gateway::Outcome::refused) {
-      co_return gateway::ended_by_hub(
-          call_, gateway::Outcome::unknown,
-          "The call was given up while it waited for an answer, because it may no longer be made. "
-          "What the server did before it asked is unknown.");
-    }
     if (reply.kind != mcp::Reply::input_required) co_return verdict;
-    has_asked = true;
-
     const Subscription in_flight = parts_.gateway.hold(call_.caller);
     auto ending = co_await gather_answers(reply);
     // Whatever was allowed before a wait for a person has to be allowed after it.
-    call_.snapshot = parts_.snapshots.current();
-    if (!ending && !call_.snapshot->accounts.still_admits(call_.caller))
-      ending = gateway::ended_by_hub(call_, gateway::Outcome::refused, "The call was given up: the token has ended.");
+    const auto snapshot = parts_.snapshots.current();
+    if (!ending && !snapshot->accounts.still_admits(call_.caller))
+      ending = {gateway::Outcome::refused, "the token has ended"};
     if (!ending && !reply.open_call && ++rounds == max_rounds)
-      ending = gateway::ended_by_hub(call_, gateway::Outcome::error, "The call was given up: the server keeps asking.");
+      ending = {gateway::Outcome::error, "the server keeps asking"};
     if (ending && reply.open_call) reply.open_call->abandon();
-    if (ending) co_return *ending;
-
+    if (ending) co_return co_await parts_.gateway.give_up(call_, ending->outcome, ending->why);
+    call_.snapshot = snapshot;
     call_.request.params.set("inputResponses", answers_.empty() ? "" : std::exchange(answers_, {}).text());
     call_.request.params.set("requestState", std::string(reply.body.get("requestState")));
     call_.request.input_errors = std::exchange(errors_, {});
@@ -92,7 +83,7 @@ Task<gateway::Verdict> LegacyCall::run() {
   }
 }
 
-Task<std::optional<gateway::Verdict>> LegacyCall::gather_answers(const mcp::Reply& reply) {
+Task<std::optional<LegacyCall::Ending>> LegacyCall::gather_answers(const mcp::Reply& reply) {
   const json::Object questions(reply.body.get("inputRequests"));
   withdraw_except(questions);
   for (const auto& question : questions.members()) {
@@ -115,14 +106,12 @@ Task<std::optional<gateway::Verdict>> LegacyCall::gather_answers(const mcp::Repl
   }
 
   using enum gateway::Outcome;
-  if (call_.channel.stop.stop_requested()) co_return gateway::ended_by_hub(call_, cancelled, "The call was cancelled.");
+  if (call_.channel.stop.stop_requested()) co_return Ending{cancelled, ""};
   // The server's side of the call expires at the same moment, and may be the first to tell.
   const bool in_time = Clock::now() + 20ms < deadline;
   if (is_enough() && in_time) co_return std::nullopt;
-  co_return gateway::ended_by_hub(
-      call_, unknown,
-      fmt::format("The call was given up, because {}. What the server did before it asked is unknown.",
-                  in_time ? "the hub is shutting down" : "its question was not answered within the input-timeout"));
+  co_return Ending{unknown,
+                   in_time ? "the hub is shutting down" : "its question was not answered within the input-timeout"};
 }
 
 void LegacyCall::ask(const std::string& key, std::string_view question) {

@@ -25,7 +25,12 @@ class LegacyCall {
   Task<gateway::Verdict> run();
 
  private:
-  Task<std::optional<gateway::Verdict>> gather_answers(const mcp::Reply& reply);
+  struct Ending {
+    gateway::Outcome outcome;
+    const char* why;
+  };
+
+  Task<std::optional<Ending>> gather_answers(const mcp::Reply& reply);
   void ask(const std::string& key, std::string_view question);
   void withdraw_except(const json::Object& questions);
   void tell(const mcp::Message& message) const;

@@ -93,7 +93,7 @@ Task<> ModernAdapter::post(Visit& visit, mcp::Message message) {
 
 Task<mcp::Reply> ModernAdapter::serve(const Visit& visit, mcp::Request request) {
   const std::string method = request.method;
-  if (method == "server/discover") co_return discover({*visit.snapshot, visit.scope});
+  if (method == "server/discover") co_return discover(visit.view());
   if (method == "resources/subscribe" || method == "tasks/list" || method == "tasks/result")
     co_return mcp::Reply::error(mcp::code::method_not_found, "Method not found: " + method);
   if (gateway::Tasks::is_about_one(method) && !mcp::has_extension(request.capabilities, mcp::extension::tasks))
@@ -123,7 +123,7 @@ Task<> ModernAdapter::listen(Visit& visit, std::string id, mcp::Request request)
         "Invalid params: notifications must be an object, with at most {} resourceSubscriptions", max_subscriptions);
     co_return reject(visit.exchange, 400, mcp::Reply::error(mcp::code::invalid_params, reason), id);
   }
-  const gateway::View view(*visit.snapshot, visit.scope);
+  const gateway::View view = visit.view();
   const json::Object offered = view.capabilities();
   auto wants = [&](const std::string& list) { return filter.get(list + "ListChanged") == "true" && offered.has(list); };
   const std::string meta = json::Object{{mcp::meta::subscription_id, id}}.text();

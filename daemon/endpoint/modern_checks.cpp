@@ -25,9 +25,9 @@ std::optional<mcp::Reply> check_header(const Visit& visit, std::string_view name
 }
 
 std::optional<mcp::Reply> check_parameters(const Visit& visit, const json::Object& params) {
-  const gateway::View view(*visit.snapshot, visit.scope);
+  const gateway::View view = visit.view();
   const auto route = view.find(gateway::Kind::tool, params.string("name"));
-  if (visit.is_bridged || !route || !view.shows(*route->server)) return std::nullopt;
+  if (visit.is_bridged || !route || !view.shows(*route)) return std::nullopt;
   for (const mcp::HeaderParameter& parameter : route->item->arguments().mirrored) {
     const auto sent = visit.header(to_lower(parameter.header));
     if (!parameter.agrees(sent, params.get("arguments")))

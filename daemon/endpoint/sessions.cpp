@@ -35,7 +35,7 @@ Task<Result<std::string>> Sessions::create(const identity::Caller& caller, store
   record.set_client(caller.client);
   record.set_last_used_ms(unix_millis());
   auto session = remember(caller, key_of(id), std::move(record));
-  session->known = gateway::View(*snapshots_.current(), session->record.scope()).versions();
+  session->known = gateway::View(*snapshots_.current(), caller, session->record.scope()).versions();
   if (auto saved = co_await save(*session); !saved) {
     forget(session);
     co_return fail(saved.error());

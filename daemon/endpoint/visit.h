@@ -21,6 +21,7 @@ struct Visit {
   std::optional<std::string_view> header(std::string_view name) const { return exchange.request().header(name); }
 
   bool accepts_stream() const;
+  gateway::View view() const { return {*snapshot, caller, scope}; }
 
   /// A call whose notifications go to this response, which then becomes a stream.
   gateway::Call make_call(mcp::Request request, std::stop_token stop) const;

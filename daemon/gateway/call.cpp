@@ -1,11 +1,13 @@
 #include "daemon/gateway/call.h"
 
+#include <fmt/format.h>
 #include <array>
 
 namespace mcphub::gateway {
 
 std::string_view name_of(Outcome outcome) {
-  constexpr std::array<std::string_view, 5> names{"ok", "error", "refused", "cancelled", "unknown"};
+  constexpr std::array<std::string_view, 7> names{"ok",        "error",     "refused", "pending",
+                                                  "duplicate", "cancelled", "unknown"};
   return names.at(std::to_underlying(outcome));
 }
 
@@ -19,6 +21,33 @@ Verdict ended_by_hub(const Call& call, Outcome outcome, std::string_view explana
     return {outcome, mcp::Reply::error(mcp::code::internal_error, explanation, details)};
   const std::string text = json::Object{{"type", R"("text")"}, {"text", json::quote(explanation)}}.text();
   return {outcome, {mcp::Reply::complete, {{"content", json::array({text})}, {"isError", "true"}, {"_meta", details}}}};
+}
+
+Verdict refusal(const Call& call, std::string_view why) {
+  return ended_by_hub(call, Outcome::refused, fmt::format("The call was refused: {}", why));
+}
+
+Verdict refusal(const Call& call, const Error& error) {
+  return refusal(call, fmt::format("{}. It was not sent.", error.text()));
+}
+
+policy::Attempt Call::attempt() const {
+  policy::Attempt attempt = view().attempt(route, own_uri);
+  // A task's arguments were judged when it was made, and are no longer known.
+  if (!task_session) attempt.arguments = arguments();
+  return attempt;
+}
+
+std::string_view Call::arguments() const {
+  return request.params.has("arguments") ? request.params.get("arguments") : "{}";
+}
+
+std::string Call::subject() const {
+  return route.item != nullptr ? route.item->public_name : shown_uri;
+}
+
+bool Call::is_a_use() const {
+  return request.method == "tools/call" || request.method == "prompts/get" || request.method == "resources/read";
 }
 
 }  // namespace mcphub::gateway

@@ -1,9 +1,37 @@
 #pragma once
 
 #include "common/mcp/call.h"
+#include "daemon/audit/record.h"
 #include "daemon/gateway/view.h"
+#include "daemon/policy/once.h"
+#include "daemon/policy/redactor.h"
 
 namespace mcphub::gateway {
+
+/// What the gateway keeps of a call from one round to the next: here, or where the host holds it, in the sealed state.
+struct Course {
+  std::string id;
+  TimePoint began;
+  bool is_recorded = false;
+  /// The server has had it.
+  bool sent = false;
+  std::string approver;
+  /// Its once-only records, once they are written.
+  std::vector<std::string> once_keys;
+
+  /// The rest lasts only as long as the `Call`.
+  audit::Record record;
+  bool is_drafted = false;                   ///< Since the call was last judged.
+  std::optional<policy::Redactor> redactor;  ///< For the record.
+  std::string consent;                       ///< What the approver said always for.
+  std::vector<policy::OnceKey> wanted_keys;
+  Subscription turn;
+  Subscription running;
+  std::optional<TimePoint> waiting_since;
+  /// The progress that the hub reported while the call waited.
+  double progress = 0;
+  bool is_channel_guarded = false;
+};
 
 /// One request on its way through the gateway.
 struct Call {
@@ -19,7 +47,20 @@ struct Call {
   /// Narrows a combined view to one server, whose names stay the combined ones.
   std::string only_server;
 
-  View view() const { return {*snapshot, scope, only_server}; }
+  /// The caller's own word on an approval, or that there is a terminal to ask them at.
+  std::string choice;
+  bool at_terminal = false;
+
+  View view() const { return {*snapshot, caller, scope, only_server}; }
+  /// What the rules judge. The call has been resolved.
+  policy::Attempt attempt() const;
+  /// `{}` if there are none.
+  std::string_view arguments() const;
+  /// The tool's or prompt's name, or the URI, as the host knows it.
+  std::string subject() const;
+  /// Whether it calls a tool, gets a prompt or reads a resource. Only these can be approved, and only these are
+  /// limited.
+  bool is_a_use() const;
 
   /// The rest is set by the gateway.
   Route route;
@@ -31,11 +72,17 @@ struct Call {
   std::string own_uri;
   /// Where it is a task: the session of the instance that has it.
   std::optional<std::string> task_session;
-  /// Set if it continues a call that asked the host something.
+  /// Set if it continues a call whose server asked the host something.
   std::optional<store::v1::RequestState> resumed;
+  /// Set instead if it was the hub that asked, for an approval: the host's `inputResponses`.
+  std::optional<std::string> approval_answers;
+  std::optional<policy::Decision> decision;
+  Course course;
+  /// What the instance that answered was started with.
+  std::shared_ptr<const supervisor::ServerSpec> given;
 };
 
-enum class Outcome { ok, error, refused, cancelled, unknown };
+enum class Outcome { ok, error, refused, pending, duplicate, cancelled, unknown };
 std::string_view name_of(Outcome outcome);
 
 /// How a call ended, and what its host is told.
@@ -45,6 +92,8 @@ struct Verdict {
   /// Of `resources/subscribe`: updates go to the call's `notify_later` while this is held. It comes with a failure
   /// too, if the server may yet accept.
   Subscription subscription;
+  /// Of a failure on the way to the server: it cannot have arrived.
+  bool unsent = false;
 };
 
 /// A JSON-RPC error: the request itself is at fault.
@@ -52,5 +101,11 @@ Verdict protocol_error(int code, std::string_view message, std::string_view data
 
 /// The hub ends the call itself. For a tool that is a result with `isError`, which a model gets to read.
 Verdict ended_by_hub(const Call& call, Outcome outcome, std::string_view explanation);
+
+/// A guard refuses the call. `why` is a sentence without its capital.
+Verdict refusal(const Call& call, std::string_view why);
+
+/// A guard that cannot run refuses the call too.
+Verdict refusal(const Call& call, const Error& error);
 
 }  // namespace mcphub::gateway

@@ -11,7 +11,7 @@ namespace {
 std::string binding_of(const Call& call) {
   return sha256(json::array({json::quote(call.caller.user), json::quote(call.caller.client),
                              json::quote(call.request.method), json::quote(call.route.server->spec->record.id()),
-                             call.own_subject, json::canonical(call.request.params.get("arguments"))}));
+                             call.own_subject, json::canonical(call.arguments())}));
 }
 
 Verdict bad_state(std::string_view why) {
@@ -37,6 +37,7 @@ Task<Result<>> Continuations::load() {
 
 Task<std::optional<Verdict>> Continuations::resume(Call& call) {
   call.resumed.reset();
+  call.approval_answers.reset();
   const std::string given = call.request.params.take("requestState");
   if (given.empty() || given == "null") co_return std::nullopt;
   const auto plain = unseal(key_, decode_base64(json::as_string(given).value_or("")).value_or(""), binding_of(call));
@@ -50,8 +51,18 @@ Task<std::optional<Verdict>> Continuations::resume(Call& call) {
       co_await store_.commit({.conditions = {{key, store::absent}}, .puts = {{key, "", left + 1min}}, .synced = false});
   if (!spent && spent.error().code == ErrorCode::conflict) co_return bad_state("was used before");
   if (!spent) co_return ended_by_hub(call, Outcome::error, "The answers were not passed on: " + spent.error().text());
-  call.request.params.set("requestState", state.server_state());
-  call.resumed = std::move(state);
+  Course& course = call.course;
+  course.id = state.call();
+  course.is_recorded = true;
+  course.sent = state.sent();
+  course.approver = state.approver();
+  course.once_keys.assign(state.once_keys().begin(), state.once_keys().end());
+  if (state.sent()) {
+    call.request.params.set("requestState", state.server_state());
+    call.resumed = std::move(state);
+  } else {
+    call.approval_answers = call.request.params.take("inputResponses");
+  }
   co_return std::nullopt;
 }
 
@@ -62,6 +73,10 @@ void Continuations::suspend(const Call& call, mcp::Reply& reply) const {
   state.set_began_ms(call.resumed ? call.resumed->began_ms() : unix_millis());
   state.set_expires_ms(
       std::min(unix_millis() + settings.input_timeout.count(), state.began_ms() + settings.max_time.count()));
+  state.set_call(call.course.id);
+  state.set_sent(call.course.sent);
+  state.set_approver(call.course.approver);
+  state.mutable_once_keys()->Assign(call.course.once_keys.begin(), call.course.once_keys.end());
   state.set_server_state(std::string(reply.body.get("requestState")));
   reply.body.set("requestState", json::quote(base64(seal(key_, state.SerializeAsString(), binding_of(call)))));
   reply.answer_within = Duration(state.expires_ms() - unix_millis());

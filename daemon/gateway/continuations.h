@@ -13,7 +13,7 @@ class Continuations {
   /// Reads the key, or makes it.
   Task<Result<>> load();
 
-  /// If the request has a state, spends it and puts the server's own in its place.
+  /// If the request has a state, spends it, takes up the call's course, and puts the server's own state in its place.
   Task<std::optional<Verdict>> resume(Call& call);
 
   /// Puts the hub's state into a reply that asks for input.

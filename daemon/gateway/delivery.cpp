@@ -55,7 +55,11 @@ Task<Result<supervisor::Lease>> acquire(supervisor::Supervisor& supervisor, cons
 }
 
 Verdict verdict_of(const Call& call, upstream::Answer answer) {
-  if (!answer) return failed(call, answer.error());
+  if (!answer) {
+    Verdict verdict = failed(call, answer.error());
+    verdict.unsent = !answer.error().sent && !call.resumed;
+    return verdict;
+  }
   if (answer->kind == mcp::Reply::input_required) {
     if (json::members(answer->body.get("inputRequests")).size() > mcp::max_questions)
       return failed(call,
@@ -71,6 +75,7 @@ Verdict verdict_of(const Call& call, upstream::Answer answer) {
 
 Task<Verdict> send(supervisor::Supervisor& supervisor, Call& call) {
   mcp::Request& request = call.request;
+  if (!call.resumed) request.input_errors = {};
   if (!call.route.server->spec->offers_roots()) {
     if (json::Object declared(request.capabilities); !declared.take("roots").empty())
       request.capabilities = declared.text();
@@ -81,7 +86,8 @@ Task<Verdict> send(supervisor::Supervisor& supervisor, Call& call) {
 
   for (int sends = 1;; ++sends) {
     auto lease = co_await acquire(supervisor, call, call.channel.stop);
-    if (!lease) co_return failed(call, {lease.error(), false});
+    if (!lease) co_return verdict_of(call, std::unexpected(upstream::Failure{lease.error(), false}));
+    call.given = lease->spec();
     auto answer = co_await lease->call(request, call.channel);
     if (answer || answer.error().sent || answer.error().error.code != ErrorCode::unavailable || sends == max_sends)
       co_return verdict_of(call, std::move(answer));

@@ -6,6 +6,7 @@
 #include "common/mcp/downgrade.h"
 #include "common/mcp/naming.h"
 #include "common/mcp/uris.h"
+#include "daemon/policy/risk.h"
 
 namespace mcphub::gateway {
 namespace {
@@ -22,6 +23,8 @@ Items read_items(std::string_view server, const google::protobuf::RepeatedPtrFie
                                      excerpt(other->second)));
       continue;
     }
+    item.is_tool = noun == "tool";
+    if (item.is_tool) item.risk = policy::classify(item.name, entry.json()).risk;
     json::Object definition(entry.json());
     item.quoted_name = definition.get("name");
     definition.set("name", json::quote(item.public_name));
@@ -39,17 +42,12 @@ Items read_items(std::string_view server, const google::protobuf::RepeatedPtrFie
 
 }  // namespace
 
-std::string Item::own_definition() const {
-  json::Object own(definition);
-  own.set("name", quoted_name);
-  return own.text();
-}
-
 const Item::Arguments& Item::arguments() const {
   if (!built_arguments) {
     const std::string_view schema = json::get(definition, "inputSchema");
     built_arguments = std::make_unique<Arguments>(
-        mcp::SchemaKeys(schema), mcp::find_header_parameters(schema).value_or(std::vector<mcp::HeaderParameter>()));
+        mcp::SchemaKeys(schema), mcp::find_header_parameters(schema).value_or(std::vector<mcp::HeaderParameter>()),
+        policy::Schema(schema));
   }
   return *built_arguments;
 }

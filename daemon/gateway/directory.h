@@ -5,6 +5,8 @@
 #include "common/mcp/headers.h"
 #include "common/mcp/lookalike.h"
 #include "common/mcp/protocol.h"
+#include "common/mcp/risk.h"
+#include "daemon/policy/schema.h"
 #include "mcphub/store/v1/records.pb.h"
 
 namespace mcphub::gateway {
@@ -16,14 +18,14 @@ struct Item {
   std::string quoted_name;  ///< As the server wrote it.
   std::string definition;   ///< Under its public name.
   bool names_resource = false;
-
-  /// The definition under the server's own name.
-  std::string own_definition() const;
+  bool is_tool = false;
+  mcp::Risk risk = mcp::Risk::read;  ///< As the hub finds it, before any override.
 
   /// What a tool's input schema says of its arguments.
   struct Arguments {
     mcp::SchemaKeys keys;
     std::vector<mcp::HeaderParameter> mirrored;
+    policy::Schema schema;
   };
   /// Built when the tool is first called. Event-loop thread only.
   const Arguments& arguments() const;

@@ -2,10 +2,14 @@
 
 #include <fmt/format.h>
 #include <deque>
+#include "common/base/crypto.h"
 #include "common/base/log.h"
 #include "daemon/gateway/delivery.h"
+#include "daemon/gateway/guards.h"
 #include "daemon/gateway/lists.h"
+#include "daemon/gateway/masking.h"
 #include "daemon/gateway/presentation.h"
+#include "daemon/gateway/recording.h"
 #include "daemon/gateway/routing.h"
 
 namespace mcphub::gateway {
@@ -13,13 +17,24 @@ namespace {
 
 constexpr size_t tasks_a_page = 50;
 
-void record(const Call& call, const Verdict& verdict, TimePoint began) {
-  log::debug("call", {{"user", call.caller.user},
-                      {"client", call.caller.client},
-                      {"method", std::string_view(call.request.method).substr(0, 64)},
-                      {"tool", call.route.item != nullptr ? std::string_view(call.route.item->public_name) : ""},
-                      {"outcome", name_of(verdict.outcome)},
-                      {"ms", std::chrono::duration_cast<Duration>(Clock::now() - began).count()}});
+/// Lists, and methods that the hub does not know, leave no record.
+bool is_audited(const Call& call) {
+  const std::string& method = call.request.method;
+  return call.is_a_use() || method == "resources/subscribe" || method == "completion/complete" ||
+         Tasks::is_about_one(method);
+}
+
+bool only_reads(const Call& call) {
+  if (call.task_session) return call.request.method == "tasks/get" || call.request.method == "tasks/result";
+  return call.attempt().risk == mcp::Risk::read;
+}
+
+Verdict given_up(const Call& call, Outcome outcome, std::string_view why) {
+  if (outcome == Outcome::cancelled) return ended_by_hub(call, outcome, "The call was cancelled.");
+  if (!call.course.sent) return refusal(call, fmt::format("it was not approved, because {}.", why));
+  return ended_by_hub(
+      call, outcome == Outcome::refused ? Outcome::unknown : outcome,
+      fmt::format("The call was given up, because {}. What the server did before it asked is unknown.", why));
 }
 
 Task<> keep_if_found(Task<Verdict> lookup, std::string& task) {
@@ -40,12 +55,19 @@ Task<> Gateway::stop() {
 }
 
 Task<Verdict> Gateway::serve(Call& call) {
-  const TimePoint began = Clock::now();
   const Subscription in_flight = hold(call.caller);
   call.request.user = call.caller.user;
+  if (!is_audited(call)) co_return co_await run(call);
+  if (call.course.id.empty()) call.course = {.id = hex(random_bytes(6)), .began = Clock::now()};
   Verdict verdict = co_await run(call);
-  record(call, verdict, began);
-  co_return verdict;
+  if (call.course.sent && verdict.outcome == Outcome::refused)
+    verdict = given_up(call, Outcome::unknown, "it may no longer be made");
+  if (!call.course.is_drafted) co_await draft_record(call);
+  co_return co_await conclude(call, std::move(verdict));
+}
+
+Task<Verdict> Gateway::give_up(Call& call, Outcome outcome, std::string why) {
+  co_return co_await conclude(call, given_up(call, outcome, why));
 }
 
 Task<Verdict> Gateway::run(Call& call) {
@@ -53,21 +75,88 @@ Task<Verdict> Gateway::run(Call& call) {
   if (auto list = list_stored(call, claims_)) co_return std::move(*list);
   if (method == "resources/list" || method == "tasks/list") {
     if (auto refusal = admit(call)) co_return *refusal;
-    co_return co_await (method == "tasks/list" ? list_tasks(call) : list_resources(call, supervisor_, claims_));
+    co_return co_await (method == "tasks/list" ? list_tasks(call)
+                                               : list_resources(call, snapshots_, supervisor_, claims_));
   }
 
-  if (auto refusal = Tasks::is_about_one(method) ? co_await tasks_.resolve(call) : resolve(call, claims_))
-    co_return *refusal;
-  if (auto refusal = authorize(call)) co_return *refusal;
-  if (auto refusal = validate(call)) co_return *refusal;
+  if (auto refusal = co_await judge(call)) co_return *refusal;
   if (auto refusal = co_await continuations_.resume(call)) co_return *refusal;
   if (auto refusal = admit(call)) co_return *refusal;
+  if (auto answer = co_await clear(call)) co_return std::move(*answer);
   if (auto empty = complete_without_server(call)) co_return *empty;
+  if (auto refusal = check_limits(call, limits_, true)) co_return *refusal;
+  if (auto refusal = co_await repeats_.begin(call)) co_return *refusal;
+  co_await draft_record(call);
+  if (!only_reads(call)) {
+    if (auto recorded = co_await audit_.append(intent_record(call)); !recorded)
+      co_return refusal(call, recorded.error());
+  }
   if (method == "resources/subscribe") co_return co_await subscriptions_.subscribe(call);
+  co_return co_await deliver(call);
+}
 
+/// Everything that follows from the call and its snapshot alone.
+Task<std::optional<Verdict>> Gateway::judge(Call& call) {
+  call.route = {};
+  call.decision.reset();
+  call.course.is_drafted = false;
+  if (!call.snapshot->accounts.still_admits(call.caller)) co_return refusal(call, "its token has ended.");
+  if (auto refusal = Tasks::is_about_one(call.request.method) ? co_await tasks_.resolve(call) : resolve(call, claims_))
+    co_return refusal;
+  if (auto refusal = conceal(call)) co_return refusal;
+  if (auto refusal = co_await validate(call)) co_return refusal;
+  co_return authorize(call);
+}
+
+/// The phases that may wait. Whatever was allowed before a wait has to be allowed after it.
+Task<std::optional<Verdict>> Gateway::clear(Call& call) {
+  for (;;) {
+    auto answer = co_await repeats_.notice(call);
+    if (!answer) answer = check_limits(call, limits_, false);
+    if (!answer) answer = co_await approval_.require(call);
+    if (answer && answer->outcome != Outcome::duplicate) {
+      if (answer->reply.kind == mcp::Reply::input_required) continuations_.suspend(call, answer->reply);
+      co_return answer;
+    }
+    if (call.snapshot == snapshots_.current() && call.snapshot->accounts.still_admits(call.caller)) {
+      if (!answer) co_return answer;
+      co_await mask_reply(call, answer->reply);
+      put_in_hosts_terms(call, *answer, claims_);
+      co_return answer;
+    }
+    call.snapshot = snapshots_.current();
+    if (auto refusal = co_await judge(call)) co_return refusal;
+  }
+}
+
+Task<Verdict> Gateway::deliver(Call& call) {
+  guard_channel(call, snapshots_);
   Verdict verdict = co_await send(supervisor_, call);
-  co_await present(call, verdict);
+  call.course.sent = call.course.sent || !verdict.unsent;
+  if (auto published = co_await tasks_.publish(call, verdict.reply); !published)
+    verdict = verdict_of(call, std::unexpected(upstream::Failure{published.error()}));
+  co_await mask_reply(call, verdict.reply);
+  co_await repeats_.settle(call, verdict);
+  put_in_hosts_terms(call, verdict, claims_);
+  if (verdict.reply.kind == mcp::Reply::input_required) continuations_.suspend(call, verdict.reply);
   co_return verdict;
+}
+
+/// The one exit. No server's words leave before the log has a record of their call.
+Task<Verdict> Gateway::conclude(Call& call, Verdict verdict) {
+  if (verdict.reply.kind != mcp::Reply::input_required) co_await repeats_.settle(call, verdict);
+  const bool has_intent = call.course.sent && call.course.is_recorded;
+  const auto recorded = co_await audit_.append(outcome_record(call, verdict));
+  log::debug("call", {{"user", call.caller.user},
+                      {"client", call.caller.client},
+                      {"method", call.request.method},
+                      {"tool", call.course.record.tool()},
+                      {"outcome", name_of(verdict.outcome)},
+                      {"ms", std::chrono::duration_cast<Duration>(Clock::now() - call.course.began).count()}});
+  const bool is_hubs_own = verdict.outcome == Outcome::refused || verdict.outcome == Outcome::cancelled;
+  if (recorded || has_intent || is_hubs_own) co_return verdict;
+  if (verdict.reply.open_call) verdict.reply.open_call->abandon();
+  co_return refusal(call, fmt::format("{}, so no result can be given.", recorded.error().text()));
 }
 
 std::optional<Verdict> Gateway::admit(const Call& call) const {
@@ -79,13 +168,6 @@ std::optional<Verdict> Gateway::admit(const Call& call) const {
       fmt::format(
           "The call was refused: this client has too many calls in flight (max-calls is {}). Wait for one to end.",
           call.snapshot->settings.max_calls));
-}
-
-Task<> Gateway::present(const Call& call, Verdict& verdict) {
-  if (auto published = co_await tasks_.publish(call, verdict.reply); !published)
-    verdict = verdict_of(call, std::unexpected(upstream::Failure{published.error()}));
-  put_in_hosts_terms(call, verdict, claims_);
-  if (verdict.reply.kind == mcp::Reply::input_required) continuations_.suspend(call, verdict.reply);
 }
 
 /// Each task is looked up as if its caller had asked for it, so the list can show nothing more than that would.
@@ -124,6 +206,7 @@ Subscription Gateway::hold(const identity::Caller& caller) {
 
 Task<> Gateway::drain(TimePoint deadline) {
   draining_ = true;
+  approval_.close();
 
   while (!in_flight_.empty() && co_await quiet_.wait(deadline)) {
   }

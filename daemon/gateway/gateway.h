@@ -1,21 +1,29 @@
 #pragma once
 
 #include <map>
+#include "daemon/audit/log.h"
+#include "daemon/gateway/approval.h"
 #include "daemon/gateway/continuations.h"
+#include "daemon/gateway/repeats.h"
 #include "daemon/gateway/subscriptions.h"
 #include "daemon/gateway/tasks.h"
+#include "daemon/policy/limits.h"
 
 namespace mcphub::gateway {
 
 /// The one request path, for hosts and the admin API alike. Event-loop thread only.
 class Gateway {
  public:
-  Gateway(store::Store& store, Snapshots& snapshots, supervisor::Supervisor& supervisor)
-      : supervisor_(supervisor),
+  Gateway(store::Store& store, Snapshots& snapshots, supervisor::Supervisor& supervisor, audit::Log& audit)
+      : snapshots_(snapshots),
+        supervisor_(supervisor),
+        audit_(audit),
         claims_(store, snapshots),
         continuations_(store),
         tasks_(store),
-        subscriptions_(snapshots, supervisor, claims_) {}
+        subscriptions_(snapshots, supervisor, claims_),
+        approval_(store, snapshots),
+        repeats_(store) {}
 
   /// Must come first, and `stop` last whatever comes of it.
   Task<Result<>> start();
@@ -23,6 +31,13 @@ class Gateway {
 
   /// The request is left as the host wrote it, but for its `requestState`, so that it can be served again with answers.
   Task<Verdict> serve(Call& call);
+
+  /// Ends a call whose host was asked something and will not go on. `why` follows "because".
+  Task<Verdict> give_up(Call& call, Outcome outcome, std::string why);
+
+  const Claims& claims() const { return claims_; }
+  policy::Approvals& approvals() { return approval_.queue; }
+  policy::OnceRecords& once_records() { return repeats_.records; }
 
   /// Reports that a server has other resources now, for those whom that instance serves.
   [[nodiscard]] Subscription on_resources_changed(
@@ -42,15 +57,24 @@ class Gateway {
 
  private:
   Task<Verdict> run(Call& call);
+  Task<std::optional<Verdict>> judge(Call& call);
+  Task<std::optional<Verdict>> clear(Call& call);
+  Task<Verdict> deliver(Call& call);
+  Task<Verdict> conclude(Call& call, Verdict verdict);
   std::optional<Verdict> admit(const Call& call) const;
-  Task<> present(const Call& call, Verdict& verdict);
+
   Task<Verdict> list_tasks(const Call& call);
 
+  Snapshots& snapshots_;
   supervisor::Supervisor& supervisor_;
+  audit::Log& audit_;
   Claims claims_;
   Continuations continuations_;
   Tasks tasks_;
   Subscriptions subscriptions_;
+  Approval approval_;
+  Repeats repeats_;
+  policy::Limits limits_;
   std::map<std::pair<std::string, std::string>, size_t> in_flight_;  ///< By user and client.
   bool draining_ = false;
   Signal quiet_;

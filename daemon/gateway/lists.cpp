@@ -6,6 +6,7 @@
 #include "common/mcp/json_check.h"
 #include "common/mcp/schema_shape.h"
 #include "daemon/gateway/delivery.h"
+#include "daemon/gateway/masking.h"
 
 namespace mcphub::gateway {
 namespace {
@@ -29,13 +30,16 @@ mcp::Reply list_items(const View& view, Kind kind, Claims& claims) {
   bool portable = true;
   for (const auto& [server, item] : view.items(kind)) {
     portable = portable && server->directory->portable;
-    if (!view.is_combined()) {
-      add_element(array, item->own_definition());
-    } else if (item->names_resource) {
-      add_element(array, published(*server, item->definition, claims));
-    } else {
+    const bool hides_schema = kind == Kind::tool && view.hides_output_schema({server, item});
+    if (view.is_combined() && !item->names_resource && !hides_schema) {
       add_element(array, item->definition);
+      continue;
     }
+    json::Object definition(item->definition);
+    if (hides_schema) definition.take("outputSchema");
+    if (!view.is_combined()) definition.set("name", item->quoted_name);
+    if (view.is_combined()) claims.publish(*server, definition);
+    add_element(array, definition.text());
   }
   mcp::Reply reply = listing(kind == Kind::tool ? "tools" : "prompts", std::move(array += ']'));
   reply.portable = portable;
@@ -45,8 +49,10 @@ mcp::Reply list_items(const View& view, Kind kind, Claims& claims) {
 mcp::Reply list_templates(const View& view, Claims& claims) {
   std::string array = "[";
   for (const Server* server : view.servers()) {
-    for (const std::string& definition : server->directory->templates)
-      add_element(array, view.is_combined() ? published(*server, definition, claims) : definition);
+    for (const std::string& definition : server->directory->templates) {
+      if (view.shows({server}, json::as_string(json::get(definition, "uriTemplate")).value_or("")))
+        add_element(array, view.is_combined() ? published(*server, definition, claims) : definition);
+    }
   }
   return listing("resourceTemplates", std::move(array += ']'));
 }
@@ -59,6 +65,15 @@ struct Page {
 
 Task<> fetch_page(supervisor::Supervisor& supervisor, Page& page) {
   page.verdict = co_await send(supervisor, page.call);
+}
+
+void keep_shown(const View& view, const Server& server, json::Object& page) {
+  std::string shown = "[";
+  for (const std::string_view resource : json::elements(page.get("resources"))) {
+    if (view.shows({&server}, json::as_string(json::get(resource, "uri")).value_or(""))) add_element(shown, resource);
+  }
+  if (page.has("resources")) page.set("resources", shown += ']');
+  redactor_for(view, server).message(page);
 }
 
 bool is_ready(const supervisor::Supervisor& supervisor, const Call& call) {
@@ -82,7 +97,8 @@ std::optional<Verdict> list_stored(const Call& call, Claims& claims) {
   return Verdict{Outcome::ok, list_items(call.view(), method == "tools/list" ? Kind::tool : Kind::prompt, claims)};
 }
 
-Task<Verdict> list_resources(const Call& call, supervisor::Supervisor& supervisor, Claims& claims) {
+Task<Verdict> list_resources(const Call& call, const Snapshots& snapshots, supervisor::Supervisor& supervisor,
+                             Claims& claims) {
   // The hub's cursor holds the cursor of each server that has more.
   const std::string given = call.request.params.string("cursor");
   const std::string cursors = decode_base64(given).value_or("");
@@ -99,13 +115,15 @@ Task<Verdict> list_resources(const Call& call, supervisor::Supervisor& superviso
   std::vector<Task<>> fetches;
   for (const Server* server : view.servers()) {
     const std::string_view cursor = json::get(cursors, server->name());
-    if (!server->directory->has_resources || (!given.empty() && !json::is_string(cursor))) continue;
+    if (!server->directory->has_resources || !view.shows(Route{server}) || (!given.empty() && !json::is_string(cursor)))
+      continue;
     Call& part = pages.emplace_back(call).call;
     part.route = {server};
     part.subject_key = "cursor";
     part.own_subject = cursor;
     part.request.progress_token.clear();
     part.channel.stop = give_up.get_token();
+    guard_channel(part, snapshots);
     fetches.push_back(fetch_page(supervisor, pages.back()));
   }
   co_await run_all(std::move(fetches));
@@ -115,6 +133,7 @@ Task<Verdict> list_resources(const Call& call, supervisor::Supervisor& superviso
   json::Object next;
   for (auto& [part, verdict] : pages) {
     const Server& server = *part.route.server;
+    keep_shown(view, server, verdict.reply.body);
     if (verdict.reply.kind != mcp::Reply::complete) {
       if (!view.is_combined() && verdict.reply.kind == mcp::Reply::failed) co_return verdict;
       if (server.spec->record.stopped()) continue;

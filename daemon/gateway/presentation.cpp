@@ -7,10 +7,6 @@
 namespace mcphub::gateway {
 namespace {
 
-Verdict no_suggestions() {
-  return {Outcome::ok, {.body = {{"completion", R"({"values":[]})"}}}};
-}
-
 void publish_uris(const Call& call, json::Object& body, Claims& claims) {
   const Server& server = *call.route.server;
   if (call.own_uri.empty()) return claims.publish(server, body);
@@ -22,6 +18,10 @@ void publish_uris(const Call& call, json::Object& body, Claims& claims) {
 }
 
 }  // namespace
+
+Verdict no_suggestions() {
+  return {Outcome::ok, {.body = {{"completion", R"({"values":[]})"}}}};
+}
 
 std::optional<Verdict> complete_without_server(const Call& call) {
   const Directory& directory = *call.route.server->directory;

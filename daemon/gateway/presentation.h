@@ -9,6 +9,8 @@ namespace mcphub::gateway {
 /// other users.
 void put_in_hosts_terms(const Call& call, Verdict& verdict, Claims& claims);
 
+Verdict no_suggestions();
+
 /// No suggestions, if the call asks for some of a server that has none.
 std::optional<Verdict> complete_without_server(const Call& call);
 

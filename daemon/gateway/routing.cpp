@@ -76,29 +76,12 @@ std::optional<Verdict> resolve(Call& call, const Claims& claims) {
   return protocol_error(mcp::code::method_not_found, "Method not found: " + excerpt(request.method));
 }
 
-std::optional<Verdict> authorize(const Call& call) {
-  if (call.route.server == nullptr || !call.view().shows(*call.route.server)) return no_such_subject(call);
-  return std::nullopt;
-}
-
-std::optional<Verdict> validate(Call& call) {
-  json::Object& params = call.request.params;
-  for (std::string_view key : {"arguments", "inputResponses"}) {
-    if (params.get(key) == "null") params.take(key);
-    if (params.has(key) && !json::is_object(params.get(key)))
-      return malformed(fmt::format("{} must be an object", key));
-  }
-  if (call.request.method != "tools/call") return std::nullopt;
-
-  const Item::Arguments& known = call.route.item->arguments();
-  if (auto lookalike = known.keys.judge(params.get("arguments")))
-    return ended_by_hub(call, Outcome::refused, "The call was refused: " + *lookalike + ".");
-  call.request.mirrored.clear();
-  for (const mcp::HeaderParameter& parameter : known.mirrored) {
-    if (auto value = parameter.value_in(params.get("arguments")))
-      call.request.mirrored.emplace_back(parameter.header, std::move(*value));
-  }
-  return std::nullopt;
+std::optional<Verdict> conceal(Call& call) {
+  if (call.route.server == nullptr) return no_such_subject(call);
+  policy::Decision outlook = View::decide(*call.route.server, call.view().attempt(call.route, call.own_uri));
+  if (outlook.effect != policy::Decision::deny) return std::nullopt;
+  call.decision = std::move(outlook);
+  return no_such_subject(call);
 }
 
 }  // namespace mcphub::gateway

@@ -95,6 +95,29 @@ void give_secrets(const Snapshot& snapshot, const identity::Vault& vault, Server
   server.spec = std::move(spec);
 }
 
+Result<> read_rules(const std::vector<store::Entry>& entries, const Snapshot& previous, Snapshot& snapshot) {
+  for (const store::Entry& entry : entries) {
+    if (!entry.key.starts_with(key::rules)) continue;
+    const std::string id = entry.key.substr(key::rules.size());
+    Snapshot::StoredRule known = previous.rules.contains(id) ? previous.rules.at(id) : Snapshot::StoredRule();
+    if (known.version != entry.version) {
+      auto stored = store::decode<store::v1::StoredRule>(entry);
+      auto rule = stored ? policy::Rule::compile(std::move(*stored)) : fail(stored.error());
+      if (!rule) return fail(rule.error().within("the rule " + id + " cannot be read"));
+      known = {std::make_shared<policy::Rule>(std::move(*rule)), entry.version};
+    }
+    const int64_t expires = known.rule->stored.expires_ms();
+    if (expires == 0 || expires > unix_millis()) snapshot.rules[id] = std::move(known);
+  }
+  for (auto& [name, server] : snapshot.servers) {
+    server.rules.clear();
+    for (const auto& [id, known] : snapshot.rules) {
+      if (known.rule->may_concern(name)) server.rules.push_back(known.rule.get());
+    }
+  }
+  return {};
+}
+
 void build_routes(Snapshot& snapshot) {
   for (const auto& [name, server] : snapshot.servers) {
     for (const Item& tool : server.directory->tools.all)
@@ -124,14 +147,34 @@ Task<Result<std::shared_ptr<const Snapshot>>> load_snapshot(store::Store& store,
     if (!updated) co_return fail(updated.error());
     give_secrets(*snapshot, vault, server);
   }
-  co_await run_blocking([&] { build_routes(*snapshot); });
+  auto read = co_await offload([&] {
+    build_routes(*snapshot);
+    return read_rules(*entries, *previous, *snapshot);
+  });
+  if (!read) co_return fail(read.error());
   co_return snapshot;
+}
+
+mcp::Risk Server::risk_of(const Item& item) const {
+  const auto set = spec->settings.risks.find(item.name);
+  return item.is_tool && set != spec->settings.risks.end() ? set->second : item.risk;
+}
+
+/// The store does not report that a rule has expired, and hosts are to hear that their lists have changed.
+void Snapshots::await_expiry() {
+  int64_t first = INT64_MAX;
+  for (const auto& [id, known] : current_->rules) {
+    if (known.rule->stored.expires_ms() != 0) first = std::min(first, known.rule->stored.expires_ms());
+  }
+  if (first == INT64_MAX) return expiry_.cancel();
+  expiry_.set(Clock::now() + Duration(first - unix_millis() + 1), [this] { note_change(); });
 }
 
 Task<Result<>> Snapshots::start() {
   auto snapshot = co_await load_snapshot(store_, vault_, current_);
   if (!snapshot) co_return fail(snapshot.error());
   current_ = std::move(*snapshot);
+  await_expiry();
   watch_ = store_.watch(key::config, [this](const std::string&) { note_change(); });
   co_return Result<>();
 }
@@ -140,6 +183,7 @@ Task<> Snapshots::stop() {
   watch_.reset();
   while (building_) co_await built_.wait();
   retry_.cancel();
+  expiry_.cancel();
 }
 
 void Snapshots::note_change() {
@@ -153,6 +197,7 @@ Task<> Snapshots::rebuild() {
     auto snapshot = co_await load_snapshot(store_, vault_, current_);
     if (snapshot) {
       current_ = std::move(*snapshot);
+      await_expiry();
       listeners_.notify(*current_);
     } else if (changes < changes_) {
       continue;  // It may have read across that newer change.

@@ -7,6 +7,7 @@
 #include "daemon/gateway/directory.h"
 #include "daemon/identity/accounts.h"
 #include "daemon/identity/vault.h"
+#include "daemon/policy/rule.h"
 #include "daemon/supervisor/server_spec.h"
 
 namespace mcphub::gateway {
@@ -17,8 +18,10 @@ struct Server {
   store::Version record_version = store::absent;
   store::Version directory_version = store::absent;
   std::set<std::string> secret_names;
+  std::vector<const policy::Rule*> rules;  ///< Those that may concern it.
 
   const std::string& name() const { return spec->record.name(); }
+  mcp::Risk risk_of(const Item& item) const;
 };
 
 struct Route {
@@ -32,6 +35,11 @@ struct Snapshot {
   store::HubSettings settings;
   identity::Accounts accounts;
   std::map<std::string, store::v1::Secret> secrets;  ///< Sealed.
+  struct StoredRule {
+    std::shared_ptr<const policy::Rule> rule;
+    store::Version version = store::absent;
+  };
+  std::map<std::string, StoredRule> rules;  ///< By id.
   std::map<std::string, Server, std::less<>> servers;
   /// By public name.
   using Routes = std::unordered_map<std::string_view, Route>;
@@ -67,6 +75,7 @@ class Snapshots {
  private:
   void note_change();
   Task<> rebuild();
+  void await_expiry();
 
   store::Store& store_;
   const identity::Vault& vault_;
@@ -78,6 +87,7 @@ class Snapshots {
   bool building_ = false;
   Signal built_;
   Timer retry_;
+  Timer expiry_;
 };
 
 }  // namespace mcphub::gateway

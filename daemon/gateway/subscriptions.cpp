@@ -10,6 +10,10 @@ namespace {
 constexpr Duration first_pause = 100ms;
 constexpr Duration longest_pause = 5s;
 
+bool may_follow(const View& view, const Server& server, std::string_view own_uri) {
+  return View::decide(server, view.attempt({&server}, own_uri)).effect == policy::Decision::allow;
+}
+
 }  // namespace
 
 struct Subscriptions::Watch {
@@ -41,15 +45,19 @@ Task<Verdict> Subscriptions::subscribe(const Call& call) {
 
 bool Subscriptions::refresh(Call& call) const {
   auto snapshot = snapshots_.current();
-  const Server* server = View(*snapshot, call.scope).server(call.route.server->name());
-  if (server == nullptr || server->spec->record.id() != call.route.server->spec->record.id()) return false;
+  const View view(*snapshot, call.caller, call.scope);
+  const Server* server = view.server(call.route.server->name());
+  if (server == nullptr || server->spec->record.id() != call.route.server->spec->record.id() ||
+      !may_follow(view, *server, call.own_uri))
+    return false;
   call.route = {server};
+  call.decision.reset();
   call.snapshot = std::move(snapshot);
   return call.snapshot->accounts.still_admits(call.caller);
 }
 
 void Subscriptions::relay(Call& call, const std::string& own_uri) {
-  if (!refresh(call) || !call.channel.notify_later) return;
+  if (!refresh(call) || !call.channel.notify_later || !may_follow(call.view(), *call.route.server, own_uri)) return;
   std::string uri = own_uri == call.own_uri ? call.shown_uri : own_uri;
   if (own_uri != call.own_uri && call.scope.empty())
     uri = claims_.publish(*call.route.server, own_uri).value_or(own_uri);

@@ -46,7 +46,7 @@ Task<std::optional<Verdict>> Tasks::resolve(Call& call) {
   const Server* server = call.view().server(task.server());
   if (server != nullptr && server->spec->record.id() == task.server_id() && task.user() == call.caller.user &&
       task.client() == call.caller.client && task.extension() == speaks_extension(call)) {
-    call.route = {server};
+    call.route = {server, server->directory->tools.find(task.tool())};
     call.own_subject = task.own_id();
     call.task_session = task.session();
   }
@@ -68,6 +68,7 @@ Task<Result<>> Tasks::publish(const Call& call, mcp::Reply& reply) {
     task.set_client(call.caller.client);
     task.set_server(call.route.server->name());
     task.set_server_id(call.route.server->spec->record.id());
+    task.set_tool(call.route.item->name);
     task.set_session(call.session);
     task.set_own_id(std::string(own_id));
     task.set_extension(extension);

@@ -1,6 +1,7 @@
 #include "daemon/gateway/view.h"
 
 #include <fmt/format.h>
+#include "common/base/text.h"
 #include "common/mcp/json_edit.h"
 #include "common/mcp/questions.h"
 
@@ -25,16 +26,39 @@ size_t fair_share(std::vector<size_t> sizes, size_t room) {
 std::string cut(std::string_view text, size_t most) {
   constexpr std::string_view sign = " [...]";
   if (text.size() <= most) return std::string(text);
-  size_t end = most - std::min(most, sign.size());
-  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80) --end;
-  return fmt::format("{}{}", text.substr(0, end), sign);
+  return fmt::format("{}{}", start_of(text, most - std::min(most, sign.size())), sign);
 }
 
 }  // namespace
 
+policy::Attempt View::attempt(const Route& route, std::string_view own_uri) const {
+  policy::Attempt attempt{snapshot_.accounts, caller_.user, caller_.client, route.server->name()};
+  attempt.uri = own_uri;
+  if (route.item == nullptr) return attempt;
+  attempt.kind = route.item->is_tool ? policy::Attempt::tool : policy::Attempt::prompt;
+  attempt.name = route.item->name;
+  attempt.public_name = route.item->public_name;
+  attempt.risk = route.server->risk_of(*route.item);
+  return attempt;
+}
+
+policy::Decision View::decide(const Server& server, const policy::Attempt& attempt) {
+  return policy::decide(server.rules, server.spec->settings.default_decision, attempt);
+}
+
+bool View::shows(const Route& route, std::string_view own_uri) const {
+  return (only_.empty() || route.server->name() == only_) &&
+         decide(*route.server, attempt(route, own_uri)).effect != policy::Decision::deny;
+}
+
 bool View::shows(const Server& server) const {
-  return (only_.empty() || server.name() == only_) &&
-         server.spec->settings.default_decision == store::ServerSettings::Default::allow;
+  auto is_shown = [&](const Item& item) { return shows(Route{&server, &item}); };
+  return shows(Route{&server}) || std::ranges::any_of(server.directory->tools.all, is_shown) ||
+         std::ranges::any_of(server.directory->prompts.all, is_shown);
+}
+
+bool View::hides_output_schema(const Route& route) const {
+  return !policy::rules_for(route.server->rules, policy::Rule::redact, attempt(route)).empty();
 }
 
 std::vector<const Server*> View::servers() const {
@@ -56,6 +80,7 @@ std::vector<Route> View::items(Kind kind) const {
   std::vector<Route> routes;
   for (const Server* server : servers()) {
     for (const Item& item : items_of(*server, kind).all) {
+      if (!shows(Route{server, &item})) continue;
       if (!is_combined() || find(kind, item.public_name)->item == &item) routes.push_back({server, &item});
     }
   }
@@ -78,10 +103,27 @@ View::Versions View::versions() const {
   size_t prompts = 0;
   size_t resources = 0;
   auto number = [](const std::string& hash) { return hash.empty() ? 0 : std::hash<std::string>()(hash); };
+  auto version_of = [&](const Server& server, const Items& items) {
+    size_t sum = 0;
+    bool has_any = server.rules.empty();
+    for (size_t at = 0; !server.rules.empty() && at < items.all.size(); ++at) {
+      const Route route{&server, &items.all[at]};
+      const bool is_shown = shows(route);
+      has_any = has_any || is_shown;
+      if (!is_shown) sum -= number(route.item->public_name);
+      if (is_shown && route.item->is_tool && hides_output_schema(route)) sum += number(route.item->public_name);
+    }
+    return has_any ? sum + number(items.hash) : 0;
+  };
   for (const Server* server : servers()) {
-    tools += number(server->directory->tools.hash);
-    prompts += number(server->directory->prompts.hash);
-    if (!server->spec->record.stopped()) resources += number(server->directory->resources_hash);
+    tools += version_of(*server, server->directory->tools);
+    prompts += version_of(*server, server->directory->prompts);
+    if (server->spec->record.stopped() || !server->directory->has_resources || !shows(Route{server})) continue;
+    resources += number(server->directory->resources_hash);
+    for (const policy::Rule* rule : server->rules) {
+      if (!rule->said().resources().empty() && rule->excuses(attempt({server})) == nullptr)
+        resources += number(rule->id());
+    }
   }
   return {std::to_string(tools), std::to_string(prompts), std::to_string(resources)};
 }

@@ -2,6 +2,7 @@
 
 #include "common/mcp/call.h"
 #include "daemon/gateway/snapshot.h"
+#include "daemon/policy/decision.h"
 
 namespace mcphub::gateway {
 
@@ -12,11 +13,20 @@ class View {
  public:
   /// With a `scope` it shows that one server, under the server's own names. With `only` it shows one server too,
   /// but under the combined names. The arguments must outlive it.
-  View(const Snapshot& snapshot, std::string_view scope, std::string_view only = {})
-      : snapshot_(snapshot), scope_(scope), only_(scope.empty() ? only : scope) {}
+  View(const Snapshot& snapshot, const identity::Caller& caller, std::string_view scope, std::string_view only = {})
+      : snapshot_(snapshot), caller_(caller), scope_(scope), only_(scope.empty() ? only : scope) {}
 
   bool is_combined() const { return scope_.empty(); }
+  /// The caller's use of a tool or a prompt, with any arguments; or without an item, of a resource or of any.
+  policy::Attempt attempt(const Route& route, std::string_view own_uri = {}) const;
+  static policy::Decision decide(const Server& server, const policy::Attempt& attempt);
+
+  /// Whatever is not always denied is shown.
+  bool shows(const Route& route, std::string_view own_uri = {}) const;
   bool shows(const Server& server) const;
+
+  /// A result with a part masked may no longer fit the tool's output schema, and strict hosts would throw it away.
+  bool hides_output_schema(const Route& route) const;
 
   /// In the order of their names.
   std::vector<const Server*> servers() const;
@@ -43,6 +53,7 @@ class View {
 
  private:
   const Snapshot& snapshot_;
+  const identity::Caller& caller_;
   std::string_view scope_;
   std::string_view only_;
 };

@@ -25,8 +25,7 @@ Task<Result<store::Entry>> read_user(store::Store& store, std::string name) {
   auto entry = co_await store.get(key::users + name);
   if (!entry) co_return fail(entry.error());
   if (*entry) co_return **entry;
-  co_return fail(ErrorCode::not_found, fmt::format("there is no user named '{}'", excerpt(name)), {},
-                 "mcphub user list shows the users, and mcphub user add adds one");
+  co_return fail(no_such_user(name));
 }
 
 /// Commits, with `conflict` as the error if a condition fails.
@@ -37,6 +36,13 @@ Task<Result<>> commit_or(store::Store& store, store::Transaction transaction, Er
 }
 
 }  // namespace
+
+Error no_such_user(std::string_view name) {
+  return {ErrorCode::not_found,
+          fmt::format("there is no user named '{}'", excerpt(name)),
+          {},
+          "mcphub user list shows the users, and mcphub user add adds one"};
+}
 
 Result<> check_name(std::string_view kind, std::string_view name) {
   auto alphanumeric = [](unsigned char c) { return std::isalnum(c) != 0; };
@@ -66,6 +72,11 @@ bool Accounts::still_admits(const Caller& caller) const {
   if (!users.contains(caller.user)) return false;
   auto token = tokens.find(caller.credential);
   return caller.credential.empty() || (token != tokens.end() && !has_expired(token->second));
+}
+
+bool Accounts::is_in(std::string_view user, std::string_view group) const {
+  const auto found = users.find(user);
+  return found != users.end() && std::ranges::count(found->second.groups(), group) > 0;
 }
 
 Caller Accounts::owner_as(std::string client, bool api) const {

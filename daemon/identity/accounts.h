@@ -21,9 +21,14 @@ struct Accounts {
   /// Whether a caller that was let in earlier would still be.
   bool still_admits(const Caller& caller) const;
 
+  /// False for a user that does not exist.
+  bool is_in(std::string_view user, std::string_view group) const;
+
   /// The owner, through a door that needs no token.
   Caller owner_as(std::string client, bool api) const;
 };
+
+Error no_such_user(std::string_view name);
 
 /// For the names of users and clients, which become parts of keys and of paths.
 Result<> check_name(std::string_view kind, std::string_view name);

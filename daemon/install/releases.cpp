@@ -76,6 +76,9 @@ registry::Circumstances inherit(const store::v1::Server& current, const store::v
   for (const auto& input : current.origin().inputs()) {
     if (given.contains(registry::input_key(input.key()))) {
       // A path's grant goes with the path.
+      if (std::ranges::any_of(changes.origin().inputs(),
+                              [&](const auto& other) { return other.value() == input.value(); }))
+        continue;
       for (auto* paths : {server.mutable_grants()->mutable_read(), server.mutable_grants()->mutable_write()})
         paths->erase(std::remove(paths->begin(), paths->end(), shown(input.value())), paths->end());
       continue;

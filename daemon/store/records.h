@@ -20,7 +20,10 @@ inline const std::string users = "config/user/";
 inline const std::string tokens = "config/token/";
 inline const std::string secrets = "config/secret/";
 inline const std::string registries = "config/registry/";
+inline const std::string rules = "config/rule/";
 inline const std::string sessions = "session/";
+inline const std::string approvals = "approval/";
+inline const std::string once = "once/";
 inline const std::string blobs = "blob/";
 inline const std::string claims = "claim/";
 inline const std::string engines = "engine/";
@@ -54,6 +57,18 @@ Task<Result<>> update(Store& store, std::string key, Error missing, std::functio
     if (done) co_return Result<>();
     if (done.error().code != ErrorCode::conflict || attempts_left == 0) co_return fail(done.error());
   }
+}
+
+/// Deletes the records below a prefix that `is_doomed`, one at a time.
+template <class Record>
+Task<Result<>> delete_where(Store& store, std::string prefix, std::function<bool(const Record&)> is_doomed) {
+  auto entries = co_await store.scan(std::move(prefix));
+  if (!entries) co_return fail(entries.error());
+  for (const Entry& entry : *entries) {
+    if (auto record = decode<Record>(entry); !record || !is_doomed(*record)) continue;
+    if (auto done = co_await store.commit({.deletes = {entry.key}}); !done) co_return fail(done.error());
+  }
+  co_return Result<>();
 }
 
 /// Every record below a prefix, in key order.

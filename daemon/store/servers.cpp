@@ -38,7 +38,9 @@ Task<Result<Stored>> read_stored(Store& store, std::string name) {
 
 /// Has the transaction write `made`, and hold only while no other secret of the server's goes or comes meanwhile.
 Task<Result<>> add_secrets(Store& store, v1::Server& server, const std::vector<v1::Secret>& made, Transaction& into) {
-  for (const std::string& name : secrets_of(server)) {
+  std::set<std::string> names = secrets_of(server);
+  for (const v1::Secret& secret : made) names.insert(secret.name());
+  for (const std::string& name : names) {
     auto entry = co_await store.get(key::secrets + name);
     if (!entry) co_return fail(entry.error());
     into.conditions.push_back({key::secrets + name, *entry ? (*entry)->version : absent});

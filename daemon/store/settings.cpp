@@ -64,6 +64,14 @@ Result<> read_idle_stop(std::string_view text, ServerSettings& into) {
   return {};
 }
 
+Result<> read_repeat_window(std::string_view text, ServerSettings& into) {
+  if (text == "off") return {};
+  auto value = parse_duration(text);
+  if (!value) return fail(ErrorCode::invalid, fmt::format("'{}' is not off or a duration such as 10m", text));
+  into.repeat_window = *value;
+  return {};
+}
+
 Result<> read_listen(std::string_view text, HubSettings& into) {
   if (auto address = parse_listen_address(text); !address) return fail(address.error());
   into.listen = text;
@@ -105,8 +113,14 @@ template <>
 const std::vector<Setting<ServerSettings>>& setting_table() {
   using S = ServerSettings;
   static const std::vector<Setting<S>> table{
-      {"default", "allow", "Whether hosts may use the server: allow or deny",
-       choice(&S::default_decision, {"allow", "deny"})},
+      {"default", "ask-writes", "What decides where no rule does: ask-writes, allow or deny",
+       choice(&S::default_decision, {"ask-writes", "allow", "deny"})},
+      {"validate", "on", "Whether arguments must fit the tool's schema: on or off",
+       choice(&S::validate, {"on", "off"})},
+      {"repeat-window", "10m", "How long an identical message or payment is not sent again: off or a duration",
+       read_repeat_window},
+      {"risk.TOOL", "", "A tool's class in place of the one that the hub finds",
+       [](std::string_view, S&) { return Result<>(); }},
       {"start", "on-demand", "When it starts: on-demand or always", choice(&S::start, {"on-demand", "always"})},
       {"idle-stop", "auto", "How long an unused instance runs: auto, never or a duration", read_idle_stop},
       {"instances", "per-user", "Who shares a process: per-user, shared or per-session",
@@ -130,6 +144,11 @@ const std::vector<Setting<HubSettings>>& setting_table() {
       {"session-ttl", "24h", "How long a silent host keeps its session", duration(&S::session_ttl, 100ms)},
       {"drain-timeout", "10s", "How long a shutdown waits for calls in flight", duration(&S::drain_timeout)},
       {"list-timeout", "10s", "How long a list of resources waits for each server", duration(&S::list_timeout)},
+      {"approval-wait", "45s", "How long a call waits for someone who watches the approvals",
+       duration(&S::approval_wait)},
+      {"approval-ttl", "24h", "How long a request for approval lasts, and then the approval",
+       duration(&S::approval_ttl)},
+      {"audit-retention", "90d", "How long audit records are kept", duration(&S::audit_retention, 1s)},
       {"log-level", "info", "What the hub logs: debug, info, warn or error", read_log_level},
       {"max-message", "64MB", "The largest message", limit(&S::max_message, parse_size, "1KB", "1GB")},
       {"max-depth", "256", "The deepest nesting in a message", limit(&S::max_depth, parse_count, "8", "1024")},
@@ -146,7 +165,7 @@ template <class Settings>
 Result<const Setting<Settings>*> find_setting(std::string_view key) {
   Words keys;
   for (const auto& setting : setting_table<Settings>()) {
-    if (setting.key == key) return &setting;
+    if (setting.key == key || (setting.key.starts_with(risk_prefix) && key.starts_with(risk_prefix))) return &setting;
     keys.push_back(setting.key);
   }
   constexpr bool of_hub = std::is_same_v<Settings, HubSettings>;
@@ -162,6 +181,14 @@ Result<Settings> read_settings(const std::map<std::string, std::string>& values)
     if (auto known = find_setting<Settings>(key); !known) return fail(known.error());
   }
   Settings settings;
+  if constexpr (std::is_same_v<Settings, ServerSettings>) {
+    for (const auto& [key, value] : values) {
+      if (!key.starts_with(risk_prefix)) continue;
+      auto position = position_among(value, {mcp::risk_names.begin(), mcp::risk_names.end()});
+      if (!position) return fail(position.error().within(fmt::format("the value of {} is not valid", excerpt(key))));
+      settings.risks[key.substr(risk_prefix.size())] = static_cast<mcp::Risk>(*position);
+    }
+  }
   for (const auto& setting : setting_table<Settings>()) {
     auto value = values.find(std::string(setting.key));
     auto done = setting.read(value == values.end() ? setting.default_value : value->second, settings);

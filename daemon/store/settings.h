@@ -8,16 +8,24 @@
 
 #include "common/base/clock.h"
 #include "common/base/result.h"
+#include "common/mcp/risk.h"
 
 /// Settings are stored as the text that was set. These tables give each its default and its meaning.
 namespace mcphub::store {
 
+/// With a tool's own name after it, this is a key of a server's too.
+inline constexpr std::string_view risk_prefix = "risk.";
+
 struct ServerSettings {
-  enum class Default { allow, deny };
+  enum class Default { ask_writes, allow, deny };
+  enum class Validate { on, off };
   enum class Start { on_demand, always };
   enum class Instances { per_user, shared, per_session };
 
   Default default_decision{};
+  Validate validate{};
+  std::optional<Duration> repeat_window;
+  std::map<std::string, mcp::Risk, std::less<>> risks;  ///< By the tool's own name.
   Start start{};
   bool idle_stop_is_automatic = false;
   std::optional<Duration> idle_stop;
@@ -36,6 +44,9 @@ struct HubSettings {
   Duration session_ttl{};
   Duration drain_timeout{};
   Duration list_timeout{};
+  Duration approval_wait{};
+  Duration approval_ttl{};
+  Duration audit_retention{};
   std::string log_level;
   size_t max_message = 0;
   size_t max_depth = 0;

@@ -55,6 +55,10 @@ Task<upstream::Answer> Lease::follow(const mcp::Request& request, const mcp::Cha
   co_return co_await connection_->follow(request, channel, follower, instance_->server_->spec->settings.timeout);
 }
 
+const std::shared_ptr<const ServerSpec>& Lease::spec() const {
+  return instance_->started_with_;
+}
+
 void Lease::list_again() {
   instance_->has_listed_ = false;
   instance_->refresh_directory();

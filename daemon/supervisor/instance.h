@@ -46,6 +46,9 @@ class Lease {
   bool has_listed() const;
   void list_again();
 
+  /// What the instance was given, which may be older than what is configured.
+  const std::shared_ptr<const ServerSpec>& spec() const;
+
  private:
   std::shared_ptr<Instance> instance_;
   std::shared_ptr<upstream::Connection> connection_;

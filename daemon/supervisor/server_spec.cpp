@@ -1,5 +1,6 @@
 #include "daemon/supervisor/server_spec.h"
 
+#include "common/base/key_formats.h"
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
 
@@ -18,7 +19,7 @@ std::string ServerSpec::scrub(std::string_view text) const {
         clean.replace(at, line.size(), mark);
     }
   }
-  return clean;
+  return mask_keys(clean);
 }
 
 Error ServerSpec::scrub(Error error) const {

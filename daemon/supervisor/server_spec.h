@@ -23,7 +23,7 @@ struct ServerSpec {
   /// The values of those that it uses, as far as they are set.
   std::map<std::string, std::string> secrets;
 
-  /// The text with each secret's placeholder in place of its value.
+  /// The text with each secret's placeholder in place of its value, and well-known keys masked.
   std::string scrub(std::string_view text) const;
   Error scrub(Error error) const;
 

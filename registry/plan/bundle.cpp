@@ -29,7 +29,7 @@ bool is_for_another_machine(const Option& option) {
 class BundleManifest {
  public:
   BundleManifest(Draft& draft, std::string_view text)
-      : draft_(draft), text_(text), server_(json::get(text, "server")) {}
+      : draft_(draft), text_(text), server_(json::get(text, "server")), inputs_(json::get(text, "user_config")) {}
 
   void read() {
     const auto platforms = json::elements(json::get_at(text_, {"compatibility", "platforms"}));
@@ -103,7 +103,9 @@ class BundleManifest {
     while (!text.empty() && !results.empty() && !draft_.fault) {
       const size_t close = text.starts_with("${") ? text.substr(0, 256).find('}') : std::string_view::npos;
       const size_t length = close != std::string_view::npos ? close + 1 : std::min(text.find("${", 1), text.size());
-      const auto values = value_of(text.substr(0, length), with_inputs);
+      const std::pair piece(std::string(text.substr(0, length)), with_inputs);
+      if (!values_.contains(piece)) values_[piece] = value_of(piece.first, with_inputs);
+      const std::vector<std::string>& values = values_[piece];
       if (close != std::string_view::npos) draft_.charge(values);
       results.resize(values.empty() ? 0 : std::max(results.size(), values.size()), results.back());
       for (size_t i = 0; i < results.size(); ++i) results[i] += values[std::min(i, values.size() - 1)];
@@ -126,7 +128,7 @@ class BundleManifest {
     if (!piece.starts_with(start) || !piece.ends_with('}') || !with_inputs) return {literal(piece)};
 
     const std::string key(piece.substr(start.size(), piece.size() - start.size() - 1));
-    const json::Object config(json::get_at(text_, {"user_config", key}));
+    const json::Object config(inputs_.get(key));
     const std::string type = config.string("type");
     auto defaults = json::elements(config.get("default"));
     if (!scalar_text(config.get("default")).empty()) defaults.push_back(config.get("default"));
@@ -154,6 +156,8 @@ class BundleManifest {
   Draft& draft_;
   std::string_view text_;
   std::string_view server_;
+  json::Object inputs_;
+  std::map<std::pair<std::string, bool>, std::vector<std::string>> values_;
 };
 
 }  // namespace
@@ -164,6 +168,10 @@ void plan_bundle(Draft& draft) {
     const auto url = net::parse_url(option.identifier);
     if (is_for_another_machine(option)) draft.refuse("its bundle is for another system than this");
     if (!url || (!url->is_secure() && !url->is_loopback())) draft.refuse("its bundle has no https URL");
+    // Whose bundle it is would not be what its URL seems to say.
+    if (const std::string lower = to_lower(option.identifier);
+        lower.contains("/..") || lower.contains("%2e") || lower.contains('\\'))
+      draft.refuse("its bundle's URL has dot segments");
     if (option.sha256.size() != 64 || option.sha256.find_first_not_of("0123456789abcdef") != std::string::npos)
       draft.refuse("it names no SHA-256 for its bundle, so the download could not be checked");
   }

@@ -38,8 +38,6 @@ void plan_package(Draft& draft) {
     return draft.refuse("its version is a placeholder that the publisher's build fills in",
                         "install the server by its name in the registry, or its package as npm:, pypi: or oci:");
   }
-  if (!option.is_stdio && option.transport != "sse" && !option.transport.contains("http"))
-    return draft.refuse(fmt::format("its transport '{}' is not known", excerpt(option.transport, 40)));
   store::v1::Package& package = *draft.plan.server.mutable_package();
   package.set_kind(option.kind);
   package.set_name(option.identifier);
@@ -96,6 +94,9 @@ void refuse_unknown_inputs(Draft& draft) {
 Result<Plan> plan_option(const Manifest& manifest, size_t option, const Circumstances& circumstances) {
   Draft draft(manifest, manifest.options.at(option), circumstances);
   draft.plan.option = option;
+  if (const std::string& transport = draft.option.transport;
+      !draft.option.is_stdio && !transport.empty() && transport != "sse" && !transport.contains("http"))
+    draft.refuse(fmt::format("its transport '{}' is not known", excerpt(transport, 40)));
   draft.option.kind == "remote" ? plan_remote(draft) : plan_package(draft);
   add_users_own(draft);
   refuse_unknown_inputs(draft);

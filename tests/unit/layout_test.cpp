@@ -10,11 +10,24 @@ namespace {
 
 /// A folder may include only from those before it.
 const std::vector<std::string>& layers() {
-  static const std::vector<std::string> order{
-      "common/base/",       "common/process/", "common/net/",      "common/mcp/",
-      "registry/",          "daemon/store/",   "daemon/identity/", "daemon/upstream/",
-      "daemon/supervisor/", "daemon/install/", "daemon/gateway/",  "daemon/http/",
-      "daemon/endpoint/",   "daemon/admin/",   "daemon/",          "cli/"};
+  static const std::vector<std::string> order{"common/base/",
+                                              "common/process/",
+                                              "common/net/",
+                                              "common/mcp/",
+                                              "registry/",
+                                              "daemon/store/",
+                                              "daemon/identity/",
+                                              "daemon/audit/",
+                                              "daemon/policy/",
+                                              "daemon/upstream/",
+                                              "daemon/supervisor/",
+                                              "daemon/install/",
+                                              "daemon/gateway/",
+                                              "daemon/http/",
+                                              "daemon/endpoint/",
+                                              "daemon/admin/",
+                                              "daemon/",
+                                              "cli/"};
   return order;
 }
 

@@ -23,13 +23,16 @@ export class Hub {
   pid;
 
   #uid;
+  /** Unless a hub is `guarded`, its first `up` allows every call, so that nothing asks for approval. */
+  #needsAllowing;
   #fixtures = [];
   #remotes = [];
   #peers = [];
   #defaultToken;
 
   /** `home` is relative to a new temporary directory. `bin` holds the programs, and `uid` runs them. */
-  constructor({ home = 'home', bin = join(BUILD_DIR, 'bin'), env = {}, uid, asanOptions } = {}) {
+  constructor({ home = 'home', bin = join(BUILD_DIR, 'bin'), env = {}, uid, asanOptions, guarded = false } = {}) {
+    this.#needsAllowing = !guarded;
     this.dir = realpathSync(mkdtempSync(join(tmpdir(), 'mcphub-')));
     this.home = join(this.dir, home);
     this.bin = bin;
@@ -85,6 +88,8 @@ export class Hub {
 
   async up(flags = ['--listen', '127.0.0.1:0']) {
     await this.cli(['up', ...flags]);
+    if (this.#needsAllowing) await this.cli(['allow', '*']);
+    this.#needsAllowing = false;
     await this.status();
     return this;
   }

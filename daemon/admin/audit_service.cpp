@@ -1,0 +1,123 @@
+#include <algorithm>
+#include "daemon/admin/arguments.h"
+#include "daemon/admin/method.h"
+
+namespace mcphub::admin {
+namespace {
+
+constexpr uint32_t default_limit = 50;
+
+struct Filter {
+  std::string user;
+  std::string target;
+
+  bool passes(const audit::Record& record) const {
+    return (user.empty() || record.user() == user) && (target.empty() || record.tool() == target ||
+                                                       (!record.server().empty() && record.kind() == "call" &&
+                                                        policy::target_covers(target, record.server(), record.name())));
+  }
+};
+
+/// Sends what a page gave, and says whether the caller is still there.
+template <class Message>
+Task<bool> send_page(Context& context, std::vector<Message>& page) {
+  for (const Message& message : std::exchange(page, {})) context.responses.write(message);
+  co_await context.responses.flushed();
+  co_return !context.stop.stop_requested();
+}
+
+/// Sends the records from one number to another that `wanted`, on a worker, picks.
+Task<Result<>> send_records(Context& context, uint64_t first, uint64_t last,
+                            std::function<std::optional<audit::Record>(uint64_t, std::string_view)> wanted) {
+  std::vector<audit::Record> page;
+  auto visit = [&](uint64_t seq, std::string_view line) {
+    if (auto record = seq <= last ? wanted(seq, line) : std::nullopt) page.push_back(std::move(*record));
+    return seq < last;
+  };
+  co_return co_await context.hub.audit.scan(first, false, visit, [&] { return send_page(context, page); });
+}
+
+Task<Result<>> read_audit(Context& context, const v1::ReadAuditRequest& request) {
+  audit::Log& log = context.hub.audit;
+  const auto since = time_ago(request.since());
+  if (!since) co_return fail(since.error());
+  Filter filter{request.user(), request.tool()};
+  auto narrow_to_own = [&]() -> Result<> {
+    if (context.caller.admin) return {};
+    if (filter.user.empty()) filter.user = context.caller.user;
+    if (filter.user == context.caller.user) return {};
+    return fail(ErrorCode::denied, "only an admin may see the records of others");
+  };
+  if (auto narrowed = narrow_to_own(); !narrowed) co_return narrowed;
+
+  const size_t limit = request.limit() > 0 ? request.limit() : since->empty() ? default_limit : SIZE_MAX;
+  uint64_t last = log.last();
+  std::vector<uint64_t> chosen;
+  auto choose = [&](const audit::Record& record) {
+    if (filter.passes(record)) chosen.push_back(record.seq());
+    return chosen.size() < limit;
+  };
+  auto done = co_await log.scan_calls(last, *since, choose, context.stop);
+  std::ranges::sort(chosen);
+  if (done && !chosen.empty()) {
+    done = co_await send_records(context, chosen.front(), chosen.back(), [&](uint64_t seq, std::string_view line) {
+      return std::ranges::binary_search(chosen, seq) ? std::optional(audit::read_record(line)) : std::nullopt;
+    });
+  }
+
+  while (done && request.follow() && !context.stop.stop_requested()) {
+    if (last == log.last()) co_await log.grown.wait(Clock::now() + 2s, context.stop);
+    if (done = context.refresh_caller(); done) done = narrow_to_own();
+    if (!done || last == log.last()) continue;
+    const uint64_t first = std::exchange(last, log.last()) + 1;
+    done = co_await send_records(context, first, last, [&](uint64_t, std::string_view line) {
+      audit::Record record = audit::read_record(line);
+      return !record.intent() && filter.passes(record) ? std::optional(std::move(record)) : std::nullopt;
+    });
+  }
+  co_return done;
+}
+
+Task<Result<>> export_audit(Context& context, const v1::ExportAuditRequest& /*request*/) {
+  audit::Log& log = context.hub.audit;
+  const Subscription pinned = log.pin();
+  audit::Record closing;
+  closing.set_kind("hub");
+  closing.set_method(std::string(mcp::export_method));
+  closing.set_user(context.caller.user);
+  closing.set_client(context.caller.client);
+  closing.set_outcome("ok");
+  const auto closed = co_await log.append(std::move(closing));
+  const uint64_t last = closed.value_or(log.last());
+
+  std::vector<v1::ExportAuditResponse> page;
+  auto visit = [&](uint64_t seq, std::string_view line) {
+    if (page.empty()) page.emplace_back();
+    page[0].add_lines(std::string(line));
+    return seq < last;
+  };
+  if (auto done = co_await log.scan(0, false, visit, [&] { return send_page(context, page); }); !done) co_return done;
+  if (context.stop.stop_requested()) co_return fail(ErrorCode::cancelled, "the export was cut short");
+  if (!closed)
+    co_return fail(
+        closed.error().within("the export has every record, but not the closing one that audit verify looks for"));
+  co_return Result<>();
+}
+
+Task<Result<>> verify_audit(Context& context, const v1::VerifyAuditRequest& /*request*/,
+                            v1::VerifyAuditResponse& response) {
+  const auto check = co_await context.hub.audit.verify(context.stop);
+  if (!check) co_return fail(check.error());
+  check->report(response);
+  co_return Result<>();
+}
+
+}  // namespace
+
+void add_audit_service(Methods& methods) {
+  methods.add(read_audit);
+  methods.add(export_audit);
+  methods.add(verify_audit);
+}
+
+}  // namespace mcphub::admin

@@ -1,0 +1,149 @@
+#include <fmt/format.h>
+#include <algorithm>
+#include "common/base/text.h"
+#include "daemon/admin/arguments.h"
+#include "daemon/admin/rule_checks.h"
+#include "daemon/gateway/guards.h"
+#include "daemon/gateway/routing.h"
+
+namespace mcphub::admin {
+namespace {
+
+constexpr int most_changes = 200;
+
+Task<Result<>> explain(Context& context, const v1::ExplainRequest& request, v1::ExplainResponse& response) {
+  gateway::Call call{.snapshot = context.hub.snapshots.current(), .caller = context.caller};
+  const gateway::Snapshot& snapshot = *call.snapshot;
+  if (!request.user().empty()) call.caller.user = request.user();
+  if (!request.client().empty()) call.caller.client = request.client();
+  if (call.caller.user != context.caller.user && !context.caller.admin)
+    co_return fail(ErrorCode::denied, "only an admin may ask about others");
+  if (!snapshot.accounts.users.contains(call.caller.user)) co_return fail(identity::no_such_user(call.caller.user));
+  const auto arguments = checked_arguments(request.arguments(), snapshot.settings);
+  if (!arguments) co_return fail(arguments.error());
+
+  const std::string name = json::quote(request.name());
+  call.request.method = request.name().contains(':')              ? "resources/read"
+                        : snapshot.tools.contains(request.name()) ? "tools/call"
+                                                                  : "prompts/get";
+  call.request.params = {{"name", name}, {"uri", name}, {"arguments", *arguments}};
+  const bool is_found = !resolve(call, context.hub.gateway.claims());
+  response.set_hidden(is_found && conceal(call));
+  if (!is_found || (response.hidden() && !context.caller.admin))
+    co_return fail(ErrorCode::not_found,
+                   fmt::format("there is no tool, prompt or resource named '{}'", excerpt(request.name())), {},
+                   "mcphub tools lists the tools");
+  if (const auto refusal = trim(request.arguments()).empty() ? std::nullopt : co_await validate(call)) {
+    const auto content = json::elements(refusal->reply.body.get("content"));
+    response.set_invalid(content.empty() ? refusal->reply.body.string("message")
+                                         : json::Object(content[0]).string("text"));
+  }
+
+  const auto& [server, item] = call.route;
+  const policy::Attempt attempt = call.attempt();
+  const policy::Decision decision = gateway::View::decide(*server, attempt);
+  response.set_decision(std::string(decision.effect_name()));
+  response.set_rule(decision.rule_id());
+  response.set_reason(decision.reason());
+  response.set_risk(std::string(name_of(attempt.risk)));
+  if (attempt.kind == policy::Attempt::tool)
+    response.set_risk_reason(server->spec->settings.risks.contains(item->name)
+                                 ? "the server's settings say so"
+                                 : policy::classify(item->name, item->definition).reason);
+  for (const policy::Rule* rule : server->rules) {
+    if (!rule->covers(attempt) || (!context.caller.admin && rule->excuses(attempt) != nullptr)) continue;
+    const policy::Rule::Match match = rule->match(attempt);
+    auto& finding = *response.add_rules();
+    *finding.mutable_rule() = rule->said();
+    finding.set_applies(match.applies != policy::Truth::no);
+    finding.set_reason(match.text());
+  }
+  co_return Result<>();
+}
+
+/// Decides recorded calls by other rules. It may run on a worker.
+class Replay {
+ public:
+  Replay(const gateway::Snapshot& snapshot, std::vector<const policy::Rule*> rules, v1::ReplayResponse& response)
+      : snapshot_(snapshot), rules_(std::move(rules)), response_(response) {}
+
+  void add(const audit::Record& record) {
+    using policy::Attempt;
+    const auto server = snapshot_.servers.find(record.server());
+    const bool is_tool = record.method() == "tools/call";
+    const bool is_use = is_tool || record.method() == "prompts/get" || record.method() == "resources/read";
+    if (!is_use || record.decision().empty() || server == snapshot_.servers.end()) return;
+
+    Attempt attempt{snapshot_.accounts,
+                    record.user(),
+                    record.client(),
+                    record.server(),
+                    is_tool                 ? Attempt::tool
+                    : record.name().empty() ? Attempt::resource
+                                            : Attempt::prompt,
+                    record.name(),
+                    record.tool(),
+                    mcp::find_risk(record.risk()).value_or(mcp::Risk::read),
+                    record.uri(),
+                    record.arguments()};
+    if (const gateway::Item* item = is_tool ? server->second.directory->tools.find(record.name()) : nullptr)
+      attempt.risk = server->second.risk_of(*item);
+    auto [own, is_new] = by_server_.try_emplace(record.server());
+    if (is_new)
+      std::ranges::copy_if(rules_, std::back_inserter(own->second),
+                           [&](const policy::Rule* rule) { return rule->may_concern(record.server()); });
+    const auto fallback = server->second.spec->settings.default_decision;
+    const policy::Decision decision = policy::decide(own->second, fallback, attempt);
+
+    response_.set_examined(response_.examined() + 1);
+    if (decision.effect_name() == record.decision()) return;
+    response_.set_changed(response_.changed() + 1);
+    if (response_.changes_size() == most_changes) return;
+    auto& change = *response_.add_changes();
+    *change.mutable_record() = record;
+    change.set_decision(std::string(decision.effect_name()));
+    change.set_rule(decision.rule_id());
+    attempt.arguments.reset();
+    change.set_uncertain(record.arguments_altered() && policy::decide(own->second, fallback, attempt).conditional);
+  }
+
+ private:
+  const gateway::Snapshot& snapshot_;
+  std::vector<const policy::Rule*> rules_;
+  std::map<std::string, std::vector<const policy::Rule*>> by_server_;
+  v1::ReplayResponse& response_;
+};
+
+Task<Result<>> replay(Context& context, const v1::ReplayRequest& request, v1::ReplayResponse& response) {
+  const auto snapshot = context.hub.snapshots.current();
+  const auto since = time_ago(request.since());
+  if (!since) co_return fail(since.error());
+  for (const std::string& id : request.without()) {
+    if (!snapshot->rules.contains(id)) co_return fail(no_such_rule(id));
+  }
+  std::vector<const policy::Rule*> rules;
+  for (const auto& [id, known] : snapshot->rules) {
+    if (std::ranges::count(request.without(), id) == 0) rules.push_back(known.rule.get());
+  }
+  const auto proposed = request.has_proposed() ? prepare_rule(context, request.proposed(), {}) : policy::Rule();
+  if (!proposed) co_return fail(proposed.error());
+  if (proposed->kind > policy::Rule::deny)
+    co_return fail(ErrorCode::invalid, "only allow, ask and deny change a decision");
+  if (request.has_proposed()) rules.push_back(&*proposed);
+
+  Replay run(*snapshot, std::move(rules), response);
+  auto add = [&](const audit::Record& record) {
+    run.add(record);
+    return true;
+  };
+  co_return co_await context.hub.audit.scan_calls(context.hub.audit.last(), *since, add, context.stop);
+}
+
+}  // namespace
+
+void add_explaining(Methods& methods) {
+  methods.add(explain);
+  methods.add(replay);
+}
+
+}  // namespace mcphub::admin

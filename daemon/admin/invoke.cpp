@@ -1,0 +1,112 @@
+#include "daemon/admin/invoke.h"
+
+#include <fmt/format.h>
+#include <google/protobuf/field_mask.pb.h>
+#include <google/protobuf/util/json_util.h>
+#include <set>
+#include "common/base/crypto.h"
+#include "common/base/key_formats.h"
+#include "common/base/text.h"
+#include "common/mcp/json_edit.h"
+#include "daemon/admin/authorization.h"
+#include "daemon/install/sources.h"
+
+namespace mcphub::admin {
+namespace {
+
+using Field = google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+
+/// Only fields that are known to hold no credential are recorded.
+std::string summary_of(const Message& request) {
+  static const std::set<std::string> kept{"name",    "server",  "client", "user",          "scope",
+                                          "expires", "role",    "groups", "add_groups",    "remove_groups",
+                                          "id",      "reason",  "rule",   "lifetime",      "values",
+                                          "grants",  "version", "purge",  "allow_scripts", "no_check"};
+  const std::unique_ptr<Message> copy(request.New());
+  const auto& values = *request.GetReflection();
+  copy->CopyFrom(request);
+  std::vector<const Field*> fields;
+  google::protobuf::RepeatedPtrField<std::string> unset;
+  values.ListFields(request, &fields);
+  for (const Field* field : fields) {
+    if (field->name() == "update_mask") {
+      // The JSON form of a mask has no room for the name of a tool.
+      unset = dynamic_cast<const google::protobuf::FieldMask&>(values.GetMessage(request, field)).paths();
+      values.ClearField(copy.get(), field);
+    } else if (field->name() == "source" || field->name() == "url") {
+      values.SetString(copy.get(), field, install::shown_source(values.GetString(request, field)));
+    } else if (!kept.contains(field->name())) {
+      values.ClearField(copy.get(), field);
+    }
+  }
+  std::string text;
+  if (!google::protobuf::util::MessageToJsonString(*copy, &text).ok()) return {};
+  if (json::Object all(text); !unset.empty()) {
+    all.set("keys", json::quote(fmt::format("{}", fmt::join(unset, ","))));
+    text = all.text();
+  }
+  auto masked = json::edited_strings(
+      text, [](std::string_view quoted, bool) { return json::quote(mask_keys(*json::as_string(quoted))); });
+  return json::shortened(masked.value_or(text), 8U << 10U);
+}
+
+bool is_dry_run(const Message& request) {
+  const Field* field = request.GetDescriptor()->FindFieldByName("dry_run");
+  return field != nullptr && request.GetReflection()->GetBool(request, field);
+}
+
+std::string server_of(const google::protobuf::MethodDescriptor& rpc, const Message& request) {
+  const Field* field =
+      request.GetDescriptor()->FindFieldByName(rpc.service()->name() == "ServerService" ? "name" : "server");
+  return field == nullptr ? "" : excerpt(request.GetReflection()->GetString(request, field), 64);
+}
+
+Task<Result<>> run(Context& context, const Methods::Method& method, const Message& request) {
+  try {
+    co_return co_await method.run(context, request);
+  } catch (const std::exception& problem) {
+    co_return fail(ErrorCode::failed, "the hub met a fault of its own", problem.what());
+  }
+}
+
+}  // namespace
+
+Task<Result<>> invoke(Context& context, const google::protobuf::MethodDescriptor& rpc, const Methods::Method& method,
+                      const Message& request) {
+  auto done = authorize(rpc.full_name(), context.caller);
+  const Effect effect = is_dry_run(request) ? Effect::none : effect_of(rpc.full_name());
+  if (done && effect == Effect::none) co_return co_await run(context, method, request);
+
+  const TimePoint began = Clock::now();
+  audit::Record record;
+  record.set_kind("admin");
+  record.set_call(hex(random_bytes(6)));
+  record.set_user(context.caller.user);
+  record.set_client(context.caller.client);
+  record.set_method(rpc.service()->name() + "." + rpc.name());
+  record.set_server(mask_keys(server_of(rpc, request)));
+  record.set_arguments(summary_of(request));
+  record.set_decision(done ? "allow" : "deny");
+  if (done) {
+    record.set_intent(true);
+    record.set_outcome("pending");
+    const auto recorded = co_await context.hub.audit.append(record);
+    if (!recorded && effect == Effect::changes) co_return fail(recorded.error().within("nothing was changed"));
+    record.set_intent(false);
+    record.set_continues(true);
+    done = co_await run(context, method, request);
+  }
+  const ErrorCode code = done ? ErrorCode::failed : done.error().code;
+  record.set_outcome(done                           ? "ok"
+                     : code == ErrorCode::denied    ? "refused"
+                     : code == ErrorCode::cancelled ? "cancelled"
+                                                    : "error");
+  // The cause of a failure may quote a server or a command, and so a credential.
+  record.set_result(valid_utf8(start_of(mask_keys(done ? context.note : done.error().message), 512)));
+  record.set_duration_ms(std::chrono::duration_cast<Duration>(Clock::now() - began).count());
+  std::ignore = co_await context.hub.audit.append(std::move(record));
+  co_return done;
+}
+
+}  // namespace mcphub::admin

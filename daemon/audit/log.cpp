@@ -1,0 +1,185 @@
+#include "daemon/audit/log.h"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <unordered_set>
+#include "common/base/log.h"
+#include "common/base/units.h"
+
+namespace mcphub::audit {
+namespace {
+
+constexpr size_t page_bytes = 512U << 10U;
+
+Task<bool> unless_stopped(std::stop_token stop) {
+  co_return !stop.stop_requested();
+}
+
+}  // namespace
+
+Task<> Log::start() {
+  Result<ChainHead> head;
+  co_await run_promptly([&] {
+    head = write({});
+    head_ = head.value_or(database_.stored_head().value_or(ChainHead()));
+  });
+  if (!head) fault_ = head.error();
+  if (fault_) log::error("audit.failed", {{"error", fault_->text()}});
+}
+
+Task<> Log::stop() {
+  stopping_ = true;
+  changed_.notify();
+  while (writing_ || pruning_) co_await changed_.wait();
+}
+
+Result<ChainHead> Log::write(const std::vector<Record>& records) {
+  if (!has_recovered_) {
+    auto opened = database_.append({}, false);
+    auto intents = opened ? database_.open_intents() : fail(opened.error());
+    if (!intents) return fail(intents.error());
+    for (Record& record : *intents) {
+      record.set_result(
+          fmt::format("The hub stopped before it learned how this ended. It began at {}.", record.time()));
+      record.set_time(format_time(unix_millis()));
+      record.set_intent(false);
+      record.set_continues(true);
+      record.set_outcome("unknown");
+    }
+    if (auto concluded = database_.append(*intents, true); !concluded) return concluded;
+    has_recovered_ = true;
+  }
+  return database_.append(records, std::ranges::any_of(records, &Record::intent));
+}
+
+Task<Result<uint64_t>> Log::append(Record record) {
+  record.set_time(format_time(unix_millis()));
+  if (!next_) next_ = std::make_shared<Group>();
+  const auto group = next_;
+  const size_t place = group->records.size();
+  group->records.push_back(std::move(record));
+  if (!std::exchange(writing_, true)) spawn(write_groups());
+  while (!group->first) co_await group->written.wait();
+  if (!*group->first) co_return *group->first;
+  co_return **group->first + place;
+}
+
+Task<> Log::write_groups() {
+  while (const auto group = std::exchange(next_, nullptr)) {
+    Result<ChainHead> head;
+    co_await run_promptly([&] { head = write(group->records); });
+    if (head) {
+      if (fault_) log::info("audit.recovered");
+      fault_.reset();
+      head_ = *head;
+      group->first = head_.seq - group->records.size() + 1;
+      grown.notify();
+    } else {
+      if (!fault_) log::error("audit.failed", {{"error", head.error().text()}});
+      fault_ = head.error();
+      group->first = fail(head.error());
+    }
+    group->written.notify();
+  }
+  writing_ = false;
+  if (stopping_) changed_.notify();
+}
+
+Task<Result<>> Log::scan(uint64_t from, bool downwards, Database::Visit visit, std::function<Task<bool>()> after_page) {
+  for (bool goes_on = true; goes_on;) {
+    goes_on = false;
+    size_t bytes = 0;
+    auto done = co_await offload([&] {
+      return database_.scan(from, downwards, [&](uint64_t seq, std::string_view line) {
+        from = seq;
+        goes_on = bytes > page_bytes;
+        bytes += line.size();
+        return !goes_on && visit(seq, line);
+      });
+    });
+    if (!done) co_return done;
+    if (!co_await after_page()) break;
+  }
+  co_return Result<>();
+}
+
+Task<Result<>> Log::scan_calls(uint64_t from, std::string since, std::function<bool(const Record&)> visit,
+                               std::stop_token stop) {
+  std::unordered_set<std::string> superseded;
+  auto read = [&](uint64_t /*seq*/, std::string_view line) {
+    const Record record = read_record(line);
+    if (record.time().empty()) return true;
+    if (record.time() < since) return false;
+    const bool is_newest = superseded.erase(record.call()) == 0;
+    if (record.continues()) superseded.insert(record.call());
+    return !is_newest || visit(record);
+  };
+  co_return co_await scan(from, true, read, [&] { return unless_stopped(stop); });
+}
+
+Task<Result<ChainCheck>> Log::verify(std::stop_token stop) {
+  const Subscription pinned = pin();
+  // What retention is removing at this moment is then either all there or all gone.
+  while (removing_) co_await grown.wait();
+  const ChainHead head = head_;
+  ChainCheck check;
+  auto add = [&](uint64_t seq, std::string_view line) {
+    if (seq <= head.seq) check.add(line);
+    return seq < head.seq;
+  };
+  if (auto done = co_await scan(0, false, add, [&] { return unless_stopped(stop); }); !done)
+    co_return fail(done.error());
+  if (stop.stop_requested()) co_return fail(ErrorCode::cancelled, "the check was cancelled");
+  check.finish(head);
+  co_return check;
+}
+
+Subscription Log::pin() {
+  ++pins_;
+  return {nullptr, [this](void*) { --pins_; }};
+}
+
+void Log::set_retention(Duration retention) {
+  if (std::exchange(retention_, retention) == retention || stopping_) return;
+  changed_.notify();
+  if (!std::exchange(pruning_, true)) spawn(keep_pruning());
+}
+
+Task<> Log::keep_pruning() {
+  while (!stopping_) {
+    const Duration retention = retention_;
+    co_await prune();
+    if (!stopping_ && retention == retention_) co_await changed_.wait(Clock::now() + std::min<Duration>(retention, 1h));
+  }
+  pruning_ = false;
+  changed_.notify();
+}
+
+Task<> Log::prune() {
+  const std::string cutoff = format_time(std::max<int64_t>(unix_millis() - retention_.count(), 0));
+  Record note;
+  bool is_worth_it = false;
+  std::stop_source stop;
+  auto read = [&](uint64_t seq, std::string_view line) {
+    const Record record = read_record(line);
+    if (record.time() >= cutoff) return false;
+    is_worth_it = is_worth_it || record.pruned_through() == 0;
+    note.set_pruned_through(seq);
+    return true;
+  };
+  std::ignore = co_await scan(0, false, read, [&] {
+    if (stopping_) stop.request_stop();
+    return unless_stopped(stop.get_token());
+  });
+  if (!is_worth_it || pins_ > 0) co_return;
+  note.set_kind("hub");
+  note.set_method("audit.retention");
+  note.set_outcome("ok");
+  note.set_result("Removed the records that were older than " + format_duration(retention_));
+  removing_ = true;
+  std::ignore = co_await append(std::move(note));
+  removing_ = false;
+  grown.notify();
+}
+
+}  // namespace mcphub::audit

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include "mcphub/v1/audit.pb.h"
+
+namespace mcphub::audit {
+
+using Record = v1::AuditRecord;
+
+/// The record as a JSON object, without its place in the chain.
+std::string write_record(const Record& record);
+
+/// What cannot be read of a damaged line stays empty.
+Record read_record(std::string_view line);
+
+}  // namespace mcphub::audit

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "daemon/gateway/call.h"
+#include "daemon/policy/redactor.h"
+
+namespace mcphub::gateway {
+
+/// Keeps from a host what it is not to see of a server's words.
+
+/// For the call's own reply: the secrets that its instance was given, and the rules that apply to it.
+policy::Redactor redactor_for(const Call& call);
+
+/// For what cannot be put down to one call: every rule that the caller has for that server.
+policy::Redactor redactor_for(const View& view, const Server& server);
+
+/// Redacts the reply, and takes out the resources in it that the caller is denied.
+Task<> mask_reply(const Call& call, mcp::Reply& reply);
+
+/// Has the call's notifications redacted, by the rules that are in force when each comes.
+void guard_channel(Call& call, const Snapshots& snapshots);
+
+}  // namespace mcphub::gateway

@@ -1,0 +1,128 @@
+#include "daemon/gateway/recording.h"
+
+#include "common/base/key_formats.h"
+#include "common/base/loop.h"
+#include "common/base/text.h"
+#include "common/mcp/json_edit.h"
+#include "daemon/gateway/masking.h"
+
+namespace mcphub::gateway {
+namespace {
+
+constexpr size_t most_arguments = 8U << 10U;
+constexpr size_t most_result = 512;
+constexpr size_t most_name = 2048;
+
+/// The log keeps less than a host may see: no key, no password, and no secret of the server's that is long enough to
+/// be told from a word.
+policy::Redactor strict_redactor(const Call& call) {
+  policy::Redactor redactor;
+  if (call.route.server != nullptr) {
+    redactor = redactor_for(call);
+    redactor.add_secrets(call.route.server->spec->secrets, 6);
+  }
+  redactor.add_kind("keys");
+  for (const char* field : {"*password", "*secret", "token", "access*token", "api*key", "authorization"})
+    redactor.add_field(field);
+  return redactor;
+}
+
+/// The first words of a reply, as far as it has any.
+std::string words_of(const mcp::Reply& reply, size_t most) {
+  if (reply.kind == mcp::Reply::input_required) return "The host was asked something.";
+  std::string text = reply.body.string("message").substr(0, most);
+  for (const std::string_view key : {"content", "contents"}) {
+    for (const std::string_view block : json::elements(reply.body.get(key))) {
+      if (text.size() >= most) return text;
+      const json::MemberView* found = nullptr;
+      const auto members = json::members(block);
+      for (const json::MemberView& member : members) found = member.quoted_key == R"("text")" ? &member : found;
+      if (!text.empty()) text += '\n';
+      if (found == nullptr || !json::is_string(found->value)) {
+        text += "[not text]";
+        continue;
+      }
+
+      const std::string_view quoted = found->value.substr(0, found->value.size() - 1);
+      for (size_t at = 1; at < quoted.size() && text.size() < most;)
+        at += quoted[at] == '\\' ? json::unescape(quoted.substr(at), text) : (text += quoted[at], 1);
+    }
+  }
+  for (const auto& member : reply.body.members()) {
+    if (text.empty() && member.value.size() > 2 && member.key != "_meta" &&
+        (json::is_object(member.value) || json::is_array(member.value)))
+      text = member.value.substr(0, most);
+  }
+  return text;
+}
+
+audit::Record next_record(Call& call) {
+  Course& course = call.course;
+  audit::Record record = course.record;
+  record.set_kind("call");
+  record.set_call(course.id);
+  record.set_continues(std::exchange(course.is_recorded, true));
+  record.set_user(call.caller.user);
+  record.set_client(call.caller.client);
+  record.set_method(excerpt(call.request.method, 64));
+  record.set_approver(course.approver);
+  return record;
+}
+
+}  // namespace
+
+Task<> draft_record(Call& call) {
+  audit::Record& record = call.course.record;
+  const auto& [server, item] = call.route;
+  call.course.is_drafted = true;
+  // A later round may find no server, and then has nothing to add.
+  if (server == nullptr && !record.server().empty()) co_return;
+  const policy::Redactor& redactor = call.course.redactor.emplace(strict_redactor(call));
+  auto masked = [&](std::string_view text) {
+    return valid_utf8(start_of(
+        redactor.text(text.substr(0, 4 * most_name)).value_or(std::string(text.substr(0, most_name + 4))), most_name));
+  };
+  record.set_tool(item != nullptr ? item->public_name : masked(call.request.params.string("name")));
+  record.set_uri(masked(server != nullptr ? call.own_uri : call.shown_uri));
+  if (server != nullptr) record.set_server(server->name());
+  if (item != nullptr) record.set_name(std::string(start_of(item->name, most_name)));
+  if (item != nullptr && item->is_tool) record.set_risk(std::string(name_of(server->risk_of(*item))));
+  // The consent that an approval gave must not hide that it was asked for.
+  if (call.decision && (call.course.consent.empty() || call.decision->effect == policy::Decision::deny)) {
+    record.set_decision(std::string(call.decision->effect_name()));
+    record.set_rule(call.decision->rule_id());
+  } else if (call.decision) {
+    record.set_decision("ask");
+    record.set_rule("default");
+  }
+  record.set_consent(call.course.consent);
+
+  const std::string_view arguments = call.request.params.get("arguments");
+  auto take_arguments = [&] {
+    const auto hidden = redactor.data(arguments);
+    record.set_arguments(json::shortened(hidden ? *hidden : arguments, most_arguments));
+    record.set_arguments_altered(record.arguments() != arguments);
+  };
+  if (arguments.size() <= 8 * most_arguments) co_return take_arguments();
+  co_await run_blocking(take_arguments);
+}
+
+audit::Record intent_record(Call& call) {
+  audit::Record record = next_record(call);
+  record.set_intent(true);
+  record.set_outcome(std::string(name_of(Outcome::pending)));
+  return record;
+}
+
+audit::Record outcome_record(Call& call, const Verdict& verdict) {
+  audit::Record record = next_record(call);
+  record.set_outcome(
+      std::string(name_of(verdict.reply.kind == mcp::Reply::input_required ? Outcome::pending : verdict.outcome)));
+  // More is read than is kept, so that a key which the cut would halve is still known for one.
+  const std::string words = valid_utf8(words_of(verdict.reply, 4 * most_result));
+  record.set_result(std::string(start_of(call.course.redactor->text(words).value_or(words), most_result)));
+  record.set_duration_ms(std::chrono::duration_cast<Duration>(Clock::now() - call.course.began).count());
+  return record;
+}
+
+}  // namespace mcphub::gateway

@@ -1,0 +1,190 @@
+#include "daemon/gateway/repeats.h"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include "common/base/crypto.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/mcp/json_edit.h"
+#include "daemon/store/records.h"
+
+namespace mcphub::gateway {
+namespace {
+
+using policy::OnceKey;
+using policy::OnceRecord;
+
+constexpr Duration idempotency_window = 24h;
+constexpr size_t max_idempotency_key = 256;
+
+/// By the server's name, so that installing it again forgets nothing.
+std::string fingerprint_of(const Call& call, std::string_view arguments) {
+  return sha256(json::array(
+      {json::quote(call.route.server->name()), json::quote(call.route.item->name), std::string(arguments)}));
+}
+
+std::string keyed_arguments(const Call& call, const policy::Rule& rule) {
+  if (rule.keys.empty()) return json::canonical(call.arguments());
+  std::vector<std::string> parts;
+  for (const policy::ArgumentPath& path : rule.keys) {
+    // A model may list the same things in another order, or write 7 where it wrote "7".
+    std::multiset<std::string> values;
+    for (const std::string_view value : path.values_in(call.arguments())) {
+      const std::string text = json::as_string(value).value_or("");
+      const bool is_number = json::as_integer(text) && std::to_string(*json::as_integer(text)) == text;
+      values.insert(value.empty() ? "null" : json::canonical(is_number ? text : value));
+    }
+    parts.push_back(fmt::format("{},[{}]", json::quote(path.text()), fmt::join(values, ",")));
+  }
+  return json::array(parts);
+}
+
+std::vector<OnceKey> keys_of(const Call& call) {
+  std::vector<OnceKey> keys;
+  auto add = [&](const std::string& hash, OnceKey key) {
+    key.key = fmt::format("{}{}/{}", store::key::once, call.caller.user, hex(hash));
+    const auto same = std::ranges::find(keys, key.key, &OnceKey::key);
+    if (same == keys.end()) return keys.push_back(std::move(key));
+    same->window = std::max(same->window, key.window);
+  };
+  if (const auto given = json::as_string(call.request.meta.get(mcp::meta::idempotency_key)))
+    add(sha256("key " + *given), {.window = idempotency_window, .is_hosts = true});
+  const policy::Attempt attempt = call.attempt();
+  const auto rules = policy::rules_for(call.route.server->rules, policy::Rule::once, attempt);
+  for (const policy::Rule* rule : rules)
+    add(fingerprint_of(call, keyed_arguments(call, *rule)), {.window = rule->window});
+  const auto& window = call.route.server->spec->settings.repeat_window;
+  if (rules.empty() && window && (attempt.risk == mcp::Risk::message || attempt.risk == mcp::Risk::money))
+    add(fingerprint_of(call, json::canonical(call.arguments())), {.window = *window, .counts_errors = false});
+  return keys;
+}
+
+std::vector<std::string> names_of(const std::vector<OnceKey>& keys) {
+  std::vector<std::string> names;
+  names.reserve(keys.size());
+  for (const OnceKey& key : keys) names.push_back(key.key);
+  return names;
+}
+
+Verdict answer_repeat(const Call& call, const OnceRecord& first) {
+  const std::string made =
+      fmt::format("This call was not run again: it repeats one that was made at {}", format_time(first.first_ms()));
+  if (!first.done()) {
+    return ended_by_hub(call, Outcome::unknown,
+                        fmt::format("{}. Outcome unknown: that call may have taken effect. A person can check, and "
+                                    "then run `mcphub repeats clear {}`; otherwise this holds until {}.",
+                                    made, first.id(), format_time(first.expires_ms())));
+  }
+  json::Object result(first.result());
+  if (first.failed())
+    return ended_by_hub(call, Outcome::duplicate, fmt::format("{}, which failed: {}", made, result.string("message")));
+
+  const std::string note =
+      fmt::format("[mcphub] {}. {}", made,
+                  result.has("content") || result.has("structuredContent") ? "This is the result of that call."
+                                                                           : "Its result was not kept.");
+  std::vector<std::string> content;
+  for (const std::string_view block : json::elements(result.get("content"))) content.emplace_back(block);
+  content.push_back(json::Object{{"type", R"("text")"}, {"text", json::quote(note)}}.text());
+  result.set("content", json::array(content));
+  json::Object meta(result.get("_meta"));
+  meta.set(mcp::meta::outcome, json::quote(name_of(Outcome::duplicate)));
+  result.set("_meta", meta.text());
+  return {Outcome::duplicate, {mcp::Reply::complete, std::move(result)}};
+}
+
+/// These errors ask for something first, and then for the same call again.
+bool invites_a_retry(const mcp::Reply& reply) {
+  return reply.error_code() == mcp::code::url_elicitation_required ||
+         reply.error_code() == mcp::code::missing_capability;
+}
+
+}  // namespace
+
+Task<std::optional<Verdict>> Repeats::notice(Call& call) {
+  Course& course = call.course;
+  if (call.request.method != "tools/call") co_return std::nullopt;
+  if (course.sent) {
+    if (!course.once_keys.empty()) course.running = records.mark_running(course.id);
+    co_return std::nullopt;
+  }
+  const std::string_view given = call.request.meta.get(mcp::meta::idempotency_key);
+  if (!given.empty() && json::as_string(given).value_or("").size() - 1 >= max_idempotency_key)
+    co_return refusal(
+        call, fmt::format("{} must be a string of 1 to {} bytes.", mcp::meta::idempotency_key, max_idempotency_key));
+
+  const auto held = names_of(std::exchange(course.wanted_keys, keys_of(call)));
+  if (held != names_of(course.wanted_keys)) course.turn.reset();
+  if (course.wanted_keys.empty()) co_return std::nullopt;
+  if (!course.turn) course.turn = co_await records.take_turn(names_of(course.wanted_keys), call.channel.stop);
+
+  const TimePoint patience = Clock::now() + call.route.server->spec->settings.timeout;
+  while (!call.channel.stop.stop_requested()) {
+    const uint64_t ends = records.ends();
+    const auto earlier = co_await records.find(course.wanted_keys);
+    if (!earlier) co_return refusal(call, earlier.error());
+    if (!*earlier) co_return std::nullopt;
+    const auto& [first, key] = **earlier;
+    if (key.is_hosts && first.fingerprint() != fingerprint_of(call, json::canonical(call.arguments())))
+      co_return refusal(
+          call,
+          "its idempotency key was used before, with another tool or other arguments. Use a new key for a new call.");
+    if (!first.done() && ends != records.ends()) continue;
+    // Between its rounds, a modern host's call is with the host.
+    const Duration asking(first.asking_until_ms() - unix_millis());
+    const bool runs = records.is_running(first.id());
+    if (first.done() || (!runs && asking <= 0ms)) co_return answer_repeat(call, first);
+    if (!runs && Clock::now() >= patience)
+      co_return ended_by_hub(
+          call, Outcome::pending,
+          "This call was not run: it repeats one that still waits for the answer to its server's question.");
+    co_await records.freed.wait(runs ? never : std::min(patience, Clock::now() + asking), call.channel.stop);
+  }
+  co_return ended_by_hub(call, Outcome::cancelled, "The call was cancelled.");
+}
+
+Task<std::optional<Verdict>> Repeats::begin(Call& call) {
+  Course& course = call.course;
+  if (course.sent || course.wanted_keys.empty()) co_return std::nullopt;
+  OnceRecord record;
+  record.set_id(course.id);
+  record.set_user(call.caller.user);
+  record.set_tool(call.subject());
+  record.set_fingerprint(fingerprint_of(call, json::canonical(call.arguments())));
+  course.running = records.mark_running(course.id);
+  if (auto stored = co_await records.begin(course.wanted_keys, std::move(record)); !stored)
+    co_return refusal(call, stored.error());
+  course.once_keys = names_of(course.wanted_keys);
+  co_return std::nullopt;
+}
+
+Task<> Repeats::settle(Call& call, const Verdict& verdict) {
+  Course& course = call.course;
+  const mcp::Reply& reply = verdict.reply;
+  const bool goes_on = reply.kind == mcp::Reply::input_required;
+  auto change = [&](OnceRecord& record) {
+    record.set_asking_until_ms(goes_on ? unix_millis() + call.route.server->spec->settings.input_timeout.count() : 0);
+    if (!course.sent || invites_a_retry(reply)) return false;
+    if (goes_on || (verdict.outcome != Outcome::ok && verdict.outcome != Outcome::error)) return true;
+    record.set_done(true);
+    record.set_failed(reply.kind == mcp::Reply::failed);
+    // A task is its maker's alone.
+    const bool is_task = reply.body.has("task") || reply.body.has("taskId");
+    std::string result = is_task ? "" : reply.body.text();
+    if (result.size() > policy::OnceRecords::max_result)
+      result = json::Object{{"isError", reply.body.get("isError")}}.text();
+    record.set_result(std::move(result));
+    return verdict.outcome == Outcome::ok || record.counts_errors();
+  };
+  if (!course.once_keys.empty()) {
+    if (auto stored = co_await records.update(course.once_keys, course.id, change); !stored)
+      log::error("once.unsettled", {{"call", course.id}, {"error", stored.error().text()}});
+  }
+  course.running.reset();
+  if (goes_on) co_return;
+  course.once_keys.clear();
+  course.turn.reset();
+}
+
+}  // namespace mcphub::gateway

@@ -1,0 +1,219 @@
+#include "daemon/policy/condition.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include "common/base/text.h"
+#include "common/mcp/json_check.h"
+#include "common/mcp/json_edit.h"
+#include "common/mcp/json_number.h"
+
+namespace mcphub::policy {
+namespace {
+
+constexpr std::string_view user_variable = "$user";
+
+Truth truth_of(bool holds) {
+  return holds ? Truth::yes : Truth::no;
+}
+
+std::string with_user(std::string text, std::string_view user) {
+  for (size_t at = 0; (at = text.find(user_variable, at)) != std::string::npos; at += user.size())
+    text.replace(at, user_variable.size(), user);
+  return text;
+}
+
+bool is_quoted(std::string_view text) {
+  return text.size() >= 2 && (text[0] == '\'' || text[0] == '"') && text.back() == text[0];
+}
+
+/// A value as a person writes it, as JSON.
+std::string literal_of(std::string_view text) {
+  if (text == user_variable) return {};
+  if (!json::is_array(text) && !json::is_object(text) && !json::check(text)) return std::string(text);
+  return json::quote(is_quoted(text) ? text.substr(1, text.size() - 2) : text);
+}
+
+char type_of(std::string_view value) {
+  return json::is_number(value) ? '0' : value[0] == 'f' ? 't' : value[0];
+}
+
+Truth is_among(std::string_view value, const std::vector<std::string>& choices, std::string_view user) {
+  const std::string given = json::canonical(value);
+  bool has_its_type = false;
+  for (const std::string& choice : choices) {
+    const std::string wanted = choice.empty() ? json::quote(user) : choice;
+    if (wanted == given) return Truth::yes;
+    has_its_type = has_its_type || type_of(wanted) == type_of(value);
+  }
+  // A server in C would stop reading at a NUL.
+  return has_its_type && !given.contains("\\u0000") ? Truth::no : Truth::unclear;
+}
+
+Truth lies_under(const std::string& path, const std::string& folder) {
+  // Servers trim paths, strip quotes from them, decode them and turn their backslashes, and none may find a way up.
+  const std::string lower = to_lower(path);
+  const bool may_be_read_otherwise = path != trim(path) || path.contains('\0') || path.contains("\\.") ||
+                                     path.contains(".\\") || path.ends_with(".\"") || path.ends_with(".'") ||
+                                     lower.contains("%2e") || lower.contains("%2f") || lower.contains("%5c");
+  if (!path.starts_with('/') || may_be_read_otherwise || path.size() > 65536) return Truth::unclear;
+  auto normal = [](const std::string& text) {
+    return std::filesystem::path("/./" + text + "/").lexically_normal().string();
+  };
+  return truth_of(normal(path).starts_with(normal(folder)));
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const RE2>> compile_pattern(const std::string& expression, bool dot_matches_newline) {
+  RE2::Options options;
+  options.set_log_errors(false);
+  options.set_dot_nl(dot_matches_newline);
+  auto pattern = std::make_shared<const RE2>(expression, options);
+  if (pattern->ok()) return pattern;
+  return fail(ErrorCode::invalid, fmt::format("'{}' is not a regular expression", excerpt(expression)),
+              excerpt(pattern->error()), "the syntax is RE2's, which has no lookaround and no backreferences");
+}
+
+struct ArgumentPath::Search {
+  std::vector<std::string_view> values;
+  std::optional<std::string> lookalike;
+
+  void descend(std::string_view value, std::string_view path) {
+    const std::string_view step = path.substr(0, path.find('.'));
+    const std::string_view rest = path.substr(std::min(step.size() + 1, path.size()));
+    if (json::is_array(value)) {
+      const auto elements = json::elements(value);
+      if (const auto index = json::as_integer(step))
+        return descend(static_cast<size_t>(*index) < elements.size() ? elements[*index] : "", rest);
+      if (elements.empty()) values.emplace_back();
+      for (const std::string_view element : elements) descend(element, path);
+    } else if (path.empty() || !json::is_object(value)) {
+      values.push_back(path.empty() ? value : "");
+    } else {
+      const auto members = json::members(value);
+      if (!lookalike) lookalike = mcp::KnownKeys{step, path}.judge(members);
+      // A key may have dots of its own.
+      const std::string_view whole = rest.empty() ? "" : json::get(value, path);
+      const std::string_view below = json::get(value, step);
+      if (!whole.empty()) descend(whole, {});
+      if (whole.empty() || !below.empty()) descend(below, rest);
+    }
+  }
+};
+
+Result<ArgumentPath> ArgumentPath::parse(std::string_view text) {
+  if (text.empty() || text.starts_with('.') || text.ends_with('.') || text.contains("..") ||
+      text.find_first_of("*'\"") != std::string_view::npos)
+    return fail(ErrorCode::invalid, fmt::format("'{}' is not an argument such as path or order.total", excerpt(text)));
+  ArgumentPath path;
+  path.text_ = text;
+  return path;
+}
+
+std::vector<std::string_view> ArgumentPath::values_in(std::string_view arguments) const {
+  Search search;
+  search.descend(arguments, text_);
+  return std::move(search.values);
+}
+
+std::optional<std::string> ArgumentPath::find_lookalike(std::string_view arguments) const {
+  Search search;
+  search.descend(arguments, text_);
+  return std::move(search.lookalike);
+}
+
+Result<Condition> Condition::parse(std::string_view text) {
+  constexpr std::array<std::string_view, 9> spellings{"==", "!=", "<=", ">=", "<", ">", "in ", "matches ", "under "};
+  Condition condition;
+  condition.text_ = text = trim(text);
+  const size_t end = std::min(text.find_first_of(" \t=!<>"), text.size());
+  const std::string_view rest = trim(text.substr(end));
+  const auto* spelling =
+      std::ranges::find_if(spellings, [&](std::string_view known) { return rest.starts_with(known); });
+  const std::string_view value = spelling == spellings.end() ? "" : trim(rest.substr(spelling->size()));
+  const std::string what = fmt::format("'{}' is not a condition", excerpt(text));
+  if (value.empty() || value.starts_with('=')) {
+    return fail(ErrorCode::invalid, what,
+                "a condition is ARG OP VALUE, with OP one of ==, !=, <, <=, >, >=, in, matches and under",
+                "write it in single quotes, so that the shell leaves $user alone: 'owner == $user'");
+  }
+  condition.operator_ = static_cast<Operator>(spelling - spellings.begin());
+  auto path = ArgumentPath::parse(text.substr(0, end));
+  auto read = path ? condition.read_value(value) : fail(path.error());
+  if (!read) return fail(read.error().within(what));
+  condition.path_ = std::move(*path);
+  return condition;
+}
+
+Result<> Condition::read_value(std::string_view text) {
+  if (operator_ == Operator::matches || operator_ == Operator::under) {
+    operand_ = is_quoted(text) ? text.substr(1, text.size() - 2) : text;
+    if (operator_ == Operator::under) {
+      if (operand_.starts_with('/') && !operand_.contains('*')) return {};
+      return fail(ErrorCode::invalid, "under takes a folder's absolute path, without wildcards");
+    }
+    auto pattern = compile_pattern(with_user(operand_, "user"), true);
+    if (!pattern) return fail(pattern.error());
+    if (!operand_.contains(user_variable)) pattern_ = *pattern;
+    return {};
+  }
+  if (operator_ != Operator::in) {
+    values_ = {literal_of(text)};
+  } else if (json::is_array(text) && !json::check(text)) {
+    for (const std::string_view element : json::elements(text)) values_.emplace_back(element);
+  } else {
+    const bool has_brackets =
+        (text.starts_with('[') && text.ends_with(']')) || (text.starts_with('(') && text.ends_with(')'));
+    for (const std::string& word : split(has_brackets ? text.substr(1, text.size() - 2) : text, ','))
+      values_.push_back(literal_of(word));
+  }
+  for (std::string& value : values_) value = json::canonical(value);
+  if (values_.empty()) return fail(ErrorCode::invalid, "its list is empty");
+  const bool orders = operator_ != Operator::equal && operator_ != Operator::unequal && operator_ != Operator::in;
+  if (orders && !json::is_number(values_[0])) return fail(ErrorCode::invalid, "only numbers can be less or greater");
+  return {};
+}
+
+Truth Condition::judge(std::string_view arguments, std::string_view user) const {
+  auto pattern = pattern_;
+  if (operator_ == Operator::matches && !pattern)
+    pattern = compile_pattern(with_user(operand_, "(?:" + RE2::QuoteMeta(user) + ")"), true).value_or(nullptr);
+  auto judge_one = [&](std::string_view value) {
+    using enum Operator;
+    if (value.empty()) return Truth::unclear;
+    if (operator_ == equal || operator_ == in || operator_ == unequal) {
+      const Truth found = is_among(value, values_, user);
+      return operator_ != unequal || found == Truth::unclear ? found : truth_of(found == Truth::no);
+    }
+    if (operator_ == matches || operator_ == under) {
+      const auto text = json::as_string(value);
+      if (!text || text->contains('\0') || (operator_ == matches && !pattern)) return Truth::unclear;
+      return operator_ == under ? lies_under(*text, with_user(operand_, user))
+                                : truth_of(RE2::FullMatch(*text, *pattern));
+    }
+    if (!json::is_number(value)) return Truth::unclear;
+    auto holds = [&](auto order) {
+      return operator_ == less            ? order < 0
+             : operator_ == greater       ? order > 0
+             : operator_ == less_or_equal ? order <= 0
+                                          : order >= 0;
+    };
+    // Most servers round what they read, and must come to the same answer.
+    const bool exactly = holds(json::Decimal(value) <=> json::Decimal(values_[0]));
+    const auto rounded = json::as_number(value);
+    return rounded && holds(*rounded <=> json::as_number(values_[0]).value_or(0)) != exactly ? Truth::unclear
+                                                                                             : truth_of(exactly);
+  };
+  std::optional<Truth> common;
+  for (const std::string_view value : path_.values_in(arguments)) {
+    const Truth truth = judge_one(value);
+    if (truth != common.value_or(truth)) return Truth::unclear;
+    common = truth;
+  }
+  return common.value_or(Truth::unclear);
+}
+
+}  // namespace mcphub::policy

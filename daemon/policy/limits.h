@@ -1,0 +1,28 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include "daemon/policy/rule.h"
+
+namespace mcphub::policy {
+
+/// The recent calls of each user under each limit. They are kept in memory only. Event-loop thread only.
+class Limits {
+ public:
+  struct Excess {
+    const Rule* rule;
+    Duration wait;
+  };
+
+  /// Of the limits that one more call would pass, the one that holds it back the longest.
+  std::optional<Excess> check(Rules limits, const std::string& user, TimePoint now) const;
+
+  void charge(Rules limits, const std::string& user, TimePoint now);
+
+ private:
+  /// When each call stops counting, by rule and user.
+  std::map<std::pair<std::string, std::string>, std::deque<TimePoint>> ends_;
+  size_t sweep_at_ = 64;
+};
+
+}  // namespace mcphub::policy

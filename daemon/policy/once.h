@@ -1,0 +1,73 @@
+#pragma once
+
+#include <set>
+#include <stop_token>
+#include "common/base/listeners.h"
+#include "common/base/loop.h"
+#include "common/mcp/call.h"
+#include "daemon/store/store.h"
+#include "mcphub/store/v1/policy.pb.h"
+
+namespace mcphub::policy {
+
+using store::v1::OnceRecord;
+
+/// One way in which a call must not be the same as an earlier one.
+struct OnceKey {
+  std::string key;
+  Duration window{};
+  bool counts_errors = true;
+  /// The host chose it, and so means the same arguments by it.
+  bool is_hosts = false;
+};
+
+/// The stored records of calls that are not to be sent again. Event-loop thread only.
+class OnceRecords {
+ public:
+  /// A longer result is not kept.
+  static constexpr size_t max_result = 256U << 10U;
+
+  explicit OnceRecords(store::Store& store) : store_(store) {}
+
+  /// Waits until no other call of this hub has any of the keys, and keeps others waiting while the result is held.
+  /// Null if `stop` came first.
+  Task<Subscription> take_turn(std::vector<std::string> keys, std::stop_token stop);
+
+  /// The call with that id counts as running while this is held.
+  [[nodiscard]] Subscription mark_running(const std::string& id);
+  bool is_running(const std::string& id) const { return running_.contains(id); }
+  /// How many runs have ended.
+  uint64_t ends() const { return ends_; }
+
+  struct Earlier {
+    OnceRecord record;
+    OnceKey key;
+  };
+  /// The call that makes one with these keys a repeat.
+  Task<Result<std::optional<Earlier>>> find(const std::vector<OnceKey>& keys);
+
+  /// Ends when the intent would outlive the machine. Fails with `conflict` if another call's came first.
+  Task<Result<>> begin(const std::vector<OnceKey>& keys, OnceRecord record);
+
+  /// Changes the call's records, as far as they are still there. One for which `change` gives false is deleted.
+  Task<Result<>> update(std::vector<std::string> keys, std::string id, std::function<bool(OnceRecord&)> change);
+
+  struct Listed {
+    OnceRecord record;
+    std::string_view state;
+  };
+  /// One for each call, oldest first.
+  Task<Result<std::vector<Listed>>> list();
+  Task<Result<>> clear(std::string id);
+
+  /// A turn or a run has ended.
+  Signal freed;
+
+ private:
+  store::Store& store_;
+  std::set<std::string> taken_;
+  std::multiset<std::string> running_;
+  uint64_t ends_ = 0;
+};
+
+}  // namespace mcphub::policy
