@@ -1,7 +1,7 @@
 // Settings of the hub and of a server.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { sharedHub } from './support/hub.mjs';
+import { sharedHub, startHub } from './support/hub.mjs';
 
 const hub = sharedHub(async () => {
   await hub.addFixture('one');
@@ -43,9 +43,10 @@ test('a change with one bad part is refused whole', async () => {
   assert.deepEqual(await settings(), initial);
 });
 
-test("under default=deny a server's tools are not listed, and calling one looks like an unknown tool", async () => {
-  const server = await hub.addFixture('denied', [], { settings: { default: 'deny' } });
-  const host = await hub.host('modern');
+test("under default=deny a server's tools are not listed, and calling one looks like an unknown tool", async (t) => {
+  const own = await startHub(t, { guarded: true });
+  const server = await own.addFixture('denied', [], { settings: { default: 'deny' } });
+  const host = await own.host('modern');
   assert.deepEqual(await host.tools('denied'), []);
   const errorOf = async (name) => {
     const { error } = (await host.sendCall(name).finished()).response;
@@ -54,6 +55,6 @@ test("under default=deny a server's tools are not listed, and calling one looks 
   assert.deepEqual(await errorOf('denied__echo'), await errorOf('denied__zzzzzzzz'));
   assert.deepEqual(server.calls(), []);
 
-  await hub.configure({ default: 'allow' }, 'denied');
+  await own.configure({ default: 'allow' }, 'denied');
   assert.equal(await host.text('denied__echo', { text: 'now' }), 'now');
 });

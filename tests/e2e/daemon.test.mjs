@@ -149,6 +149,7 @@ test('a hub in the foreground drains on SIGTERM and exits with 0', async (t) => 
   const hub = newHub(t);
   const foreground = hub.launch(['up', '--foreground', '--listen', '127.0.0.1:0']);
   await waitFor('the hub to serve', async () => (await hub.run(['status'])).status === 0);
+  await hub.cli(['allow', '*']);
   await hub.status();
   const server = await hub.addFixture('slow');
   const call = (await hub.host('modern')).sendCall('slow__sleep', { ms: 1500, text: 'drained' });

@@ -39,8 +39,10 @@ let remote;
 let local;
 const hub = sharedHub(async () => {
   const flags = ['--era', 'modern', '--tool', 'größe', '--prompt', 'größe', '--template', 'docs://all/{id}', ...QUERY];
-  remote = await hub.addFixture('remote', flags, { transport: 'http' });
-  local = await hub.addFixture('local', QUERY);
+  // A mirrored argument may be null, which the tool's schema would refuse.
+  const settings = { validate: 'off' };
+  remote = await hub.addFixture('remote', flags, { transport: 'http', settings });
+  local = await hub.addFixture('local', QUERY, { settings });
   modern = await hub.host('modern');
 });
 

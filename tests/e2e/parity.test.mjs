@@ -17,11 +17,12 @@ const RESEARCH = 'simulate-research-query';
 
 const CALLS = [
   ['echo', { message: 'é\n世界' }],
-  ['echo', { message: 7 }],
   ['get-annotated-message', { messageType: 'error', includeImage: true }],
   ['get-env', {}],
   ['get-resource-links', { count: 4 }],
   ['get-resource-reference', { resourceType: 'Blob', resourceId: 2 }],
+  // This fits the schema, so it is the server that reports the failure.
+  ['get-resource-reference', { resourceId: -1 }],
   ['get-structured-content', { location: 'Chicago' }],
   ['get-sum', { a: 19, b: 23.5 }],
   ['get-tiny-image', {}],

@@ -5,12 +5,15 @@ import { PLAYS } from './plays.mjs';
 const SERVER = 'mock';
 const { MCP_CONFORMANCE_SCENARIO: scenario, MCP_CONFORMANCE_CONTEXT: context = '{}' } = process.env;
 
+/** It has the host send `null` for a boolean, against the tool's own schema, to see that no header is made of it. */
+const BREAKS_ITS_SCHEMA = 'http-custom-headers';
+
 const hub = new Hub();
 
 async function drive(url) {
   await hub.up();
   await hub.cli(['add', SERVER, '--url', url]);
-  await hub.configure({ default: 'allow' }, SERVER);
+  await hub.configure({ default: 'allow', ...(scenario === BREAKS_ITS_SCHEMA && { validate: 'off' }) }, SERVER);
   // A legacy host sends no routing headers and no request metadata, so all that the suite sees is the hub's work.
   const client = await hub.sdk('legacy', { path: `/servers/${SERVER}/mcp`, capabilities: { elicitation: {} } });
   await PLAYS[scenario](client, JSON.parse(context));

@@ -138,6 +138,14 @@ describe('a bundle is refused, and nothing of it runs,', () => {
     assert.match(await refusal(offer('altered', bytes, { fileSha256: '' })), /hash|sha-?256/i);
   });
 
+  test("if its manifest's URL has dot segments, however they are spelled", async () => {
+    const source = offer('dotted', bundle('dotted', { flags }));
+    for (const up of ['..', '%2e%2e', '%2E%2E', '.%2e']) {
+      source.packages[0].identifier = `${hub.site.url}/author/tool/releases/${up}/${up}/${up}/dotted-1.0.0.mcpb`;
+      assert.match(await refusal(source), /URL has dot segments/, up);
+    }
+  });
+
   test('if an entry leaves its folder', async () => {
     const outside = join(hub.dir, 'outside');
     mkdirSync(outside);

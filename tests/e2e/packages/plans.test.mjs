@@ -155,6 +155,14 @@ describe('runtimes', () => {
     for (const type of ['SSE', ' Streamable-HTTP ']) assert.match((await hub.plan(over(type))).url, /^http:/, type);
   });
 
+  test('a remote with an unknown transport is refused, but does not hide another', async () => {
+    const over = (type) => remoteOf(`${hub.site.url}/${type.trim()}`, { type });
+    const offering = (...types) => manifest('distant', { remotes: types.map(over) });
+    assert.match(await hub.refusesPlan(offering('websocket')), /transport 'websocket' is not known/);
+    for (const type of ['SSE', ' Streamable-HTTP '])
+      assert.equal((await hub.plan(offering('websocket', type))).url, over(type).url);
+  });
+
   test('NuGet and Cargo are not supported, but do not hide another way', async () => {
     for (const kind of ['nuget', 'cargo']) {
       const entry = packageOf(kind, 'Plain', { version: '1.0.0' });

@@ -82,6 +82,17 @@ describe('a secret input', () => {
     assert.ok(!(await hub.secrets()).includes('owner-token'));
   });
 
+  test('is stored though no template uses it yet, and serves once an update completes one', async () => {
+    const auth = { name: 'AUTH', value: '{user}:{password}', variables: { user: {}, password: { isSecret: true } } };
+    const source = packaged('partial', npmPackage('keyed', { environmentVariables: [auth] }));
+    await hub.install(source, 'partial', '--set', 'password=early-value');
+    assert.equal((await hub.whoami('partial')).env.AUTH, undefined);
+    assert.ok((await hub.secrets()).includes('partial-password'));
+    await hub.cli(['update', 'partial', '--set', 'user=ada']);
+    assert.equal((await hub.whoami('partial')).env.AUTH, 'ada:early-value');
+    assert.deepEqual(hub.filesWith('early-value'), []);
+  });
+
   test('stays while another server uses it', async () => {
     await hub.install(keyed, 'lender', '--set', 'token=lent-value');
     await addUser('borrower', 'lender-token');

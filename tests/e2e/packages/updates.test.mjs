@@ -145,6 +145,16 @@ describe('an update', { concurrency: 2 }, () => {
     assert.deepEqual(await readable(), [first, other]);
   });
 
+  test('that gives the same path again keeps its write grant', async () => {
+    const path = join(hub.dir, 'same');
+    const environmentVariables = [{ name: 'ROOT', format: 'filepath', isRequired: true }];
+    await install('staying', { environmentVariables }, '--set', `ROOT=${path}`, '--write', path);
+    release(hub, 'staying', '2.0.0', { environmentVariables });
+    await hub.cli(['update', 'staying', '--set', `ROOT=${path}`]);
+    const { version, grants } = await hub.server('staying');
+    assert.deepEqual([version, grants.read, grants.write], ['2.0.0', [], [path]]);
+  });
+
   test('to another package needs --yes', async () => {
     await install('sold');
     release(hub, 'sold', '2.0.0', { identifier: 'buyer' });

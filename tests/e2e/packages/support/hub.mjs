@@ -129,8 +129,10 @@ class PackageHub extends Hub {
     return existsSync(directory) ? readdirSync(directory, { recursive: true }).sort() : [];
   }
 
+  /** What the process really has. It answers in hex, or the hub would mask its secrets. */
   async whoami(server) {
-    return JSON.parse(await this.cli(['call', `${server}__whoami`]));
+    const hex = await this.cli(['call', `${server}__whoami`, '{"hex":true}']);
+    return JSON.parse(Buffer.from(hex.trim(), 'hex'));
   }
 
   /** The version of the package that answers. */

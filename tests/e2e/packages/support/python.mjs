@@ -20,7 +20,7 @@ def main():
             },
             "ping": {},
             "tools/list": {"tools": [{"name": "whoami", "inputSchema": {"type": "object"}}]},
-            "tools/call": {"content": [{"type": "text", "text": json.dumps(facts)}]},
+            "tools/call": {"content": [{"type": "text", "text": json.dumps(facts).encode().hex()}]},
         }.get(request["method"])
         answer = {"error": {"code": -32601, "message": "Method not found"}} if result is None else {"result": result}
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
