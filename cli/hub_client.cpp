@@ -26,6 +26,12 @@ Error error_from(const grpc::Status& status, const grpc::ClientContext& context,
     return found == context.GetServerTrailingMetadata().end() ? ""
                                                               : std::string(found->second.data(), found->second.size());
   };
+  if (status.error_code() == grpc::UNAUTHENTICATED || status.error_code() == grpc::PERMISSION_DENIED) {
+    const bool has_token = !environment_variable("MCPHUB_TOKEN").empty() && detail("mcphub-cause-bin").empty();
+    if (has_token)
+      return {ErrorCode::denied, status.error_message(), "the command acts with the token in MCPHUB_TOKEN",
+              detail("mcphub-hint-bin")};
+  }
   if (status.error_code() == grpc::UNIMPLEMENTED) {
     return {ErrorCode::failed,
             "the running hub is older than this command",
@@ -53,7 +59,7 @@ Result<> HubClient::stream(const google::protobuf::Message& request, google::pro
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
   if (const std::string token(trim(environment_variable("MCPHUB_TOKEN"))); !token.empty()) {
-    if (!is_made_of(token, "._-")) return fail(ErrorCode::failed, "MCPHUB_TOKEN does not hold a token");
+    if (!is_made_of(token, "._-")) return fail(ErrorCode::denied, "MCPHUB_TOKEN does not hold a token");
     context.AddMetadata("authorization", "Bearer " + token);
   }
   auto completed = [&] {

@@ -58,6 +58,7 @@ Result<bool> ensure_hub(const HubClient& client, const std::vector<std::string>&
       v1::PingResponse response;
       running = client.call(v1::PingRequest(), response);
       if (running && !response.stopping()) return false;
+      if (!running && running.error().code == ErrorCode::denied) return fail(running.error());
       if (running) running = fail(ErrorCode::unavailable, "the hub is still shutting down");
     }
     if (Clock::now() >= deadline) return fail(running.error());

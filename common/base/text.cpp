@@ -140,4 +140,27 @@ std::string shell_word(const std::string& word) {
   return quoted + "'";
 }
 
+bool is_invisible(char32_t c) {
+  return c == 0xad || c == 0x34f || c == 0x61c || c == 0x180e || (c >= 0x200b && c <= 0x200f) ||
+         (c >= 0x2028 && c <= 0x202e) || (c >= 0x2060 && c <= 0x206f) || c == 0x3164 || c == 0xfeff ||
+         (c >= 0xe0000 && c <= 0xe0fff);
+}
+
+std::string revealing(std::string_view bytes) {
+  const std::string text = printable(bytes);
+  std::string out;
+  const std::string_view all = text;
+  for (const char* at = all.begin(); at != all.end();) {
+    const char32_t c = next_code_point(at, all.end());
+    if (!is_invisible(c)) {
+      append_utf8(out, c);
+    } else if (const uint32_t above = c - 0x10000; c > 0xffff) {
+      out += fmt::format("\\u{:04x}\\u{:04x}", 0xd800 + above / 0x400, 0xdc00 + above % 0x400);
+    } else {
+      out += fmt::format("\\u{:04x}", static_cast<uint32_t>(c));
+    }
+  }
+  return out;
+}
+
 }  // namespace mcphub

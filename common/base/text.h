@@ -46,4 +46,10 @@ std::string_view start_of(std::string_view text, size_t most);
 /// In quotes if need be, so that it can be seen where one word of a command ends and the next begins.
 std::string shell_word(const std::string& word);
 
+/// Whether the character takes no room, or steers how others are shown.
+bool is_invisible(char32_t c);
+
+/// `printable`, with what is invisible as `\u` escapes too: for what a person has to judge.
+std::string revealing(std::string_view bytes);
+
 }  // namespace mcphub

@@ -111,6 +111,16 @@ std::optional<std::string> edited_strings(
   return out;
 }
 
+std::string compact(std::string_view value) {
+  std::string out;
+  for (size_t at = 0; (at = value.find_first_not_of(" \t\r\n", at)) != std::string_view::npos;) {
+    const std::string_view token = value.substr(at, value[at] == '"' ? value_end(value, at) - at : 1);
+    out += token.size() > 1 ? canonical_string(token) : token;
+    at += token.size();
+  }
+  return out;
+}
+
 std::string shortened(std::string_view value, size_t most) {
   if (value.size() <= most) return std::string(value);
   auto cut = [](std::string_view text, size_t kept) {
@@ -124,7 +134,14 @@ std::string shortened(std::string_view value, size_t most) {
     });
     if (text && text->size() <= most) return *text;
   }
-  return cut(value, most / 4);
+  const auto parts = members(value);
+  size_t keys_size = 0;
+  for (const MemberView& part : parts) keys_size += part.quoted_key.size() + 64;
+  if (parts.empty() || keys_size > most / 2) return cut(value, most / 8);
+  std::string out;
+  for (const auto& [key, member] : parts)
+    out.append(out.empty() ? "{" : ",").append(key).append(":").append(shortened(member, most / 2 / parts.size()));
+  return out + "}";
 }
 
 }  // namespace mcphub::json

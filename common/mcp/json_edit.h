@@ -34,7 +34,11 @@ std::optional<std::string> edited_strings(
     std::string_view value,
     const std::function<std::optional<std::string>(std::string_view quoted, bool is_key)>& change);
 
-/// The value in at most `most` bytes: its longest strings are cut first, and in the end it is itself cut and quoted.
+/// The value without space, and with no escape that need not be one. Order and numbers stay as they are.
+std::string compact(std::string_view value);
+
+/// The value in about `most` bytes. Its longest strings are cut first, and then its longest members, which become
+/// strings; so every key of an object stays, unless they are very many.
 std::string shortened(std::string_view value, size_t most);
 
 }  // namespace mcphub::json

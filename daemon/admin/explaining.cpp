@@ -86,8 +86,11 @@ class Replay {
                     mcp::find_risk(record.risk()).value_or(mcp::Risk::read),
                     record.uri(),
                     record.arguments()};
-    if (const gateway::Item* item = is_tool ? server->second.directory->tools.find(record.name()) : nullptr)
+    const gateway::Directory& directory = *server->second.directory;
+    if (const gateway::Item* item = (is_tool ? directory.tools : directory.prompts).find(record.name())) {
       attempt.risk = server->second.risk_of(*item);
+      attempt.definition = item->definition;
+    }
     auto [own, is_new] = by_server_.try_emplace(record.server());
     if (is_new)
       std::ranges::copy_if(rules_, std::back_inserter(own->second),
@@ -96,15 +99,19 @@ class Replay {
     const policy::Decision decision = policy::decide(own->second, fallback, attempt);
 
     response_.set_examined(response_.examined() + 1);
-    if (decision.effect_name() == record.decision()) return;
-    response_.set_changed(response_.changed() + 1);
+    attempt.arguments.reset();
+    const bool is_uncertain = record.arguments_altered() && policy::decide(own->second, fallback, attempt).conditional;
+    if (decision.effect_name() != record.decision()) {
+      response_.set_changed(response_.changed() + 1);
+    } else if (!is_uncertain) {
+      return;
+    }
     if (response_.changes_size() == most_changes) return;
     auto& change = *response_.add_changes();
     *change.mutable_record() = record;
     change.set_decision(std::string(decision.effect_name()));
     change.set_rule(decision.rule_id());
-    attempt.arguments.reset();
-    change.set_uncertain(record.arguments_altered() && policy::decide(own->second, fallback, attempt).conditional);
+    change.set_uncertain(is_uncertain);
   }
 
  private:

@@ -4,18 +4,8 @@
 #include <algorithm>
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/mcp/json_edit.h"
 
 namespace mcphub::admin {
-namespace {
-
-bool names_argument(const gateway::Item& item, const policy::ArgumentPath& path) {
-  const std::string_view properties = json::get_at(item.definition, {"inputSchema", "properties"});
-  return !json::is_object(properties) || !json::get(properties, path.text()).empty() ||
-         !json::get(properties, path.text().substr(0, path.text().find('.'))).empty();
-}
-
-}  // namespace
 
 Error no_such_rule(std::string_view id) {
   return {ErrorCode::not_found,
@@ -72,7 +62,7 @@ std::vector<std::string> warnings_about(const gateway::Snapshot& snapshot, const
   }
   for (const policy::ArgumentPath& path : paths) {
     if (!items.empty() &&
-        std::ranges::none_of(items, [&](const gateway::Item* item) { return names_argument(*item, path); }))
+        std::ranges::none_of(items, [&](const gateway::Item* item) { return path.may_be_taken_by(item->definition); }))
       warnings.push_back(fmt::format("no tool that it covers has an argument '{}'", path.text()));
   }
   const auto& users = snapshot.accounts.users;
@@ -80,6 +70,11 @@ std::vector<std::string> warnings_about(const gateway::Snapshot& snapshot, const
     for (const std::string& user : *names) {
       if (!users.contains(user)) warnings.push_back(identity::no_such_user(user).message);
     }
+  }
+  for (const std::string& client : said.clients()) {
+    if (client != "cli" && std::ranges::none_of(snapshot.accounts.tokens,
+                                                [&](const auto& token) { return token.second.client() == client; }))
+      warnings.push_back(fmt::format("no token is for the client '{}'", client));
   }
   for (const auto* names : {&said.groups(), &said.except_groups(), &said.approvers()}) {
     for (const std::string& group : *names) {

@@ -5,6 +5,7 @@
 #include <rocksdb/write_batch.h>
 #include <charconv>
 #include <mutex>
+#include "daemon/store/rocksdb_options.h"
 
 namespace mcphub::audit {
 namespace {
@@ -41,13 +42,7 @@ Database::Database(fs::path directory) : directory_(std::move(directory)), files
 Database::~Database() = default;
 
 Result<> Database::open() {
-  rocksdb::Options options;
-  options.create_if_missing = true;
-  options.allow_fallocate = false;
-  options.write_buffer_size = 4U << 20U;
-  options.keep_log_file_num = 2;
-  options.max_log_file_size = 1U << 20U;
-  options.max_file_opening_threads = 1;
+  rocksdb::Options options = store::common_rocksdb_options();
   options.max_open_files = 64;
 
   const std::scoped_lock lock(mutex_);

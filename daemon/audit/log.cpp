@@ -10,6 +10,7 @@ namespace mcphub::audit {
 namespace {
 
 constexpr size_t page_bytes = 512U << 10U;
+constexpr size_t most_owed = 4096;
 
 Task<bool> unless_stopped(std::stop_token stop) {
   co_return !stop.stop_requested();
@@ -29,6 +30,8 @@ Task<> Log::start() {
 
 Task<> Log::stop() {
   stopping_ = true;
+  retry_.cancel();
+  if (fault_) begin_group();
   changed_.notify();
   while (writing_ || pruning_) co_await changed_.wait();
 }
@@ -54,20 +57,30 @@ Result<ChainHead> Log::write(const std::vector<Record>& records) {
 
 Task<Result<uint64_t>> Log::append(Record record) {
   record.set_time(format_time(unix_millis()));
-  if (!next_) next_ = std::make_shared<Group>();
+  begin_group();
   const auto group = next_;
   const size_t place = group->records.size();
   group->records.push_back(std::move(record));
-  if (!std::exchange(writing_, true)) spawn(write_groups());
+
   while (!group->first) co_await group->written.wait();
   if (!*group->first) co_return *group->first;
   co_return **group->first + place;
 }
 
+void Log::begin_group() {
+  if (!next_) next_ = std::make_shared<Group>();
+  if (!std::exchange(writing_, true)) spawn(write_groups());
+}
+
 Task<> Log::write_groups() {
   while (const auto group = std::exchange(next_, nullptr)) {
     Result<ChainHead> head;
-    co_await run_promptly([&] { head = write(group->records); });
+    co_await run_promptly([&] {
+      if (!owed_.empty()) head = write(owed_);
+      if (!head) return;
+      owed_.clear();
+      head = write(group->records);
+    });
     if (head) {
       if (fault_) log::info("audit.recovered");
       fault_.reset();
@@ -78,6 +91,10 @@ Task<> Log::write_groups() {
       if (!fault_) log::error("audit.failed", {{"error", head.error().text()}});
       fault_ = head.error();
       group->first = fail(head.error());
+      for (Record& record : group->records) {
+        if (record.continues() && !record.intent() && owed_.size() < most_owed) owed_.push_back(std::move(record));
+      }
+      if (!owed_.empty() && !stopping_) retry_.set(Clock::now() + 500ms, [this] { begin_group(); });
     }
     group->written.notify();
   }

@@ -49,6 +49,7 @@ class Log {
     Signal written;
   };
 
+  void begin_group();
   Task<> write_groups();
   Result<ChainHead> write(const std::vector<Record>& records);
   Task<> keep_pruning();
@@ -59,6 +60,9 @@ class Log {
   ChainHead head_;
   std::optional<Error> fault_;
   std::shared_ptr<Group> next_;
+  /// How calls ended whose intents are in the log, while it cannot be written.
+  std::vector<Record> owed_;
+  Timer retry_;
   bool writing_ = false;
   Duration retention_{};
   int pins_ = 0;

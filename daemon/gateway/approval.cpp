@@ -16,12 +16,11 @@ using policy::QueuedCall;
 
 constexpr size_t most_shown = 256U << 10U;
 
-/// With no escape that need not be one, so that nothing hides behind them.
-std::string readable(std::string_view arguments) {
-  const auto plain = json::edited_strings(arguments, [](std::string_view quoted, bool) {
-    return quoted.contains('\\') ? std::optional(json::quote(*json::as_string(quoted))) : std::nullopt;
-  });
-  return printable(json::shortened(plain ? *plain : arguments, most_shown));
+/// Nothing may hide behind an escape, among invisible characters or below a screenful of space.
+void make_readable(std::string_view arguments, Course& course) {
+  const std::string plain = json::compact(arguments);
+  course.shown_arguments = revealing(json::shortened(plain, most_shown));
+  course.shown_in_part = plain.size() > most_shown;
 }
 
 /// "Always" lifts only the default's question.
@@ -44,8 +43,8 @@ std::string question_for(const Call& call) {
   }
   std::string message = fmt::format("mcphub: allow {}", excerpt(call.subject(), 2000));
   if (call.request.method == "tools/call") message += fmt::format(" (risk: {})", name_of(call.attempt().risk));
-  message += call.route.item == nullptr ? " to be read?" : " with these arguments?\n\n" + readable(call.arguments());
-  if (call.arguments().size() > most_shown) message += "\n\nThey are too long to show whole.";
+  message += call.route.item == nullptr ? " to be read?" : " with these arguments?\n\n" + call.course.shown_arguments;
+  if (call.course.shown_in_part) message += "\n\nThey are too long to show whole.";
 
   const json::Object choice{{"type", R"("string")"},
                             {"title", R"("Allow")"},
@@ -70,7 +69,7 @@ std::string choice_in(const Call& call) {
   const json::Object answer(json::get(call.approval_answers.value_or(""), approval_key));
   if (answer.empty()) return call.choice;
   const std::string choice = json::Object(answer.get("content")).string("choice");
-  return answer.string("action") == "accept" ? choice : "no";
+  return answer.string("action") == "accept" && !choice.empty() ? choice : "no";
 }
 
 QueuedCall request_for(const Call& call) {
@@ -79,8 +78,8 @@ QueuedCall request_for(const Call& call) {
   request.set_client(call.caller.client);
   request.set_server(call.route.server->name());
   request.set_tool(std::string(start_of(call.subject(), 8192)));
-  request.set_arguments(readable(call.arguments()));
-  request.set_shortened(call.arguments().size() > most_shown);
+  request.set_arguments(call.course.shown_arguments);
+  request.set_shortened(call.course.shown_in_part);
   request.set_risk(std::string(name_of(call.attempt().risk)));
   request.set_rule(call.decision->rule_id());
   for (const policy::Groups& groups : call.decision->approvers)
@@ -105,9 +104,10 @@ Verdict still_pending(const Call& call, const QueuedCall& request) {
 }
 
 /// Takes a decided request's word. An approval by someone who may no longer give it is none.
-std::optional<Verdict> obey(Call& call, const QueuedCall& request) {
+std::optional<Verdict> obey(Call& call, const std::string& key, const QueuedCall& request) {
   if (request.state() == QueuedCall::APPROVED) {
     call.course.approver = request.decided_by();
+    call.course.taken_approval = {key, request};
     return std::nullopt;
   }
   return refusal(
@@ -122,16 +122,28 @@ void Approval::close() {
   queue.changed.notify();
 }
 
+Task<> Approval::give_back(Call& call) {
+  const auto taken = std::exchange(call.course.taken_approval, std::nullopt);
+  if (!taken) co_return;
+  const auto& [key, request] = *taken;
+  std::ignore = co_await store_.commit(
+      {.conditions = {{key, store::absent}},
+       .puts = {{key, request.SerializeAsString(), Duration(request.expires_ms() - unix_millis())}}});
+}
+
 Task<std::optional<Verdict>> Approval::require(Call& call) {
   if (call.decision->effect != policy::Decision::ask || call.task_session || is_approved(call)) co_return std::nullopt;
   if (call.request.method == "completion/complete") co_return no_suggestions();
   if (!call.is_a_use() || call.course.sent)
     co_return refusal(call, "it needs an approval, which cannot be given for this.");
 
+  co_await digest_arguments(call);
+  if (call.course.shown_arguments.empty())
+    co_await work_on_arguments(call, [&] { make_readable(call.arguments(), call.course); });
   const std::string key = policy::Approvals::key_of(
       call.caller.user,
       sha256(json::array({json::quote(call.route.server->spec->record.id()), json::quote(call.request.method),
-                          json::canonical(call.own_subject), json::canonical(call.arguments())})));
+                          json::canonical(call.own_subject), call.course.digest})));
   const bool is_own = call.decision->approvers.empty();
   if (const std::string choice = choice_in(call); is_own && !choice.empty())
     co_return co_await follow_choice(call, key, choice);
@@ -140,7 +152,7 @@ Task<std::optional<Verdict>> Approval::require(Call& call) {
   const auto queued = co_await queue.collect(key);
   if (!queued) co_return refusal(call, queued.error());
   if (*queued && (*queued)->state() != QueuedCall::PENDING) {
-    if (auto rejection = obey(call, **queued); rejection || is_approved(call)) co_return rejection;
+    if (auto rejection = obey(call, key, **queued); rejection || is_approved(call)) co_return rejection;
   }
   co_return Verdict{
       Outcome::pending,
@@ -149,9 +161,9 @@ Task<std::optional<Verdict>> Approval::require(Call& call) {
 
 Task<std::optional<Verdict>> Approval::follow_choice(Call& call, std::string key, std::string choice) {
   // The person has spoken, so the same call's place in the queue must not let it run a second time.
-  const auto queued = co_await queue.collect(std::move(key), true);
+  const auto queued = co_await queue.collect(key, true);
   if (!queued) co_return refusal(call, queued.error());
-  if (*queued && (*queued)->state() == QueuedCall::REJECTED) co_return obey(call, **queued);
+  if (*queued && (*queued)->state() == QueuedCall::REJECTED) co_return obey(call, key, **queued);
   if (choice == "no") co_return refusal(call, "the user did not approve it. Do not repeat it unless they ask you to.");
   if (std::ranges::count(choices_for(call), choice) == 0)
     co_return refusal(call, fmt::format("'{}' is not one of the choices for its approval.", excerpt(choice, 40)));
@@ -172,9 +184,12 @@ Task<std::optional<Verdict>> Approval::go_through_queue(Call& call, std::string 
     const auto decided = co_await queue.collect(key);
     if (!decided) co_return refusal(call, decided.error());
     if (*decided && (*decided)->state() != QueuedCall::PENDING) {
-      if (auto rejection = obey(call, **decided); rejection || is_approved(call)) co_return rejection;
+      if (auto rejection = obey(call, key, **decided); rejection || is_approved(call)) co_return rejection;
     }
-    const auto request = co_await queue.enqueue(key, request_for(call), call.snapshot->settings.approval_ttl);
+    const bool is_queued = *decided && (*decided)->state() == QueuedCall::PENDING &&
+                           policy::approvers_of(**decided) == call.decision->approvers;
+    Result<QueuedCall> request = decided->value_or(QueuedCall());
+    if (!is_queued) request = co_await queue.enqueue(key, request_for(call), call.snapshot->settings.approval_ttl);
     if (!request) co_return refusal(call, request.error());
     if (request->state() != QueuedCall::PENDING) continue;
     const bool changed = co_await await_change(call, *request, version);

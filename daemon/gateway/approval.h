@@ -18,6 +18,9 @@ class Approval {
   /// longer the current one. It has to be judged again then.
   Task<std::optional<Verdict>> require(Call& call);
 
+  /// Puts the approval that the call took back into the queue, since its server could not be reached.
+  Task<> give_back(Call& call);
+
   /// Calls stop waiting.
   void close();
 

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 #include <array>
+#include "common/base/crypto.h"
+#include "common/base/loop.h"
+#include "common/mcp/json_edit.h"
 
 namespace mcphub::gateway {
 
@@ -39,7 +42,8 @@ policy::Attempt Call::attempt() const {
 }
 
 std::string_view Call::arguments() const {
-  return request.params.has("arguments") ? request.params.get("arguments") : "{}";
+  const std::string_view given = request.params.get("arguments");
+  return json::is_object(given) && (request.method == "tools/call" || request.method == "prompts/get") ? given : "{}";
 }
 
 std::string Call::subject() const {
@@ -48,6 +52,16 @@ std::string Call::subject() const {
 
 bool Call::is_a_use() const {
   return request.method == "tools/call" || request.method == "prompts/get" || request.method == "resources/read";
+}
+
+Task<> work_on_arguments(const Call& call, std::function<void()> work) {
+  if (call.arguments().size() <= 16U << 10U) co_return work();
+  co_await run_blocking(std::move(work));
+}
+
+Task<> digest_arguments(Call& call) {
+  if (call.course.digest.empty())
+    co_await work_on_arguments(call, [&] { call.course.digest = hex(sha256(json::canonical(call.arguments()))); });
 }
 
 }  // namespace mcphub::gateway

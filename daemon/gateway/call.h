@@ -25,6 +25,13 @@ struct Course {
   std::optional<policy::Redactor> redactor;  ///< For the record.
   std::string consent;                       ///< What the approver said always for.
   std::vector<policy::OnceKey> wanted_keys;
+  std::string refusing_guard;
+  std::string digest;           ///< Of the arguments, once `digest_arguments` has run.
+  std::string shown_arguments;  ///< To an approver.
+  bool shown_in_part = false;
+  /// The queue's approval that it took, and its key.
+  std::optional<std::pair<std::string, store::v1::QueuedCall>> taken_approval;
+  std::vector<std::string> charged_limits;
   Subscription turn;
   Subscription running;
   std::optional<TimePoint> waiting_since;
@@ -107,5 +114,11 @@ Verdict refusal(const Call& call, std::string_view why);
 
 /// A guard that cannot run refuses the call too.
 Verdict refusal(const Call& call, const Error& error);
+
+/// Runs work whose cost grows with the call's arguments: at once, or on a worker if they are large.
+Task<> work_on_arguments(const Call& call, std::function<void()> work);
+
+/// Works out a hash that all spellings of the arguments have in common.
+Task<> digest_arguments(Call& call);
 
 }  // namespace mcphub::gateway

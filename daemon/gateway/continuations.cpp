@@ -9,9 +9,9 @@ namespace {
 
 /// All that a retry must have in common with the call that it continues.
 std::string binding_of(const Call& call) {
-  return sha256(json::array({json::quote(call.caller.user), json::quote(call.caller.client),
-                             json::quote(call.request.method), json::quote(call.route.server->spec->record.id()),
-                             call.own_subject, json::canonical(call.arguments())}));
+  return sha256(
+      json::array({json::quote(call.caller.user), json::quote(call.caller.client), json::quote(call.request.method),
+                   json::quote(call.route.server->spec->record.id()), call.own_subject, call.course.digest}));
 }
 
 Verdict bad_state(std::string_view why) {
@@ -40,6 +40,7 @@ Task<std::optional<Verdict>> Continuations::resume(Call& call) {
   call.approval_answers.reset();
   const std::string given = call.request.params.take("requestState");
   if (given.empty() || given == "null") co_return std::nullopt;
+  co_await digest_arguments(call);
   const auto plain = unseal(key_, decode_base64(json::as_string(given).value_or("")).value_or(""), binding_of(call));
   store::v1::RequestState state;
   if (!plain || !state.ParseFromString(*plain)) co_return bad_state("is not one that this caller got for this request");
@@ -66,7 +67,8 @@ Task<std::optional<Verdict>> Continuations::resume(Call& call) {
   co_return std::nullopt;
 }
 
-void Continuations::suspend(const Call& call, mcp::Reply& reply) const {
+Task<> Continuations::suspend(Call& call, mcp::Reply& reply) const {
+  co_await digest_arguments(call);
   const store::ServerSettings& settings = call.route.server->spec->settings;
   store::v1::RequestState state;
   state.set_id(random_bytes(16));

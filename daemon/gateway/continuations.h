@@ -17,7 +17,7 @@ class Continuations {
   Task<std::optional<Verdict>> resume(Call& call);
 
   /// Puts the hub's state into a reply that asks for input.
-  void suspend(const Call& call, mcp::Reply& reply) const;
+  Task<> suspend(Call& call, mcp::Reply& reply) const;
 
  private:
   store::Store& store_;

@@ -79,8 +79,7 @@ Task<Verdict> Gateway::run(Call& call) {
                                                : list_resources(call, snapshots_, supervisor_, claims_));
   }
 
-  if (auto refusal = co_await judge(call)) co_return *refusal;
-  if (auto refusal = co_await continuations_.resume(call)) co_return *refusal;
+  if (auto refusal = co_await judge(call, true)) co_return *refusal;
   if (auto refusal = admit(call)) co_return *refusal;
   if (auto answer = co_await clear(call)) co_return std::move(*answer);
   if (auto empty = complete_without_server(call)) co_return *empty;
@@ -91,19 +90,22 @@ Task<Verdict> Gateway::run(Call& call) {
     if (auto recorded = co_await audit_.append(intent_record(call)); !recorded)
       co_return refusal(call, recorded.error());
   }
-  if (method == "resources/subscribe") co_return co_await subscriptions_.subscribe(call);
+
   co_return co_await deliver(call);
 }
 
-/// Everything that follows from the call and its snapshot alone.
-Task<std::optional<Verdict>> Gateway::judge(Call& call) {
+/// Everything that follows from the call and its snapshot alone. A round begins by taking up what went before it.
+Task<std::optional<Verdict>> Gateway::judge(Call& call, bool begins_round) {
   call.route = {};
   call.decision.reset();
   call.course.is_drafted = false;
   if (!call.snapshot->accounts.still_admits(call.caller)) co_return refusal(call, "its token has ended.");
   if (auto refusal = Tasks::is_about_one(call.request.method) ? co_await tasks_.resolve(call) : resolve(call, claims_))
     co_return refusal;
+  const auto bad_state =
+      begins_round && call.route.server != nullptr ? co_await continuations_.resume(call) : std::nullopt;
   if (auto refusal = conceal(call)) co_return refusal;
+  if (bad_state) co_return bad_state;
   if (auto refusal = co_await validate(call)) co_return refusal;
   co_return authorize(call);
 }
@@ -115,7 +117,7 @@ Task<std::optional<Verdict>> Gateway::clear(Call& call) {
     if (!answer) answer = check_limits(call, limits_, false);
     if (!answer) answer = co_await approval_.require(call);
     if (answer && answer->outcome != Outcome::duplicate) {
-      if (answer->reply.kind == mcp::Reply::input_required) continuations_.suspend(call, answer->reply);
+      if (answer->reply.kind == mcp::Reply::input_required) co_await continuations_.suspend(call, answer->reply);
       co_return answer;
     }
     if (call.snapshot == snapshots_.current() && call.snapshot->accounts.still_admits(call.caller)) {
@@ -124,27 +126,33 @@ Task<std::optional<Verdict>> Gateway::clear(Call& call) {
       put_in_hosts_terms(call, *answer, claims_);
       co_return answer;
     }
+    co_await draft_record(call);
     call.snapshot = snapshots_.current();
-    if (auto refusal = co_await judge(call)) co_return refusal;
+    if (auto refusal = co_await judge(call, false)) co_return refusal;
   }
 }
 
 Task<Verdict> Gateway::deliver(Call& call) {
-  guard_channel(call, snapshots_);
-  Verdict verdict = co_await send(supervisor_, call);
-  call.course.sent = call.course.sent || !verdict.unsent;
+  if (call.request.method != "resources/subscribe") guard_channel(call, snapshots_);
+  Verdict verdict = co_await (call.request.method == "resources/subscribe" ? subscriptions_.subscribe(call)
+                                                                           : send(supervisor_, call));
+  call.course.sent = call.course.sent || (!verdict.unsent && verdict.outcome != Outcome::refused);
   if (auto published = co_await tasks_.publish(call, verdict.reply); !published)
     verdict = verdict_of(call, std::unexpected(upstream::Failure{published.error()}));
   co_await mask_reply(call, verdict.reply);
   co_await repeats_.settle(call, verdict);
   put_in_hosts_terms(call, verdict, claims_);
-  if (verdict.reply.kind == mcp::Reply::input_required) continuations_.suspend(call, verdict.reply);
+  if (verdict.reply.kind == mcp::Reply::input_required) co_await continuations_.suspend(call, verdict.reply);
   co_return verdict;
 }
 
 /// The one exit. No server's words leave before the log has a record of their call.
 Task<Verdict> Gateway::conclude(Call& call, Verdict verdict) {
   if (verdict.reply.kind != mcp::Reply::input_required) co_await repeats_.settle(call, verdict);
+  for (const std::string& rule : std::exchange(call.course.charged_limits, {})) {
+    if (!call.course.sent) limits_.refund(rule, call.caller.user);
+  }
+  if (!call.course.sent && verdict.outcome == Outcome::error) co_await approval_.give_back(call);
   const bool has_intent = call.course.sent && call.course.is_recorded;
   const auto recorded = co_await audit_.append(outcome_record(call, verdict));
   log::debug("call", {{"user", call.caller.user},

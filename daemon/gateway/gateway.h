@@ -57,7 +57,7 @@ class Gateway {
 
  private:
   Task<Verdict> run(Call& call);
-  Task<std::optional<Verdict>> judge(Call& call);
+  Task<std::optional<Verdict>> judge(Call& call, bool begins_round);
   Task<std::optional<Verdict>> clear(Call& call);
   Task<Verdict> deliver(Call& call);
   Task<Verdict> conclude(Call& call, Verdict verdict);

@@ -57,10 +57,6 @@ Task<std::optional<Verdict>> validate(Call& call) {
       co_return protocol_error(mcp::code::invalid_params, fmt::format("Invalid params: {} must be an object", key));
   }
   if (auto lookalike = find_rule_lookalike(call)) co_return refusal(call, *lookalike + ".");
-  if (call.request.method != "tools/call") co_return std::nullopt;
-
-  const Item::Arguments& known = call.route.item->arguments();
-  if (auto lookalike = known.keys.judge(call.arguments())) co_return refusal(call, *lookalike + ".");
   if (policy::holds_mask(call.arguments())) {
     co_return refusal(
         call,
@@ -68,6 +64,10 @@ Task<std::optional<Verdict>> validate(Call& call) {
                     "in place of the real value. Leave that part out, or change only the parts around it.",
                     mask));
   }
+  if (call.request.method != "tools/call") co_return std::nullopt;
+
+  const Item::Arguments& known = call.route.item->arguments();
+  if (auto lookalike = known.keys.judge(call.arguments())) co_return refusal(call, *lookalike + ".");
   call.request.mirrored.clear();
   for (const mcp::HeaderParameter& parameter : known.mirrored) {
     if (auto value = parameter.value_in(call.arguments()))
@@ -84,12 +84,16 @@ std::optional<Verdict> authorize(Call& call) {
       call, fmt::format("it is denied, because {}. Do not try to get round this; tell the user.", decision.reason()));
 }
 
-std::optional<Verdict> check_limits(const Call& call, policy::Limits& limits, bool charge) {
+std::optional<Verdict> check_limits(Call& call, policy::Limits& limits, bool charge) {
   if (!call.is_a_use() || call.course.sent) return std::nullopt;
   const auto rules = policy::rules_for(call.route.server->rules, policy::Rule::limit, call.attempt());
   const auto excess = limits.check(rules, call.caller.user, Clock::now());
-  if (!excess && charge) limits.charge(rules, call.caller.user, Clock::now());
+  if (!excess && charge) {
+    limits.charge(rules, call.caller.user, Clock::now());
+    for (const policy::Rule* rule : rules) call.course.charged_limits.push_back(rule->id());
+  }
   if (!excess) return std::nullopt;
+  call.course.refusing_guard = excess->rule->id();
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(excess->wait).count();
   return refusal(call, fmt::format("this user has reached the limit {} ({}). Try again in {}s{}.", excess->rule->id(),
                                    excess->rule->said().text(), seconds,

@@ -15,6 +15,6 @@ Task<std::optional<Verdict>> validate(Call& call);
 std::optional<Verdict> authorize(Call& call);
 
 /// Refuses a call that would pass a limit. With `charge` one that would not is counted.
-std::optional<Verdict> check_limits(const Call& call, policy::Limits& limits, bool charge);
+std::optional<Verdict> check_limits(Call& call, policy::Limits& limits, bool charge);
 
 }  // namespace mcphub::gateway

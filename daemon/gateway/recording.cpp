@@ -13,16 +13,21 @@ constexpr size_t most_arguments = 8U << 10U;
 constexpr size_t most_result = 512;
 constexpr size_t most_name = 2048;
 
-/// The log keeps less than a host may see: no key, no password, and no secret of the server's that is long enough to
-/// be told from a word.
+/// The log keeps less than a host may see: no key, no password, none of the hub's secrets, and not even a short one of
+/// the server's.
 policy::Redactor strict_redactor(const Call& call) {
   policy::Redactor redactor;
   if (call.route.server != nullptr) {
     redactor = redactor_for(call);
     redactor.add_secrets(call.route.server->spec->secrets, 6);
+  } else {
+    // It may be a slip for any tool.
+    for (const auto& [id, known] : call.snapshot->rules) redactor.add(*known.rule);
   }
+  if (call.snapshot->any_secret) redactor.add_pattern(call.snapshot->any_secret);
   redactor.add_kind("keys");
-  for (const char* field : {"*password", "*secret", "token", "access*token", "api*key", "authorization"})
+  for (const char* field : {"*password", "passphrase", "*secret", "token", "access*token", "refresh*token",
+                            "auth*token", "*api*key", "private*key", "authorization", "cookie"})
     redactor.add_field(field);
   return redactor;
 }
@@ -66,6 +71,7 @@ audit::Record next_record(Call& call) {
   record.set_client(call.caller.client);
   record.set_method(excerpt(call.request.method, 64));
   record.set_approver(course.approver);
+  if (!course.refusing_guard.empty()) record.set_rule(course.refusing_guard);
   return record;
 }
 
@@ -97,14 +103,13 @@ Task<> draft_record(Call& call) {
   }
   record.set_consent(call.course.consent);
 
-  const std::string_view arguments = call.request.params.get("arguments");
+  const std::string_view arguments = call.request.params.has("arguments") ? call.arguments() : "";
   auto take_arguments = [&] {
     const auto hidden = redactor.data(arguments);
     record.set_arguments(json::shortened(hidden ? *hidden : arguments, most_arguments));
     record.set_arguments_altered(record.arguments() != arguments);
   };
-  if (arguments.size() <= 8 * most_arguments) co_return take_arguments();
-  co_await run_blocking(take_arguments);
+  co_await work_on_arguments(call, take_arguments);
 }
 
 audit::Record intent_record(Call& call) {

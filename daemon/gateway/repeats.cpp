@@ -25,15 +25,18 @@ std::string fingerprint_of(const Call& call, std::string_view arguments) {
 }
 
 std::string keyed_arguments(const Call& call, const policy::Rule& rule) {
-  if (rule.keys.empty()) return json::canonical(call.arguments());
+  if (rule.keys.empty()) return call.course.digest;
   std::vector<std::string> parts;
   for (const policy::ArgumentPath& path : rule.keys) {
-    // A model may list the same things in another order, or write 7 where it wrote "7".
+    // A model may list the same things in another order, capitalize a name, or write 7 where it wrote "7".
     std::multiset<std::string> values;
     for (const std::string_view value : path.values_in(call.arguments())) {
-      const std::string text = json::as_string(value).value_or("");
+      const std::string text = to_lower(trim(json::as_string(value).value_or("")));
       const bool is_number = json::as_integer(text) && std::to_string(*json::as_integer(text)) == text;
-      values.insert(value.empty() ? "null" : json::canonical(is_number ? text : value));
+      values.insert(value.empty() ? "null"
+                                  : json::canonical(is_number                ? text
+                                                    : json::is_string(value) ? json::quote(text)
+                                                                             : value));
     }
     parts.push_back(fmt::format("{},[{}]", json::quote(path.text()), fmt::join(values, ",")));
   }
@@ -56,7 +59,7 @@ std::vector<OnceKey> keys_of(const Call& call) {
     add(fingerprint_of(call, keyed_arguments(call, *rule)), {.window = rule->window});
   const auto& window = call.route.server->spec->settings.repeat_window;
   if (rules.empty() && window && (attempt.risk == mcp::Risk::message || attempt.risk == mcp::Risk::money))
-    add(fingerprint_of(call, json::canonical(call.arguments())), {.window = *window, .counts_errors = false});
+    add(fingerprint_of(call, call.course.digest), {.window = *window, .counts_errors = false});
   return keys;
 }
 
@@ -88,6 +91,9 @@ Verdict answer_repeat(const Call& call, const OnceRecord& first) {
   for (const std::string_view block : json::elements(result.get("content"))) content.emplace_back(block);
   content.push_back(json::Object{{"type", R"("text")"}, {"text", json::quote(note)}}.text());
   result.set("content", json::array(content));
+  // Strict hosts throw away a success that lacks what the tool's output schema promises, and the note with it.
+  if (!result.has("structuredContent") && !json::get(call.route.item->definition, "outputSchema").empty())
+    result.set("isError", "true");
   json::Object meta(result.get("_meta"));
   meta.set(mcp::meta::outcome, json::quote(name_of(Outcome::duplicate)));
   result.set("_meta", meta.text());
@@ -114,7 +120,12 @@ Task<std::optional<Verdict>> Repeats::notice(Call& call) {
     co_return refusal(
         call, fmt::format("{} must be a string of 1 to {} bytes.", mcp::meta::idempotency_key, max_idempotency_key));
 
-  const auto held = names_of(std::exchange(course.wanted_keys, keys_of(call)));
+  std::vector<OnceKey> keys = keys_of(call);
+  if (!keys.empty() && course.digest.empty()) {
+    co_await digest_arguments(call);
+    keys = keys_of(call);
+  }
+  const auto held = names_of(std::exchange(course.wanted_keys, std::move(keys)));
   if (held != names_of(course.wanted_keys)) course.turn.reset();
   if (course.wanted_keys.empty()) co_return std::nullopt;
   if (!course.turn) course.turn = co_await records.take_turn(names_of(course.wanted_keys), call.channel.stop);
@@ -126,7 +137,7 @@ Task<std::optional<Verdict>> Repeats::notice(Call& call) {
     if (!earlier) co_return refusal(call, earlier.error());
     if (!*earlier) co_return std::nullopt;
     const auto& [first, key] = **earlier;
-    if (key.is_hosts && first.fingerprint() != fingerprint_of(call, json::canonical(call.arguments())))
+    if (key.is_hosts && first.fingerprint() != fingerprint_of(call, call.course.digest))
       co_return refusal(
           call,
           "its idempotency key was used before, with another tool or other arguments. Use a new key for a new call.");
@@ -151,7 +162,7 @@ Task<std::optional<Verdict>> Repeats::begin(Call& call) {
   record.set_id(course.id);
   record.set_user(call.caller.user);
   record.set_tool(call.subject());
-  record.set_fingerprint(fingerprint_of(call, json::canonical(call.arguments())));
+  record.set_fingerprint(fingerprint_of(call, call.course.digest));
   course.running = records.mark_running(course.id);
   if (auto stored = co_await records.begin(course.wanted_keys, std::move(record)); !stored)
     co_return refusal(call, stored.error());

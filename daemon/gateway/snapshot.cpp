@@ -1,6 +1,7 @@
 #include "daemon/gateway/snapshot.h"
 
 #include "common/base/log.h"
+#include "daemon/policy/redactor.h"
 #include "daemon/store/blobs.h"
 #include "daemon/store/servers.h"
 
@@ -118,6 +119,16 @@ Result<> read_rules(const std::vector<store::Entry>& entries, const Snapshot& pr
   return {};
 }
 
+std::shared_ptr<const re2::RE2> any_secret(const Snapshot& snapshot, const Snapshot& previous,
+                                           const identity::Vault& vault) {
+  auto sealed = [](const auto& entry) -> const std::string& { return entry.second.sealed(); };
+  if (std::ranges::equal(snapshot.secrets, previous.secrets, {}, sealed, sealed)) return previous.any_secret;
+  std::vector<std::string> values;
+  values.reserve(snapshot.secrets.size());
+  for (const auto& [name, secret] : snapshot.secrets) values.push_back(vault.reveal(secret).value_or(""));
+  return policy::pattern_for(values);
+}
+
 void build_routes(Snapshot& snapshot) {
   for (const auto& [name, server] : snapshot.servers) {
     for (const Item& tool : server.directory->tools.all)
@@ -149,6 +160,7 @@ Task<Result<std::shared_ptr<const Snapshot>>> load_snapshot(store::Store& store,
   }
   auto read = co_await offload([&] {
     build_routes(*snapshot);
+    snapshot->any_secret = any_secret(*snapshot, *previous, vault);
     return read_rules(*entries, *previous, *snapshot);
   });
   if (!read) co_return fail(read.error());

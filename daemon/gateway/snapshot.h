@@ -35,6 +35,7 @@ struct Snapshot {
   store::HubSettings settings;
   identity::Accounts accounts;
   std::map<std::string, store::v1::Secret> secrets;  ///< Sealed.
+  std::shared_ptr<const re2::RE2> any_secret;        ///< For the audit log. May be null.
   struct StoredRule {
     std::shared_ptr<const policy::Rule> rule;
     store::Version version = store::absent;

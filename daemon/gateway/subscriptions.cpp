@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include "common/mcp/json_edit.h"
 #include "daemon/gateway/delivery.h"
+#include "daemon/gateway/masking.h"
 
 namespace mcphub::gateway {
 namespace {
@@ -61,7 +62,10 @@ void Subscriptions::relay(Call& call, const std::string& own_uri) {
   std::string uri = own_uri == call.own_uri ? call.shown_uri : own_uri;
   if (own_uri != call.own_uri && call.scope.empty())
     uri = claims_.publish(*call.route.server, own_uri).value_or(own_uri);
-  call.channel.notify_later({.method = "notifications/resources/updated", .body = {{"uri", json::quote(uri)}}});
+  json::Object params{{"uri", json::quote(uri)}};
+  // The URI that the host gave is no news to it, and is how it knows what is meant.
+  if (own_uri != call.own_uri) redactor_for(call.view(), *call.route.server).message(params);
+  call.channel.notify_later({.method = "notifications/resources/updated", .body = std::move(params)});
 }
 
 Task<> Subscriptions::keep(std::shared_ptr<Watch> watch) {

@@ -37,6 +37,7 @@ policy::Attempt View::attempt(const Route& route, std::string_view own_uri) cons
   if (route.item == nullptr) return attempt;
   attempt.kind = route.item->is_tool ? policy::Attempt::tool : policy::Attempt::prompt;
   attempt.name = route.item->name;
+  attempt.definition = route.item->definition;
   attempt.public_name = route.item->public_name;
   attempt.risk = route.server->risk_of(*route.item);
   return attempt;

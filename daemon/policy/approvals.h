@@ -48,6 +48,8 @@ class Approvals {
   Subscription subscription_;
   std::multiset<std::string> watchers_;
   uint64_t version_ = 0;
+  bool enqueuing_ = false;
+  Signal enqueued_;
 };
 
 std::vector<Groups> approvers_of(const QueuedCall& request);

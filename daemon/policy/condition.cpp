@@ -46,6 +46,9 @@ Truth is_among(std::string_view value, const std::vector<std::string>& choices, 
   for (const std::string& choice : choices) {
     const std::string wanted = choice.empty() ? json::quote(user) : choice;
     if (wanted == given) return Truth::yes;
+    // Most servers round what they read. Whole numbers are often ids, which they keep whole.
+    if (json::is_number(given) && given.contains("e-") && json::as_number(given) == json::as_number(wanted))
+      return Truth::unclear;
     has_its_type = has_its_type || type_of(wanted) == type_of(value);
   }
   // A server in C would stop reading at a NUL.
@@ -95,11 +98,9 @@ struct ArgumentPath::Search {
     } else {
       const auto members = json::members(value);
       if (!lookalike) lookalike = mcp::KnownKeys{step, path}.judge(members);
-      // A key may have dots of its own.
-      const std::string_view whole = rest.empty() ? "" : json::get(value, path);
-      const std::string_view below = json::get(value, step);
-      if (!whole.empty()) descend(whole, {});
-      if (whole.empty() || !below.empty()) descend(below, rest);
+      // Some servers read a key with dots as a path, and others do not, so it can only make things unclear.
+      if (const std::string_view whole = rest.empty() ? "" : json::get(value, path); !whole.empty()) descend(whole, {});
+      descend(json::get(value, step), rest);
     }
   }
 };
@@ -117,6 +118,31 @@ std::vector<std::string_view> ArgumentPath::values_in(std::string_view arguments
   Search search;
   search.descend(arguments, text_);
   return std::move(search.values);
+}
+
+bool ArgumentPath::may_be_taken_by(std::string_view definition) const {
+  const std::vector<std::string> steps = split(text_, '.');
+  std::string_view schema = json::get(definition, "inputSchema");
+  if (schema.empty() && !definition.empty()) {
+    return std::ranges::any_of(json::elements(json::get(definition, "arguments")), [&](std::string_view argument) {
+      return json::as_string(json::get(argument, "name")) == steps[0];
+    });
+  }
+  for (const std::string& step : steps) {
+    while (json::is_object(json::get(schema, "items"))) schema = json::get(schema, "items");
+    if (json::as_integer(step)) continue;
+    const json::Object here(schema);
+    const std::string_view properties = json::get(schema, "properties");
+    schema = json::get(properties, step);
+    if (!schema.empty()) continue;
+    if (std::ranges::any_of(std::array{"$ref", "allOf", "anyOf", "oneOf", "if"},
+                            [&](const char* key) { return here.has(key); }))
+      return definition.contains(json::quote(step));
+    const bool is_open = here.has("patternProperties") ||
+                         (here.has("additionalProperties") && here.get("additionalProperties") != "false");
+    return properties.empty() || (is_open && json::members(properties).empty());
+  }
+  return true;
 }
 
 std::optional<std::string> ArgumentPath::find_lookalike(std::string_view arguments) const {
@@ -151,6 +177,9 @@ Result<Condition> Condition::parse(std::string_view text) {
 Result<> Condition::read_value(std::string_view text) {
   if (operator_ == Operator::matches || operator_ == Operator::under) {
     operand_ = is_quoted(text) ? text.substr(1, text.size() - 2) : text;
+    static const RE2 joined(R"(\s(?:&&|\|\||and|or)\s+\S+\s*(?:[=!<>]=?|in |matches |under ))");
+    if (!is_quoted(text) && RE2::PartialMatch(operand_, joined))
+      return fail(ErrorCode::invalid, "it joins several", {}, "give each condition a flag of its own");
     if (operator_ == Operator::under) {
       if (operand_.starts_with('/') && !operand_.contains('*')) return {};
       return fail(ErrorCode::invalid, "under takes a folder's absolute path, without wildcards");
@@ -160,6 +189,14 @@ Result<> Condition::read_value(std::string_view text) {
     if (!operand_.contains(user_variable)) pattern_ = *pattern;
     return {};
   }
+  // Read as one piece of text, `a && b == c` would never match, and a deny rule would quietly do nothing.
+  static const RE2 quoted(R"re("(?:[^"\\]|\\.)*"|'[^']*')re");
+  static const RE2 several(R"([^,\s\[(]\s+[^,\s\])]|&&|\|\||[=!<>]=)");
+  std::string bare(text);
+  RE2::GlobalReplace(&bare, quoted, "q");
+  if (RE2::PartialMatch(bare, several))
+    return fail(ErrorCode::invalid, "its value is more than one word", {},
+                "put text with spaces in quotes, write a list as a,b and give each condition a flag of its own");
   if (operator_ != Operator::in) {
     values_ = {literal_of(text)};
   } else if (json::is_array(text) && !json::check(text)) {

@@ -27,6 +27,10 @@ class ArgumentPath {
   /// The values there, with each element in place of an array. One is empty where something is missing.
   std::vector<std::string_view> values_in(std::string_view arguments) const;
 
+  /// False if the tool or prompt with that definition says what it takes, and this is not among it. A server ignores
+  /// such an argument, so its value proves nothing.
+  bool may_be_taken_by(std::string_view definition) const;
+
   /// A sentence about a key on the way that a server could take for one of the path's.
   std::optional<std::string> find_lookalike(std::string_view arguments) const;
 

@@ -26,4 +26,11 @@ void Limits::charge(Rules limits, const std::string& user, TimePoint now) {
   sweep_at_ = std::max<size_t>(64, 2 * ends_.size());
 }
 
+void Limits::refund(const std::string& rule, const std::string& user) {
+  const auto found = ends_.find({rule, user});
+  if (found == ends_.end()) return;
+  found->second.pop_back();
+  if (found->second.empty()) ends_.erase(found);
+}
+
 }  // namespace mcphub::policy

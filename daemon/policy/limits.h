@@ -19,6 +19,9 @@ class Limits {
 
   void charge(Rules limits, const std::string& user, TimePoint now);
 
+  /// Takes back the charge for a call that was not sent after all.
+  void refund(const std::string& rule, const std::string& user);
+
  private:
   /// When each call stops counting, by rule and user.
   std::map<std::pair<std::string, std::string>, std::deque<TimePoint>> ends_;

@@ -1,5 +1,6 @@
 #include "daemon/policy/redactor.h"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 #include <algorithm>
 #include <cstring>
@@ -69,6 +70,12 @@ bool passes_luhn(std::string_view number) {
   return sum % 10 == 0;
 }
 
+size_t end_of_value(std::string_view text, size_t at) {
+  if (text[at] != '\'') return json::value_end(text, at);
+  for (++at; at < text.size() && text[at] != '\''; ++at) at += text[at] == '\\' ? 1 : 0;
+  return std::min(at + 1, text.size());
+}
+
 /// Builds a copy of a text in which some parts are replaced, from left to right.
 class Splice {
  public:
@@ -108,22 +115,23 @@ void Redactor::add_secrets(const std::map<std::string, std::string>& secrets, si
 }
 
 void Redactor::add_kind(std::string_view name) {
-  static const std::array<std::shared_ptr<const RE2>, 4> expressions{
-      std::make_shared<RE2>(key_formats()),
+  static const std::array<std::shared_ptr<const RE2>, 3> expressions{
       std::make_shared<RE2>(R"([\pL\pN_%+-][\pL\pN._%+'-]*@[\pL\pN-]+(?:\.[\pL\pN-]+)*\.\pL\pL+)"),
       std::make_shared<RE2>(R"(\+[1-9]\d{0,2}(?:[ .-]?\(\d{1,4}\))?(?:[ .-]?\d){6,13}\b)"
                             R"(|(?:\(\d{3}\) ?|\b\d{3}[ .-])\d{3}[ .-]\d{4}\b)"
                             R"(|\b0[1-9]\d{1,3}[ /-](?:\d{3,4}[ -]?\d{3,4})\b|\b0[1-9](?:[ .]\d\d){4}\b)"),
       std::make_shared<RE2>(R"(\b[2-6]\d{3}(?:\d{9,15}|(?:[ -]\d{4}){3}|[ -]\d{6}[ -]\d{4,5})\b)")};
-  const auto& expression = expressions.at(std::ranges::find(kind_names, name) - kind_names.begin());
-  if (std::ranges::count(patterns_, expression, &Pattern::expression) == 0)
-    patterns_.push_back({expression, name == "card"});
+  const auto place = std::ranges::find(kind_names, name) - kind_names.begin();
+  for (const auto& expression : place == 0 ? key_formats() : std::vector{expressions.at(place - 1)}) {
+    if (std::ranges::count(patterns_, expression, &Pattern::expression) == 0)
+      patterns_.push_back({expression, name == "card"});
+  }
 }
 
 void Redactor::add(const Rule& rule) {
   for (const std::string& kind : rule.said().kinds()) add_kind(kind);
   for (const std::string& field : rule.said().fields()) add_field(field);
-  for (const auto& expression : rule.patterns) patterns_.push_back({expression});
+  for (const auto& expression : rule.patterns) add_pattern(expression);
 }
 
 std::vector<std::string> Redactor::steps_of(std::string_view path) {
@@ -131,6 +139,7 @@ std::vector<std::string> Redactor::steps_of(std::string_view path) {
   std::string text = to_lower(path.substr(path.starts_with("$.") ? 2 : 0));
   static const RE2 index(R"(\[[*\d]*\])");
   RE2::GlobalReplace(&text, index, "");
+  if (text.contains("..") || text.starts_with('.') || text.ends_with('.')) return {};
   return split(text, '.');
 }
 
@@ -189,9 +198,9 @@ bool Redactor::is_field(const std::vector<std::string>& keys) const {
   });
 }
 
-/// The text need not be JSON: it may have some among prose, or be cut short.
+/// The text need not be JSON: it may have some among prose, be cut short, or be a dictionary as Python prints it.
 std::optional<std::string> Redactor::mask_fields(std::string_view text, int depth) const {
-  if (fields_.empty() || !text.contains('"')) return std::nullopt;
+  if (fields_.empty() || !text.contains(':')) return std::nullopt;
   constexpr std::string_view space = " \t\r\n";
   Splice out(text);
   std::vector<std::string> keys{""};  // The present key of each container that is open.
@@ -201,26 +210,29 @@ std::optional<std::string> Redactor::mask_fields(std::string_view text, int dept
     if (c == '{' || c == '[') keys.emplace_back();
     if ((c == '}' || c == ']') && keys.size() > 1) keys.pop_back();
     if (keys.size() > 2 * json::depth_ceiling) keys.erase(keys.begin(), keys.begin() + json::depth_ceiling);
-    // Elsewhere a quote is one of the prose's, which need not have a partner.
-    const bool opens = c == '"' && std::string_view("{[,:\n").contains(before);
-    if (c == '\n' || !space.contains(c)) before = c;
+    const bool opens = c == '"' ? at == 0 || text[at - 1] != '\\' : c == '\'' && (before == '{' || before == ',');
+    if (!space.contains(c)) before = c;
     if (!opens) continue;
-    const std::string_view token = text.substr(at, json::value_end(text, at) - at);
-    if (token.contains('\n')) continue;
-    const bool is_closed = token.size() > 1 && token.ends_with('"');
-    const std::string_view inner = token.substr(1, token.size() - (is_closed ? 2 : 1));
+    const std::string_view token = text.substr(at, end_of_value(text, at) - at);
     const size_t colon = text.find_first_not_of(space, at + token.size());
+    const char next = colon == std::string_view::npos ? ',' : text[colon];
+    // A quote of the prose's has no partner, and must not swallow the start of the JSON.
+    if (token.contains('\n') || !std::string_view(c == '"' ? ":,]}" : ":").contains(next)) {
+      if (c != '"' || !token.contains("\\\"")) continue;
+    }
+    const bool is_closed = token.size() > 1 && token.ends_with(c);
+    const std::string_view inner = token.substr(1, token.size() - (is_closed ? 2 : 1));
     at += token.size() - 1;
-    if (colon == std::string_view::npos || text[colon] != ':') {
-      if (depth < max_wrapping && inner.contains('\\'))
+    if (next != ':') {
+      if (depth < max_wrapping && (inner.contains('\\') || inner.contains("':")))
         out.replace(token, as_json(mask_fields(unescaped(inner), depth + 1)));
       continue;
     }
     keys.back() = to_lower(unescaped(inner));
     const size_t value = text.find_first_not_of(space, colon + 1);
     if (value == std::string_view::npos || !is_field(keys)) continue;
-    at = json::value_end(text, value) - 1;
-    out.replace(value, at + 1, json::quote(mask));
+    at = end_of_value(text, value) - 1;
+    out.replace(value, at + 1, fmt::format("{0}{1}{0}", c, mask));
   }
   return out.finish();
 }
@@ -267,13 +279,25 @@ std::optional<std::string> Redactor::mask_member(std::string_view key, std::stri
       "type",          "mimeType",   "role",          "audience",     "method",     "mode",   "level",
       "status",        "resultType", "cacheScope",    "requestState", "nextCursor", "taskId", "progressToken",
       "elicitationId", "createdAt",  "lastUpdatedAt", "lastModified", "required"};
-  if (key == "structuredContent" || key == "_meta" || (key == "data" && (depth == 0 || !json::is_string(value))))
+  static const std::set<std::string_view> the_protocols_lists{
+      "content", "contents", "messages", "completion", "resources", "inputRequests", "task", "result", "error"};
+  const bool is_the_servers_own =
+      depth == 0 && (json::is_object(value) || json::is_array(value)) && !the_protocols_lists.contains(key);
+  if (is_the_servers_own || key == "structuredContent" || key == "_meta" ||
+      (key == "data" && (depth == 0 || !json::is_string(value))))
     return data(value);
   if (json::is_string(value)) {
     if (key == "blob") {
       const auto bytes = decode_base64(*json::as_string(value));
       const auto masked = bytes && json::is_utf8(*bytes) ? text(*bytes) : std::nullopt;
       return masked ? as_json(base64(*masked)) : std::nullopt;
+    }
+    if (key == "uri" || key == "url") {
+      // Strict hosts drop a result whose URI has brackets.
+      auto masked = mask_string(value);
+      for (size_t at = 0; masked && (at = masked->find(mask, at)) != std::string::npos;)
+        masked->replace(at, mask.size(), "%5Bmcphub%3Aredacted%5D");
+      return masked;
     }
     if (key != "data" && !the_protocols.contains(key)) return mask_string(value);
     Redactor only_secrets;
@@ -299,14 +323,33 @@ void Redactor::message(json::Object& body) const {
 }
 
 bool holds_mask(std::string_view value) {
+  // A masked file may come back as Base64, in which the mask has three spellings.
+  static const std::array<std::string, 4> forms{std::string(mask), base64(mask.substr(0, 15)),
+                                                base64(mask.substr(1, 15)), base64(mask.substr(2, 15))};
   std::string plain;
   for (int depth = 0; depth <= max_wrapping; ++depth) {
-    if (memmem(value.data(), value.size(), mask.data(), mask.size()) != nullptr) return true;
+    for (const std::string& form : forms) {
+      if (memmem(value.data(), value.size(), form.data(), form.size()) != nullptr) return true;
+    }
     if (!value.contains("\\u")) break;
     plain = unescaped(value);
     value = plain;
   }
   return false;
+}
+
+std::shared_ptr<const RE2> pattern_for(const std::vector<std::string>& secrets) {
+  std::string expression;
+  for (const std::string& secret : secrets) {
+    if (trim(secret).size() >= Redactor::least_secret)
+      expression += (expression.empty() ? "" : "|") + RE2::QuoteMeta(trim(secret));
+  }
+  RE2::Options options(RE2::Latin1);
+  options.set_log_errors(false);
+  options.set_longest_match(true);
+  options.set_max_mem(64U << 20U);
+  auto pattern = std::make_shared<const RE2>(expression, options);
+  return !expression.empty() && pattern->ok() ? pattern : nullptr;
 }
 
 }  // namespace mcphub::policy

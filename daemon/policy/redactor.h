@@ -17,6 +17,7 @@ class Redactor {
 
   void add_secrets(const std::map<std::string, std::string>& secrets, size_t least = least_secret);
   void add_kind(std::string_view name);
+  void add_pattern(std::shared_ptr<const re2::RE2> expression) { patterns_.push_back({std::move(expression)}); }
   void add_field(std::string_view path) { fields_.push_back(steps_of(path)); }
   void add(const Rule& rule);
 
@@ -58,5 +59,8 @@ class Redactor {
 
 /// Whether any string in the JSON holds the hub's mask, however it is escaped.
 bool holds_mask(std::string_view value);
+
+/// One pattern for many secrets, whose cost does not grow with their number. Null if there are none, or too many.
+std::shared_ptr<const re2::RE2> pattern_for(const std::vector<std::string>& secrets);
 
 }  // namespace mcphub::policy

@@ -34,30 +34,38 @@ struct Language {
       "calculate estimate preview summarize"};
   /// Nouns that name a view of something.
   Vocabulary views{
-      "status info information details tree stats statistics history logs summary metadata contents "
-      "version health overview"};
+      "status info information details tree stats statistics history log logs summary metadata contents version health "
+      "overview"};
   /// Verbs that change something wherever they stand.
   Vocabulary changing{
-      "create delete remove destroy erase wipe purge truncate write edit modify insert upsert append "
-      "add rename replace overwrite save send submit publish unpublish approve reject revoke assign "
-      "unassign enable disable toggle uninstall kill terminate restart reset restore revert cancel "
-      "execute exec evaluate eval pay buy sell withdraw notify clear rm mkdir put unlink"};
+      "create delete remove destroy erase wipe purge truncate write edit modify insert upsert append add rename "
+      "replace overwrite save send submit publish approve reject revoke assign enable disable toggle kill terminate "
+      "restart restore revert cancel execute exec evaluate eval buy sell withdraw notify rm mkdir put alter prune "
+      "discard reboot shutdown activate increment decrement attach detach suspend"};
   /// Verbs that change something, and are nouns too: in `get_order` and `order_status` they are.
   Vocabulary either{
-      "update set patch post move copy upload push merge commit fork clone import sync apply install deploy "
-      "release drop close archive lock unlock block ban grant share invite reply forward comment email mail "
-      "message tweet broadcast file mark book schedule order charge refund transfer purchase deposit "
-      "checkout trade click type press fill drag rollback migrate register subscribe unsubscribe store stop"};
+      "update set patch post move copy upload push merge commit fork clone import sync apply install deploy release "
+      "drop close archive lock block ban grant share invite reply forward comment email mail message tweet broadcast "
+      "file mark book schedule order charge refund transfer purchase deposit checkout trade click type press fill drag "
+      "rollback migrate register subscribe store stop change transition bump promote flush rotate refresh reset clear "
+      "pay link pin star follow mute pause resume scale upgrade downgrade rebuild reindex rerun retry accept dismiss "
+      "log record vote configure"};
+  /// Of those, the ones that are more often nouns: `comment_list` lists, but `archive_list` archives.
+  Vocabulary things{"post file order commit release message comment email mail tweet charge refund trade log record"};
+  Vocabulary databases{"sql mysql postgres postgresql sqlite db database cypher graphql sparql cli repl"};
   /// Verbs that do not say whether anything changes.
   Vocabulary acting{
       "run start trigger take select open simulate generate navigate handle manage call invoke request "
       "make new do perform process download export convert resolve check test use switch acquire claim pop"};
+  /// To resolve one of these is to look it up; to resolve a thread is not.
+  Vocabulary addresses{"id ids name names url uri path address hostname domain"};
   Vocabulary joining{"and or then"};
   Vocabulary executing{"exec execute eval evaluate"};
   Vocabulary programs{"code command commands cmd script sql query python javascript js shell bash terminal powershell"};
   Vocabulary shells{"shell bash powershell sh"};
   Vocabulary destroying{
-      "delete remove destroy erase wipe purge truncate drop kill terminate uninstall rm overwrite reset clear unlink"};
+      "delete remove destroy erase wipe purge truncate drop kill terminate uninstall prune discard flush rm overwrite "
+      "reset clear unlink"};
   Vocabulary paying{
       "pay payment payments charge refund refunds purchase buy sell payout payouts withdraw withdrawal deposit trade "
       "funds money invoice"};
@@ -101,14 +109,18 @@ Verbs verbs_of(const Words& name) {
   for (size_t at = 0; at < name.size() && verbs.changes.empty(); ++at) {
     const std::string& word = name[at];
     const bool may_be_verb = verbs.reads.empty() || known.joining.has(name[at - 1]);
-    // `issue_comment_list` lists, but `update_status`, `mark_read` and `move_to_list` do not.
-    const bool leads_to_a_view =
-        at + 1 < name.size() && word != "mark" && word != "set" && word != "update" && word != "patch" &&
-        (name[at + 1] == "get" || name[at + 1] == "list" || name[at + 1] == "search" ||
-         ((known.reading.has(name[at + 1]) || known.views.has(name[at + 1])) &&
-          (word == "file" || word == "order" || word == "commit" || word == "release" || word == "message")));
-    if (known.changing.has(word) || (may_be_verb && known.either.has(word) && !leads_to_a_view)) {
+    const bool is_last = at + 1 == name.size();
+    const bool is_a_thing =
+        known.things.has(word) &&
+        (is_last ? known.views.has(word) && at > 0 : known.reading.has(name[at + 1]) || known.views.has(name[at + 1]));
+    auto is_change = [&](const std::string& verb) {
+      return known.changing.has(verb) || (may_be_verb && known.either.has(verb));
+    };
+    const bool undoes = may_be_verb && (word.starts_with("un") || word.starts_with("de")) && is_change(word.substr(2));
+    if (undoes || (is_change(word) && !is_a_thing)) {
       verbs.changes = word;
+    } else if (word == "resolve" && known.addresses.has(name.back())) {
+      verbs.reads = word;
     } else if (may_be_verb && known.acting.has(word)) {
       verbs.acts = true;
     } else if (verbs.reads.empty() && (known.reading.has(word) || (at + 1 == name.size() && known.views.has(word)))) {
@@ -125,20 +137,30 @@ struct Arguments {
   std::string writes;   ///< One by which it can change something.
 };
 
-Arguments arguments_of(std::string_view definition, bool reads) {
+Arguments arguments_of(std::string_view definition, const Words& tool, bool reads) {
   Arguments found;
   for (const auto& [quoted, schema] : json::members(json::get_at(definition, {"inputSchema", "properties"}))) {
     const std::string name = *json::as_string(quoted);
     const Words words = words_of(name);
     found.names.insert(found.names.end(), words.begin(), words.end());
     const auto choices = json::elements(json::get(schema, "enum"));
-    if (choices.empty() && (name == "sql" || (!reads && (name == "command" || name == "cmd" || name == "script"))))
+    const Words told = words_of(json::get(schema, "description").substr(0, 300));
+    auto is = [&](std::initializer_list<std::string_view> names) {
+      return !words.empty() && std::ranges::count(names, words.back()) > 0;
+    };
+    const Language& known = language();
+    const bool is_for_a_database = (known.databases.is_in(tool) && (!reads || std::ranges::count(tool, "query") > 0)) ||
+                                   std::ranges::count(told, "sql") + std::ranges::count(told, "cypher") > 0;
+    const bool takes_text = choices.empty() && !json::get(schema, "type").contains("boolean");
+    if (takes_text && (is({"sql"}) || (is({"query", "statement", "command", "code"}) && is_for_a_database) ||
+                       (!reads && (is({"command", "cmd", "script"}) ||
+                                   (is({"code"}) && !tool.empty() && tool.back().ends_with("script"))))))
       found.program = name;
+    if (takes_text && name == "method") found.writes = name;
     const bool picks_action = name == "action" || name == "operation" || name == "method" || name == "op";
     for (const std::string_view choice : choices) {
       if (picks_action && !verbs_of(words_of(choice)).changes.empty()) found.writes = name;
     }
-    const Words told = words_of(json::get(schema, "description").substr(0, 300));
     const bool names_file = to_lower(name).contains("path") || to_lower(name).contains("file");
     if (names_file &&
         std::ranges::count(told, "save") + std::ranges::count(told, "saved") + std::ranges::count(told, "write") > 0)
@@ -154,8 +176,9 @@ Classification classify_change(const Words& name, const std::string& verb, const
   const bool has_sum = has(arguments.names, "amount") || has(arguments.names, "price");
   if (known.destroying.has(verb)) return {Risk::destructive, fmt::format("its name says {}", verb)};
   if (known.paying.is_in(name) ||
-      (has(name, "order") && known.placing.is_in(name) && (has_sum || name.size() == 2) && verb != "update" &&
-       verb != "set") ||
+      (has(name, "order") && known.placing.is_in(name) && (has_sum || name.size() == 2 || has(name, "place")) &&
+       verb != "update" && verb != "set") ||
+      (verb == "create" && name.back() == "transfer") ||
       (has_sum && (has(name, "transfer") || verb == "send" || has(arguments.names, "currency")))) {
     return {Risk::money, "its name or its arguments speak of a payment"};
   }
@@ -174,7 +197,7 @@ Classification classify(std::string_view name, std::string_view definition) {
   const std::string_view annotations = json::get(definition, "annotations");
   const std::string_view read_only = json::get(annotations, "readOnlyHint");
   const bool named_as_reading = !verbs.reads.empty() && verbs.changes.empty();
-  const Arguments arguments = arguments_of(definition, named_as_reading);
+  const Arguments arguments = arguments_of(definition, words, named_as_reading);
 
   if (!arguments.program.empty()) return {Risk::exec, fmt::format("it takes {} as an argument", arguments.program)};
   const bool runs = std::ranges::count(words, "run") > 0 || verbs.changes == "send";
@@ -183,6 +206,8 @@ Classification classify(std::string_view name, std::string_view definition) {
       (known.shells.is_in(words) && !named_as_reading && verbs.changes.empty())) {
     return {Risk::exec, "its name says that it runs code"};
   }
+  // A bare `query` could be any statement.
+  if (words == Words{"query"} && read_only != "true") return {Risk::write, "nothing shows that its queries only read"};
   if (read_only == "true" && verbs.changes.empty())
     return {Risk::read, "it is annotated as read-only, and its name does not say otherwise"};
 

@@ -16,10 +16,8 @@ bool has(const Texts& texts, std::string_view text) {
   return std::ranges::count(texts, text) > 0;
 }
 
-/// The URI as a server may come to read it: decoded, without its query, and with its dot segments resolved.
-std::string plain_uri(std::string_view uri) {
+std::string decoded(std::string_view uri) {
   std::string text;
-  uri = trim(uri.substr(0, uri.find_first_of("?#")));
   for (size_t at = 0; at < uri.size(); ++at) {
     auto c = static_cast<unsigned char>(uri[at]);
     if (unsigned char byte = 0; c == '%' && at + 2 < uri.size() &&
@@ -29,16 +27,23 @@ std::string plain_uri(std::string_view uri) {
     }
     if (c >= ' ') text += c == '\\' ? '/' : static_cast<char>(c);
   }
+  return text;
+}
+
+/// The URI as a server may come to read it: decoded, without its query, and with its dot segments resolved.
+std::string plain_uri(std::string_view uri) {
+  const std::string text = decoded(trim(uri.substr(0, uri.find_first_of("?#"))));
   const size_t scheme_end = text.find(':') + 1;
   const size_t path =
       text.substr(scheme_end).starts_with("//") ? std::min(text.find('/', scheme_end + 2), text.size()) : scheme_end;
   std::string origin = to_lower(text.substr(0, path));
-  if (origin == "file:" || origin == "file://localhost") origin = "file://";
+  if (origin.starts_with("file:") && !origin.contains('*')) origin = "file://";
   return origin + std::filesystem::path(text.substr(path)).lexically_normal().string();
 }
 
 Truth covers_resource(const Texts& globs, const Attempt& attempt) {
-  if (attempt.uri.size() > 65536) return Truth::unclear;
+  // Servers differ in how far up `..` leads, and in how often they decode.
+  if (attempt.uri.size() > 65536 || (decoded(decoded(attempt.uri)) + "/").contains("/../")) return Truth::unclear;
   size_t spellings = 0;
   const std::string plain = plain_uri(attempt.uri);
   auto any = [&](const auto& test) { return std::ranges::any_of(globs, test); };
@@ -112,17 +117,22 @@ Rule::Match Rule::match(const Attempt& attempt) const {
   if (when.empty() && unless.empty()) return {Truth::yes, "it covers this"};
   if (!attempt.arguments) return {Truth::unclear, "it depends on the arguments"};
 
-  constexpr const char* unclear = "cannot be told, for the argument is missing, mixed or of another form";
+  constexpr const char* unclear =
+      "cannot be told, for the argument is missing, mixed, of another form or not one that is taken";
+  auto judge = [&](const Condition& condition) {
+    return condition.path().may_be_taken_by(attempt.definition) ? condition.judge(*attempt.arguments, attempt.user)
+                                                                : Truth::unclear;
+  };
   Match found{Truth::yes, nullptr};
   for (const Condition& condition : when) {
-    const Truth truth = condition.judge(*attempt.arguments, attempt.user);
+    const Truth truth = judge(condition);
     if (truth == Truth::no) return {Truth::no, "does not hold", &condition};
     if (truth == Truth::unclear && !is_strict) return {Truth::no, unclear, &condition};
     if (truth == Truth::unclear || found.condition == nullptr)
       found = {Truth::yes, truth == Truth::yes ? "holds" : unclear, &condition};
   }
   for (const Condition& condition : unless) {
-    const Truth truth = condition.judge(*attempt.arguments, attempt.user);
+    const Truth truth = judge(condition);
     if (truth == Truth::no) return {Truth::yes, "does not hold", &condition};
     if (truth == Truth::unclear && is_strict) return {Truth::yes, unclear, &condition};
     found = {Truth::no, truth == Truth::yes ? "holds" : unclear, &condition};

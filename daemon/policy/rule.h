@@ -26,6 +26,8 @@ struct Attempt {
   std::string_view uri;
   /// Absent for whatever they may be.
   std::optional<std::string_view> arguments;
+  /// Of a tool or a prompt, if it is known.
+  std::string_view definition;
 };
 
 /// Whether the target names that server, or that tool or prompt of it.

@@ -65,7 +65,8 @@ Result<> tidy(v1::Rule& rule, Rule::Kind kind) {
       text += fmt::format(" {} {}", flag,
                           entry.contains('$') && !entry.contains('\'') ? "'" + entry + "'" : shell_word(entry));
   }
-  rule.set_id(hex(sha256(text)).substr(0, 8));
+  // One that ends must not take the place of the same that does not.
+  rule.set_id(hex(sha256(rule.expires().empty() ? text : text + " --for")).substr(0, 8));
   rule.set_text(std::move(text));
   return {};
 }

@@ -10,6 +10,7 @@
 #include "common/base/loop.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "daemon/store/rocksdb_options.h"
 
 namespace mcphub::store {
 namespace {
@@ -181,14 +182,8 @@ Result<> check_format(const fs::path& directory) {
 Result<std::unique_ptr<Store>> open_rocksdb(const fs::path& directory) {
   if (auto checked = check_format(directory); !checked) return fail(checked.error());
   static const ExpiryFilter expiry;
-  rocksdb::Options options;
-  options.create_if_missing = true;
+  rocksdb::Options options = common_rocksdb_options();
   options.compaction_filter = &expiry;
-  options.allow_fallocate = false;
-  options.write_buffer_size = 4U << 20U;
-  options.keep_log_file_num = 2;
-  options.max_log_file_size = 1U << 20U;
-  options.max_file_opening_threads = 1;
   rocksdb::DB* db = nullptr;
   if (auto status = rocksdb::DB::Open(options, directory, &db); !status.ok()) return store_failure("open", status);
   return std::make_unique<RocksStore>(db);

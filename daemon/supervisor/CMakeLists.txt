@@ -1,1 +1,1 @@
-mcphub_library(supervisor mcphub_upstream mcphub_store)
+mcphub_library(supervisor mcphub_upstream mcphub_policy mcphub_store)

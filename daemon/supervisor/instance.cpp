@@ -168,23 +168,23 @@ void Instance::record_failure(const Error& error) {
 std::shared_ptr<upstream::Connection> Instance::make_connection(std::vector<upstream::TransportFactory> transports) {
   // A connection reports nothing once `live` has closed it, and `live` keeps this object until then.
   return std::make_shared<upstream::Connection>(
-      std::move(transports), upstream::Connection::Events{.on_list_changed = [this] { refresh_directory(); },
-                                                          .on_resources_changed =
-                                                              [this] {
-                                                                if (server_->on_resources_changed)
-                                                                  server_->on_resources_changed(key_);
-                                                              },
-                                                          .on_unattributed = [this] { server_->unattributed = true; },
-                                                          .on_closed =
-                                                              [this](const Error& why) {
-                                                                if (life_.phase != Phase::up) return;
-                                                                record_failure(why);
-                                                                handle(Event::crashed);
-                                                              },
-                                                          .on_log =
-                                                              [this](std::string_view stream, std::string_view line) {
-                                                                server_->log.append(stream, started_with_->scrub(line));
-                                                              }});
+      std::move(transports),
+      upstream::Connection::Events{.on_list_changed = [this] { refresh_directory(); },
+                                   .on_resources_changed =
+                                       [this] {
+                                         if (server_->on_resources_changed) server_->on_resources_changed(key_);
+                                       },
+                                   .on_unattributed = [this] { server_->unattributed = true; },
+                                   .on_closed =
+                                       [this](const Error& why) {
+                                         if (life_.phase != Phase::up) return;
+                                         record_failure(why);
+                                         handle(Event::crashed);
+                                       },
+                                   .on_log =
+                                       [this](std::string_view stream, std::string_view line) {
+                                         server_->log.append(stream, started_with_->scrub(key_blocks_.pass(line)));
+                                       }});
 }
 
 Task<> Instance::live(std::shared_ptr<Instance> self) {
@@ -240,6 +240,7 @@ Task<> Instance::keep_listing(std::shared_ptr<Instance> self) {
         co_await upstream::read_directory(*connection, *server.limits, server.spec->settings.start_timeout);
     if (self->finishing_) break;
     if (!directory) directory = fail(self->started_with_->scrub(directory.error()));
+    if (directory) self->started_with_->scrub(*directory);
     if (directory) directory->set_roots_offered(server.spec->offers_roots());
     if (directory && server.save) {
       if (auto saved = co_await server.save(*directory); !saved) directory = fail(saved.error());

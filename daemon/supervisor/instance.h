@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "common/base/key_formats.h"
 #include "daemon/supervisor/lifecycle.h"
 #include "daemon/supervisor/server_log.h"
 #include "daemon/supervisor/server_spec.h"
@@ -106,6 +107,7 @@ class Instance : public std::enable_shared_from_this<Instance> {
   bool end_gently_ = true;
   bool finishing_ = false;
   std::shared_ptr<const ServerSpec> started_with_;
+  KeyBlocks key_blocks_;
   int failed_starts_ = 0;
   Error error_;
 

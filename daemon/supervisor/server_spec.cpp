@@ -1,8 +1,10 @@
 #include "daemon/supervisor/server_spec.h"
 
+#include "common/base/crypto.h"
 #include "common/base/key_formats.h"
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
+#include "daemon/policy/redactor.h"
 
 namespace mcphub::supervisor {
 
@@ -24,6 +26,21 @@ std::string ServerSpec::scrub(std::string_view text) const {
 
 Error ServerSpec::scrub(Error error) const {
   return {error.code, scrub(error.message), scrub(error.cause), std::move(error.hint)};
+}
+
+void ServerSpec::scrub(store::v1::Directory& directory) const {
+  policy::Redactor redactor;
+  redactor.add_secrets(secrets);
+  if (redactor.empty()) return;
+  if (auto masked = redactor.text(directory.instructions())) directory.set_instructions(std::move(*masked));
+  for (auto* definitions : {directory.mutable_tools(), directory.mutable_prompts(), directory.mutable_templates()}) {
+    for (store::v1::Definition& definition : *definitions) {
+      const auto masked = redactor.data(definition.json());
+      if (!masked) continue;
+      definition.set_json(*masked);
+      definition.set_hash(sha256(*masked));
+    }
+  }
 }
 
 fs::path data_directory(const Home& home, std::string_view server, const InstanceKey& key) {

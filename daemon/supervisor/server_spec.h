@@ -26,6 +26,8 @@ struct ServerSpec {
   /// The text with each secret's placeholder in place of its value, and well-known keys masked.
   std::string scrub(std::string_view text) const;
   Error scrub(Error error) const;
+  /// Masks the secrets in what the server lists.
+  void scrub(store::v1::Directory& directory) const;
 
   /// Roots are one host's, and real servers replace their configured directories with them.
   bool offers_roots() const { return settings.instances == store::ServerSettings::Instances::per_session; }

@@ -162,17 +162,20 @@ test('a hub in the foreground drains on SIGTERM and exits with 0', async (t) => 
   await assertNotRunning(hub);
 });
 
-test("a directory with packages/ that is no hub's home is refused and left untouched", async (t) => {
-  const hub = newHub(t);
-  mkdirSync(join(hub.home, 'packages/app/src'), { recursive: true });
-  writeFileSync(join(hub.home, 'packages/app/src/index.js'), 'precious');
-  const state = () => [statSync(hub.home).mode, readdirSync(hub.home, { recursive: true }), fingerprint(hub.home)];
-  const initial = state();
+for (const folder of ['packages', 'audit']) {
+  test(`a directory with ${folder}/ that is no hub's home is refused and left untouched`, async (t) => {
+    const hub = newHub(t);
+    mkdirSync(join(hub.home, folder, 'app/src'), { recursive: true });
+    writeFileSync(join(hub.home, folder, 'app/src/index.js'), 'precious');
+    const state = () => [statSync(hub.home).mode, readdirSync(hub.home, { recursive: true }), fingerprint(hub.home)];
+    const initial = state();
 
-  // The first attempt must leave nothing that makes the second take it for a home.
-  for (const flags of [[], [], ['--foreground']]) {
-    assert.match(await hub.fails(['up', '--listen', '127.0.0.1:0', ...flags]), /not a hub's home[^]*packages/);
-    assert.deepEqual(state(), initial);
-  }
-  await assertNotRunning(hub);
-});
+    // The first attempt must leave nothing that makes the second take it for a home.
+    for (const flags of [[], [], ['--foreground']]) {
+      const error = await hub.fails(['up', '--listen', '127.0.0.1:0', ...flags]);
+      assert.match(error, new RegExp(`not a hub's home[^]*${folder}`));
+      assert.deepEqual(state(), initial);
+    }
+    await assertNotRunning(hub);
+  });
+}

@@ -53,7 +53,7 @@ TEST(Questions, NeedWhatTheirParamsUse) {
 }
 
 TEST(Canonical, IgnoresSpaceAndKeyOrderAndNothingElse) {
-  EXPECT_EQ(json::canonical(R"({ "b": [1, {"d":{},"c":[]}], "a": 1.0 })"), R"({"a":1.0,"b":[1,{"c":[],"d":{}}]})");
+  EXPECT_EQ(json::canonical(R"({ "b": [1, {"d":{},"c":[]}], "a": 1.0 })"), R"({"a":1e0,"b":[1e0,{"c":[],"d":{}}]})");
 }
 
 }  // namespace
