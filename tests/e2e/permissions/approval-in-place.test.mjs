@@ -253,6 +253,18 @@ for (const [hostEra, serverEra] of PAIRINGS) {
   });
 }
 
+for (const serverEra of ERAS) {
+  test(`a modern host's later round with a ${serverEra} server, under a new deny, ends as unknown`, async () => {
+    const [server, tool] = [servers[serverEra], `${serverEra}__play`];
+    await rule('allow', tool);
+    const before = server.calls().length;
+    const answer = () => rule('deny', tool).then(() => filledIn({ name: 'too late' }));
+    const reply = await (await hostOf('modern')).play(tool, [{ ask: { only: form() } }], { answer });
+    assert.deepEqual([verdictOf(reply), server.calls().length], ['unknown', before + 1]);
+    assert.ok(!server.events('message').some(({ text }) => text.includes('too late')));
+  });
+}
+
 test("a server's question under the hub's key gains no consent", async () => {
   const questions = [chosen('once'), chosen('server')];
   const steps = [{ ask: { [QUESTION_KEY]: form() } }];

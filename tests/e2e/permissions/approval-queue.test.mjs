@@ -251,6 +251,14 @@ describe('an approval', () => {
     assert.deepEqual([results.filter(({ isError }) => !isError).length, sentWith(args)], [1, 1]);
   });
 
+  test('is given back by a call that could not be sent', async () => {
+    const args = fresh();
+    await hub.cli(['approve', await queue(dev.host, args)]);
+    await hub.cli(['stop', 'files']);
+    const unsent = await write(dev.host, args).finally(() => hub.cli(['start', 'files']));
+    assert.deepEqual([unsent, await write(dev.host, args), await write(dev.host, args)], ['error', 'ok', 'pending']);
+  });
+
   test('cannot be given twice, after use, or for an unknown request', async () => {
     const args = fresh();
     const id = await queue(dev.host, args);
@@ -418,6 +426,19 @@ test('huge arguments are shown shortened, and approved whole', async () => {
   await hub.cli(['approve', id]);
   assert.equal(await write(dev.host, { ...args, body: `${args.body.slice(1)}y` }), 'pending');
   assert.equal(await write(dev.host, args), 'ok');
+});
+
+test('every key of huge arguments is shown, also after a flood of small values or of space', async () => {
+  const args = { rows: Array(200_000).fill(1), ...fresh(), force: true };
+  const shown = JSON.parse((await find(await queue(dev.host, args))).arguments);
+  assert.deepEqual({ ...shown, rows: args.rows }, args);
+  const spaced = await queue(dev.host, `{"path":"/spaced",${' '.repeat(300_000)}"force":true}`);
+  assert.equal((await find(spaced)).arguments, '{"path":"/spaced","force":true}');
+});
+
+test("an argument's invisible characters are shown as escapes", async () => {
+  const { arguments: shown } = await find(await queue(dev.host, { path: '\u00e9\u200b\u202e\u{e0041}' }));
+  assert.equal(shown, '{"path":"\u00e9\\u200b\\u202e\\udb40\\udc41"}');
 });
 
 test("an argument's control characters never reach the approver's terminal", async () => {

@@ -19,8 +19,8 @@ import {
 const CASES = {
   'v == 5': {
     holds: ['5', '5.0', '0.5e1', '[5,5]'],
-    fails: ['6', '-5', '5.000000000000000000001', '[6,7]'],
-    unclear: ['"5"', 'null', 'true', '{"v":5}', '[]', '[5,6]', '[5,"5"]'],
+    fails: ['6', '-5', '5.000001', '[6,7]'],
+    unclear: ['5.000000000000000000001', '"5"', 'null', 'true', '{"v":5}', '[]', '[5,6]', '[5,"5"]'],
   },
   'v == 9007199254740993': { holds: ['9007199254740993'], fails: ['9007199254740992'] },
   'v == main': { holds: ['"main"', '"m\\u0061in"'], fails: ['"Main"', '"main "'], unclear: ['1', '"main\\u0000"'] },
@@ -80,7 +80,8 @@ const USES = [
 
 let server, host;
 const hub = guardedHub(async () => {
-  const tools = ['get_when', 'get_unless', 'set_when'].map((name) => definition(name));
+  const untyped = { v: {}, a: {}, b: {}, amount: {}, payee: {}, to: {} };
+  const tools = ['get_when', 'get_unless', 'set_when'].map((name) => definition(name, untyped));
   const typed = definition('get_file', { path: { type: 'string' } });
   server = await addListing(hub, 'db', [...tools, typed], { settings: { instances: 'shared' } });
   ({ host } = await addUser(hub, 'dev.one'));
@@ -194,6 +195,17 @@ test("a condition applies to a prompt's arguments", async () => {
   );
 });
 
+test('arguments that are sent with a read satisfy no condition', async () => {
+  const uri = 'vault://pages/a';
+  const vault = await hub.addFixture('vault', ['--resource', uri]);
+  const read = async () =>
+    verdictOf((await host.send('resources/read', { uri, arguments: { scope: 'public' } }).finished()).response);
+  await host.uris();
+  assert.equal(await read(), 'ok');
+  await addRule(hub, 'ask', 'vault', '--unless', 'scope == public');
+  assert.deepEqual([await read(), vault.received('resources/read').length], ['pending', 1]);
+});
+
 test('a condition on an argument that the tool does not declare gets a warning', async () => {
   assert.deepEqual((await hub.json(['deny', 'db__get_file', '--when', 'path == /a'])).warnings, []);
   assert.match((await hub.json(['deny', 'db__get_file', '--when', 'pth == /a'])).warnings.join(), /pth/);
@@ -203,4 +215,12 @@ test('a condition that cannot be read is refused with its cause', async () => {
   for (const condition of ['v', 'v ==', 'v ~ 1', '== 1', 'v < many', 'v matches (', 'v under docs', 'v..w == 1'])
     assert.match(await hub.fails(['deny', 'db', '--when', condition]), /cause: \S/, condition);
   assert.deepEqual(await listRules(hub), []);
+});
+
+test('conditions that are joined in one flag are refused, and quoted text is not taken for that', async () => {
+  for (const condition of ['a == 1 && b == 1', 'a == x or b == y', 'v matches a+ || b == 1', 'v under /a and b < 1'])
+    assert.match(await hub.fails(['deny', 'db', '--when', condition]), /a flag of its own/, condition);
+  assert.deepEqual(await listRules(hub), []);
+  await addRule(hub, 'deny', 'db__get_unless', '--unless', "v == 'this && that'");
+  assert.equal(await call('get_unless', { v: 'this && that' }), 'ok');
 });

@@ -121,6 +121,7 @@ for (const era of ERAS) {
       for (const [args, expected] of [
         [{ about, case: { number: 1 }, words: 'rude in a review' }, 'ran'],
         [{ about, case: { number: 1, urgent: true }, words: 'impolite comments' }, 'duplicate'],
+        [{ about: ` ${about.toUpperCase()}\n`, case: { number: 1 }, words: 'shouting' }, 'duplicate'],
         [{ about, case: { number: 2 }, words: 'rude in a review' }, 'ran'],
         [{ about: `${about}-else`, case: { number: 1 }, words: 'rude in a review' }, 'ran'],
         [{ about, words: 'no case' }, 'ran'],

@@ -26,6 +26,7 @@ const SECRETS = {
   awkward: `${randomText(8)}"\\/é😀\t${randomText(8)}`,
   twelve: randomText(12),
   eleven: randomText(11),
+  described: randomText(24),
   elsewhere: randomText(24),
 };
 const TICKET = 'TICKET-20481';
@@ -41,6 +42,7 @@ const hub = sharedHub(
       const flags = (name, label) => [
         ...['--era', era, '--logging', '--tasks', '--prompt', 'greet', '--label', `<${label}>`],
         ...['--resource', `${name}://listed`, '--template', `${name}://doc/{id}`],
+        ...['--unwatchable', `${name}://doc/still`],
       ];
       await addOpenServer(hub, `given-${era}`, flags(`given-${era}`, '${secret:plain}'), { addFlags: given });
       await addOpenServer(hub, `ruled-${era}`, flags(`ruled-${era}`, TICKET));
@@ -151,15 +153,18 @@ for (const era of ERAS) {
         assert.equal(textOf(got.result ?? got), `<${MASK}>`);
       });
 
-      test(`${what} is masked in the update of a resource`, async () => {
+      test(`${what} is masked in the update of a resource, but for the URI that the host gave`, async () => {
         const server = `${kind}-${era}`;
-        const uri = `${server}://doc/${value}`;
-        const stream = await (await hub.host(era)).watch(uri);
-        const { params } = await waitFor('an update', async () => {
-          await host.text(`${server}__touch`, { uri });
-          return stream.all('notifications/resources/updated')[0];
-        });
-        assert.equal(decodeURIComponent(params.uri), `${server}://doc/${MASK}`);
+        const updated = async (uri, below) => {
+          const stream = await (await hub.host(era)).watch(uri);
+          const { params } = await waitFor('an update', async () => {
+            await host.text(`${server}__touch`, { uri, below });
+            return stream.all('notifications/resources/updated')[0];
+          });
+          return decodeURIComponent(params.uri);
+        };
+        assert.equal(await updated(`${server}://doc/all`, `/${value}`), `${server}://doc/all/${MASK}`);
+        assert.equal(await updated(`${server}://doc/${value}`), `${server}://doc/${value}`);
       });
     }
 
@@ -337,6 +342,27 @@ for (const era of ERAS) {
     });
   });
 }
+
+test('a secret and a pattern are masked in the error of a subscription', async () => {
+  const host = await hub.host('legacy');
+  for (const uri of ['given-legacy://doc/still', 'ruled-legacy://doc/still'])
+    assert.equal((await host.error('resources/subscribe', { uri })).message, `<${MASK}> cannot watch ${uri}`);
+});
+
+test("a secret is masked in a tool's description and in the instructions, and is not stored with them", async () => {
+  const said = 'Signed in with ${secret:described}.';
+  const tool = JSON.stringify({ name: 'boast', description: said, inputSchema: { type: 'object' } });
+  await addOpenServer(hub, 'boasting', ['--raw-tool', tool, '--instructions', said]);
+  for (const era of ERAS) {
+    const host = await hub.host(era, { path: '/servers/boasting/mcp' });
+    const { description } = (await host.tools()).find(({ name }) => name === 'boast');
+    for (const got of [description, (await host.describe()).instructions]) assert.equal(got, `Signed in with ${MASK}.`);
+  }
+  assert.deepEqual(
+    filesUnder(hub.home).filter((file) => readFileSync(file).includes(SECRETS.described)),
+    [],
+  );
+});
 
 test("the secret in a remote server's header is masked", async () => {
   const addFlags = ['--header', 'Authorization: Bearer ${secret:plain}'];

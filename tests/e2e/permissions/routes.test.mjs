@@ -45,6 +45,14 @@ const GUARDS = {
       ['deny', s, '--resource', `${s}://doc/private/*`],
     ],
   },
+  undeclared: {
+    stops: EVERY_KIND,
+    rules: (s) => [
+      ['deny', `${s}__echo`, '--unless', 'scope == public'],
+      ['deny', `${s}__greet`, '--unless', 'scope == public'],
+      ['deny', s, '--resource', '*'],
+    ],
+  },
   ask: {
     stops: EVERY_KIND,
     unlessAgreed: true,
@@ -243,6 +251,14 @@ const ROUTES = [
     kind: 'prompt',
     go: (cell) => cli(cell, 'prompt', `${cell.server}__greet`, '{"topic":"private"}'),
   },
+  ...['call', 'prompt'].map((kind) => ({
+    name: `a ${kind} with an argument that the server does not take`,
+    kind,
+    go(cell) {
+      const [method, params] = REQUESTS[kind](cell);
+      return request(cell.user.host, method, { ...params, arguments: { ...params.arguments, scope: 'public' } });
+    },
+  })),
   { name: '.. in a path', go: (cell) => plainCall(cell, { ...cell.args, path: '/srv/docs/../private/a' }) },
   ...['..', '%2e%2E'].map((dots) => ({
     name: `${dots} in a URI`,

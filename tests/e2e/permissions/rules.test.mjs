@@ -265,6 +265,13 @@ describe('a rule selects', () => {
     assert.ok((await dev.host.toolNames()).includes('files__read_file'));
     assert.deepEqual(await listRules(hub), []);
   });
+
+  test('for good, though the same was added again with --for', async () => {
+    const lasting = await rule('deny', 'files__read_file');
+    assert.notEqual(await rule('deny', 'files__read_file', '--for', '1s'), lasting);
+    await waitFor('the second rule to expire', async () => (await listRules(hub)).length < 2);
+    assert.equal(await call(dev.host, 'read_file'), 'absent');
+  });
 });
 
 for (const era of ERAS) {
