@@ -24,5 +24,5 @@ endif()
 
 # The programs find each other by relative path, so these folders are not configurable.
 install(TARGETS mcphub mcphubd RUNTIME DESTINATION bin)
-install(TARGETS mcp-keeper RUNTIME DESTINATION libexec/mcphub)
+install(TARGETS mcp-keeper mcp-sandbox RUNTIME DESTINATION libexec/mcphub)
 install(DIRECTORY proto/mcphub/v1 DESTINATION ${CMAKE_INSTALL_DATADIR}/mcphub/proto/mcphub)

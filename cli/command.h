@@ -95,5 +95,8 @@ std::vector<Command> rules_commands();
 std::vector<Command> repeat_commands();
 std::vector<Command> approval_commands();
 std::vector<Command> audit_commands();
+Command grant_command();
+Command review_command();
+Command scan_command();
 
 }  // namespace mcphub::cli

@@ -27,6 +27,7 @@ std::vector<Command> all_commands() {
                             resource_commands(),
                             prompt_commands(),
                             {stdio_command()},
+                            {grant_command(), review_command(), scan_command()},
                             rule_commands(),
                             rules_commands(),
                             approval_commands(),

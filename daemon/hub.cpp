@@ -1,6 +1,7 @@
 #include "daemon/hub.h"
 
 #include "common/base/log.h"
+#include "common/process/mounts.h"
 #include "common/process/strays.h"
 #include "daemon/admin/grpc_server.h"
 #include "daemon/endpoint/endpoint.h"
@@ -21,6 +22,17 @@ void apply(const gateway::Snapshot& snapshot, supervisor::Supervisor& supervisor
   for (const auto& [name, user] : snapshot.accounts.users) users.names.insert(name);
   const store::HubSettings& settings = snapshot.settings;
   supervisor.apply(servers, std::move(users), {settings.max_message, settings.max_depth, settings.max_tools});
+}
+
+Task<> record_refusal(audit::Log& audit, std::string server, std::string destination) {
+  audit::Record record;
+  record.set_kind("hub");
+  record.set_method("egress.refused");
+  record.set_server(std::move(server));
+  record.set_uri(std::move(destination));
+  record.set_decision("deny");
+  record.set_outcome("refused");
+  std::ignore = co_await audit.append(std::move(record));
 }
 
 struct Listener {
@@ -77,6 +89,10 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   apply(*snapshots.current(), supervisor, audit);
   const Subscription follow =
       snapshots.on_change([&](const gateway::Snapshot& snapshot) { apply(snapshot, supervisor, audit); });
+  const Subscription on_refusal =
+      supervisor.refusals.add([&](const std::string& server, const std::string& destination) {
+        spawn(record_refusal(audit, server, destination));
+      });
   http.start([&](http::Exchange& exchange) { return endpoint.handle(exchange); },
              [&] { return snapshots.current()->settings.max_headers; });
   log::info("hub.started", {{"version", version}, {"endpoint", hub.url}, {"auth", options.no_auth ? "off" : "on"}});
@@ -107,6 +123,7 @@ Task<Result<>> run_hub(Home home, HubOptions options, std::stop_source stop) {
   auto done = co_await identity::ensure_owner(**store);
   auto vault = done ? co_await identity::Vault::open(**store, home, options.vault) : fail(done.error());
   if (vault) {
+    if (vault->key_file() != home.key_file()) process::forbid(vault->key_file());
     gateway::Snapshots snapshots(**store, *vault);
     done = co_await snapshots.start();
     if (done) done = co_await serve(home, options, stop, **store, *vault, snapshots);

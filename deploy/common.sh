@@ -7,7 +7,7 @@ cache=${XDG_CACHE_HOME:-${HOME:-$root}/.cache}/mcphub
 
 # shellcheck disable=SC2034
 build_packages=(
-  ca-certificates ccache clang-19 cmake make mold ninja-build pkg-config protobuf-compiler
+  bubblewrap nftables ca-certificates ccache clang-19 cmake make mold ninja-build pkg-config protobuf-compiler
   libarchive-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libgrpc++-dev libprotobuf-dev
   libpcre2-dev libre2-dev librocksdb-dev libsimdjson-dev libspdlog-dev libsqlite3-dev libssl-dev nlohmann-json3-dev
 )

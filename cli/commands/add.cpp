@@ -52,6 +52,7 @@ Result<> add(const Invocation& invocation) {
   if (invocation.has("--cwd")) request.set_cwd(absolute_path(invocation.get("--cwd")));
   request.set_no_check(invocation.has("--no-check"));
   request.set_caller_cwd(absolute_path("."));
+  request.set_caller_home(user_directory());
   request.set_caller_path(environment_variable("PATH"));
   if (invocation.has("--url")) {
     if (auto read = read_remote(invocation, *request.mutable_remote()); !read) return read;
@@ -75,7 +76,7 @@ Command add_command() {
                {"--ca", "Certificates in PEM to trust for it, beside the system's", "FILE"},
                {"--proxy", "A proxy to reach it through, or none; by default the hub's https_proxy", "URL"},
                {"--no-check", "Adds it even if it cannot start now"},
-               {"--sandbox", "Asks for a sandbox (stored, not enforced)"}}),
+               {"--sandbox", "Runs it in a sandbox, where it sees only what it is granted"}}),
           add,
           true};
 }

@@ -51,7 +51,7 @@ Command install_command() {
                                                     "server.json or .mcpb; NAME@VERSION for a version",
                                                     "", Parameter::required},
                                                    {"--as", "The server's name; by default from the source's", "NAME"},
-                                                   {"--no-sandbox", "Asks for no sandbox"}})),
+                                                   {"--no-sandbox", "Runs it with all your rights"}})),
       install,
       true};
 }

@@ -28,9 +28,9 @@ void show_risks(const v1::ServerStatus& server) {
 
 std::vector<Parameter> with_server_parameters(std::vector<Parameter> own) {
   own.insert(own.end(), {{"--env", "An environment variable for the server", "KEY=VALUE", Parameter::many},
-                         {"--read", "A path that it may read (stored, not enforced)", "PATH", Parameter::many},
-                         {"--write", "A path that it may write (stored, not enforced)", "PATH", Parameter::many},
-                         {"--net", "none, public, host, or HOST[:PORT],... (stored, not enforced)", "NET"}});
+                         {"--read", "A path that it may read", "PATH", Parameter::many},
+                         {"--write", "A path that it may write", "PATH", Parameter::many},
+                         {"--net", "none, public, host, or HOST[:PORT],...", "NET"}});
   return own;
 }
 
@@ -59,9 +59,24 @@ void show_new_server(std::string_view verb, const v1::ServerStatus& server) {
   show_risks(server);
   for (const v1::Warning& warning : server.warnings()) warn(warning.message());
   const v1::Grants& grants = server.grants();
-  if (grants.sandbox() || !grants.read().empty() || !grants.write().empty() || !grants.net().empty()) {
-    warn("this version has no sandbox: the server runs with all your rights, and grants are only stored");
-  }
+  if (server.confinement() == "none" && (!grants.read().empty() || !grants.write().empty() || !grants.net().empty()) &&
+      !server.updatable())
+    warn("it has no sandbox, so it runs with all your rights whatever it is granted");
+}
+
+void show_confinement(const v1::ServerStatus& server) {
+  auto line = [](std::string_view label, std::string_view value) {
+    if (!value.empty()) print(fmt::format("{:<12}{}", label, value));
+  };
+  const std::string& kind = server.confinement();
+  const v1::Grants& grants = server.grants();
+  line("Sandbox", kind == "sandbox"     ? "on"
+                  : kind == "container" ? "its container"
+                  : kind == "remote"    ? "none: it runs elsewhere"
+                                        : "none: it has all your rights, whatever it is granted");
+  line("Read", fmt::format("{}", fmt::join(grants.read(), ", ")));
+  line("Write", fmt::format("{}", fmt::join(grants.write(), ", ")));
+  line("Network", kind == "container" && grants.net() != "none" ? "what its engine gives it" : grants.net());
 }
 
 Result<> read_headers(const Invocation& invocation, google::protobuf::RepeatedPtrField<v1::Remote::Header>& headers) {

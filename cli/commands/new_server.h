@@ -23,4 +23,7 @@ Result<> read_headers(const Invocation& invocation, google::protobuf::RepeatedPt
 /// `npm:PACKAGE@VERSION`, a command's name or a remote's origin.
 std::string source_and_version(const v1::ServerStatus& server);
 
+/// Its sandbox and its grants, a line each.
+void show_confinement(const v1::ServerStatus& server);
+
 }  // namespace mcphub::cli

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include "cli/commands/new_server.h"
+#include "cli/commands/review.h"
 #include "common/base/text.h"
 #include "common/process/command.h"
 
@@ -88,6 +89,8 @@ std::vector<std::string> plan_lines(const v1::Plan& plan) {
   for (const std::string& path : plan.grants().read()) add("May read", path);
   for (const std::string& path : plan.grants().write()) add("May write", path);
   add("Network", plan.grants().net());
+  if (plan.kind() != "remote" && plan.kind() != "oci")
+    add("Sandbox", plan.grants().sandbox() ? "on" : "none: it has all your rights");
   return lines;
 }
 
@@ -99,6 +102,8 @@ Result<> carry_through(const Invocation& invocation, const google::protobuf::Mes
     auto answered = invocation.ask<v1::InstallServerResponse>(request, [&](const auto& response) {
       last = response;
       if (response.has_server()) show(response);
+      if (!response.changes().empty())
+        note("Its definitions differ from those that were pinned:\n" + changes_text(response.changes()));
       if (!response.progress().empty()) note(excerpt(response.progress(), 400), response.transient());
       if (!response.has_plan()) return;
       plan_id = response.plan().id();

@@ -3,6 +3,7 @@
 #include "cli/commands/own_approval.h"
 #include "common/base/crypto.h"
 #include "common/mcp/json_text.h"
+#include "common/mcp/protocol.h"
 #include "mcphub/v1/gateway.pb.h"
 
 namespace mcphub::cli {
@@ -35,7 +36,13 @@ Result<> read_resource(const Invocation& invocation) {
   request.set_uri(invocation.get("URI"));
   v1::ReadResourceResponse response;
   if (auto answered = exchange_approved(invocation, request, response); !answered) return answered;
-  const auto contents = json::elements(json::get(response.result(), "contents"));
+  auto contents = json::elements(json::get(response.result(), "contents"));
+  // The hub's label is no part of the resource.
+  if (invocation.has("--output") && contents.size() > 1 &&
+      !json::get(json::get(contents[0], "_meta"), mcp::meta::untrusted).empty()) {
+    warn(json::Object(contents[0]).string("text"));
+    contents.erase(contents.begin());
+  }
   if (invocation.has("--output")) return write_contents(contents, fs::absolute(invocation.get("--output")));
   if (!invocation.has("--json")) std::ranges::for_each(contents, print_content);
   return {};

@@ -15,10 +15,7 @@ void show_details(const v1::ServerStatus& server) {
   };
   print("");
   line("Speaks", server.revision().empty() ? "" : "MCP " + server.revision());
-  line("Sandbox", "none: grants are stored, and not enforced");
-  line("Read", fmt::format("{}", fmt::join(server.grants().read(), ", ")));
-  line("Write", fmt::format("{}", fmt::join(server.grants().write(), ", ")));
-  line("Network", server.grants().net());
+  show_confinement(server);
   for (const v1::InstanceStatus& instance : server.instances()) {
     line("Instance", fmt::format("{}, {}, pid {}", instance.user().empty() ? "shared" : instance.user(),
                                  instance.state(), instance.pid()));
@@ -30,11 +27,11 @@ void show_status(const v1::GetStatusResponse& status, bool detailed) {
                     status.no_auth() ? ", without tokens" : ""));
   if (!status.audit_error().empty()) warn("calls and changes are refused, for " + status.audit_error());
   if (status.servers().empty()) return print("No servers yet. Try: mcphub search, then mcphub install NAME");
-  std::vector<std::vector<std::string>> rows{{"SERVER", "STATE", "TOOLS", "PID", "RESTARTS", "SOURCE"}};
+  std::vector<std::vector<std::string>> rows{{"SERVER", "STATE", "TOOLS", "PID", "RESTARTS", "SANDBOX", "SOURCE"}};
   for (const v1::ServerStatus& server : status.servers()) {
     rows.push_back({server.name(), server.state(), std::to_string(server.tool_count()),
                     server.pid() == 0 ? "-" : std::to_string(server.pid()), std::to_string(server.restarts()),
-                    source_and_version(server)});
+                    server.confinement() == "sandbox" ? "on" : server.confinement(), source_and_version(server)});
   }
   print_table(rows);
   for (const v1::ServerStatus& server : status.servers()) {

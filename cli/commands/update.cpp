@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 #include "cli/commands/plans.h"
+#include "cli/commands/review.h"
 #include "common/base/report.h"
 #include "mcphub/v1/hub.pb.h"
 
@@ -64,6 +65,7 @@ Result<> roll_back(const Invocation& invocation) {
   request.set_name(invocation.get("SERVER"));
   return invocation.ask<v1::RollBackServerResponse>(request, [](const auto& response) {
     const v1::ServerStatus& server = response.server();
+    if (!response.changes().empty()) note(changes_text(response.changes()));
     print(fmt::format("Rolled {} back from {} to {}", server.name(), server.previous_version(), server.version()));
   });
 }

@@ -27,7 +27,7 @@ Home Home::locate() {
 
 Result<> Home::prepare() const {
   for (const fs::path& folder : {packages(), data(), cache(), audit()}) {
-    if (!path_exists(folder) || path_exists(root_ / lock_name) || path_exists(store() / "FORMAT")) continue;
+    if (list_directory(folder).empty() || path_exists(root_ / lock_name) || path_exists(store() / "FORMAT")) continue;
     return fail(ErrorCode::failed, root_.string() + " is not a hub's home",
                 fmt::format("it already holds {}, which the hub would take for its own", folder.filename().string()),
                 "set MCPHUB_HOME to a new directory");

@@ -62,6 +62,7 @@ inline constexpr std::string_view subscription_id = "io.modelcontextprotocol/sub
 inline constexpr std::string_view related_task = "io.modelcontextprotocol/related-task";
 inline constexpr std::string_view progress_token = "progressToken";
 inline constexpr std::string_view outcome = "mcphub/outcome";
+inline constexpr std::string_view untrusted = "mcphub/untrusted";
 inline constexpr std::string_view idempotency_key = "mcphub/idempotencyKey";
 }  // namespace meta
 

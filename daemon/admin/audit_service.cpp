@@ -13,7 +13,7 @@ struct Filter {
 
   bool passes(const audit::Record& record) const {
     return (user.empty() || record.user() == user) && (target.empty() || record.tool() == target ||
-                                                       (!record.server().empty() && record.kind() == "call" &&
+                                                       (!record.server().empty() && record.kind() != "admin" &&
                                                         policy::target_covers(target, record.server(), record.name())));
   }
 };

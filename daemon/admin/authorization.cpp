@@ -66,6 +66,10 @@ const Row* row_of(std::string_view method) {
       {"mcphub.v1.ServerService.StartServer", {admin, changes}},
       {"mcphub.v1.ServerService.StopServer", {admin, stops}},
       {"mcphub.v1.ServerService.UpdateServer", {admin, changes}},
+      {"mcphub.v1.TrustService.AcceptChanges", {admin, changes}},
+      {"mcphub.v1.TrustService.ChangeGrants", {admin, changes}},
+      {"mcphub.v1.TrustService.GetChanges", {admin, none}},
+      {"mcphub.v1.TrustService.Scan", {admin, none}},
   };
   const auto found = table.find(method);
   return found == table.end() ? nullptr : &found->second;

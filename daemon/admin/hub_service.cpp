@@ -153,6 +153,8 @@ Task<Result<>> update_settings(Context& context, const v1::UpdateSettingsRequest
       return change_settings<store::ServerSettings>(*server.mutable_settings(), keys, values);
     });
   }
+  if (done && values.contains("changes") && values.at("changes") == "accept")
+    done = co_await store::accept_directory(context.hub.store, request.server(), {});
   if (!done) co_return done;
   co_await context.hub.snapshots.settled();
   co_return list_settings(context.hub, request.server(), keys, *response.mutable_settings());

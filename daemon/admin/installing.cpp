@@ -17,7 +17,8 @@ void copy_headers(const Headers& given, google::protobuf::RepeatedPtrField<store
   }
 }
 
-void copy_grants(const v1::Grants& given, store::v1::Grants& grants) {
+void copy_grants(const v1::Grants& given, const std::string& caller_home, store::v1::Grants& grants) {
+  grants.set_user_home(caller_home);
   *grants.mutable_read() = given.read();
   *grants.mutable_write() = given.write();
   grants.set_net(given.net());
@@ -82,6 +83,11 @@ install::Order make_fetching_order(Context& context, const Request& request) {
   return order;
 }
 
+/// How what another release lists differs from what hosts have been shown.
+std::vector<store::Change> changes_in(const store::v1::Directory& stored, const store::v1::Directory& listed) {
+  return store::changes_between(store::pinned_of(stored), listed);
+}
+
 Result<> report_outcome(Context& context, const Result<install::Outcome>& outcome) {
   if (!outcome) return fail(outcome.error());
   const registry::Plan& plan = outcome->plan;
@@ -104,7 +110,7 @@ Result<> report_outcome(Context& context, const Result<install::Outcome>& outcom
 Task<Result<>> add_server(Context& context, const v1::AddServerRequest& request, v1::AddServerResponse& response) {
   install::Order order = make_order(context, request.name(), request.caller_path());
   order.check = !request.no_check();
-  copy_grants(request.grants(), *order.server.mutable_grants());
+  copy_grants(request.grants(), request.caller_home(), *order.server.mutable_grants());
   store::v1::Command& command = *order.server.mutable_command();
   for (const std::string& word : request.command()) command.add_argv(typed(word));
   for (const auto& [name, value] : request.env()) (*command.mutable_environment())[name] = typed(value);
@@ -125,7 +131,7 @@ Task<Result<>> add_server(Context& context, const v1::AddServerRequest& request,
 
 Task<Result<>> install_server(Context& context, const v1::InstallServerRequest& request) {
   install::Order order = make_fetching_order(context, request);
-  copy_grants(request.grants(), *order.server.mutable_grants());
+  copy_grants(request.grants(), order.home, *order.server.mutable_grants());
   store::v1::Origin& origin = *order.server.mutable_origin();
   origin.set_source(request.source());
   for (const std::string& word : request.args()) origin.add_arguments(typed(word));
@@ -136,12 +142,24 @@ Task<Result<>> install_server(Context& context, const v1::InstallServerRequest& 
 Task<Result<>> update_server(Context& context, const v1::UpdateServerRequest& request) {
   install::Order order = make_fetching_order(context, request);
   order.version = request.version();
+  const auto stored = co_await store::read_directory(context.hub.store, request.name());
+  if (!stored) co_return fail(stored.error());
+  order.show_changes = [&](const store::v1::Directory& listed) {
+    v1::InstallServerResponse report;
+    describe_changes(changes_in(*stored, listed), *report.mutable_changes());
+    if (!report.changes().empty()) context.responses.write(report);
+  };
   co_return report_outcome(context, co_await context.hub.installer.update(order));
 }
 
 Task<Result<>> roll_back_server(Context& context, const v1::RollBackServerRequest& request,
                                 v1::RollBackServerResponse& response) {
-  const install::Order order = make_order(context, request.name(), {});
+  install::Order order = make_order(context, request.name(), {});
+  const auto stored = co_await store::read_directory(context.hub.store, request.name());
+  if (!stored) co_return fail(stored.error());
+  order.show_changes = [&](const store::v1::Directory& listed) {
+    describe_changes(changes_in(*stored, listed), *response.mutable_changes());
+  };
   if (auto done = co_await context.hub.installer.roll_back(order); !done) co_return done;
   co_return describe_server(context.hub, request.name(), *response.mutable_server());
 }

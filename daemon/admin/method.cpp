@@ -42,6 +42,8 @@ const Methods& api() {
     add_explaining(all);
     add_approval_service(all);
     add_audit_service(all);
+    add_trust_service(all);
+    add_scanning(all);
     return all;
   }();
   return methods;

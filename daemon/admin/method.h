@@ -108,5 +108,7 @@ void add_rule_service(Methods& methods);
 void add_explaining(Methods& methods);
 void add_approval_service(Methods& methods);
 void add_audit_service(Methods& methods);
+void add_trust_service(Methods& methods);
+void add_scanning(Methods& methods);
 
 }  // namespace mcphub::admin

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <array>
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "common/net/url.h"
+#include "daemon/admin/trust_warnings.h"
 #include "daemon/install/releases.h"
 #include "daemon/store/servers.h"
 #include "daemon/supervisor/launch.h"
@@ -16,7 +18,7 @@ namespace {
 void describe_grants(const store::v1::Grants& stored, v1::Grants& grants) {
   *grants.mutable_read() = stored.read();
   *grants.mutable_write() = stored.write();
-  grants.set_net(stored.net());
+  grants.set_net(stored.net().empty() && stored.sandbox() ? "public" : stored.net());
   grants.set_sandbox(stored.sandbox());
 }
 
@@ -35,6 +37,10 @@ void describe_record(const store::v1::Server& record, v1::ServerStatus& status) 
   status.set_version(install::version_of(record));
   status.set_previous_version(install::version_of(record.previous()));
   status.set_updatable(record.has_origin());
+  status.set_confinement(record.has_remote()         ? "remote"
+                         : record.has_container()    ? "container"
+                         : record.grants().sandbox() ? "sandbox"
+                                                     : "none");
   describe_grants(record.grants(), *status.mutable_grants());
 }
 
@@ -83,9 +89,11 @@ Result<> describe_server(const Hub& hub, std::string_view name, v1::ServerStatus
   describe_record(server->second.spec->record, status);
 
   const gateway::Directory& directory = *server->second.directory;
-  status.set_tool_count(static_cast<int>(directory.tools.all.size()));
-  for (const gateway::Item& tool : directory.tools.all)
-    ++(*status.mutable_risks())[std::string(name_of(server->second.risk_of(tool)))];
+  status.set_tool_count(static_cast<int>(
+      std::ranges::count_if(directory.tools.all, [&](const gateway::Item& tool) { return directory.serves(tool); })));
+  for (const gateway::Item& tool : directory.tools.all) {
+    if (directory.serves(tool)) ++(*status.mutable_risks())[std::string(name_of(server->second.risk_of(tool)))];
+  }
   const auto& settings = server->second.spec->record.settings();
   status.set_default_decision(settings.contains("default") ? settings.at("default") : "ask-writes");
   if (directory.revision) status.set_revision(std::string(mcp::name_of(*directory.revision)));
@@ -97,6 +105,7 @@ Result<> describe_server(const Hub& hub, std::string_view name, v1::ServerStatus
   for (const std::string& message : directory.warnings) warn("definition-left-out", message);
 
   const supervisor::ServerStatus live = runner->status();
+  for (const auto& [code, message] : trust_warnings(server->second, live)) warn(code, message);
   status.set_state(std::string(name_of(live.state)));
   status.set_pid(live.pid);
   status.set_restarts(live.restarts);
@@ -116,6 +125,17 @@ Result<> describe_server(const Hub& hub, std::string_view name, v1::ServerStatus
     entry.set_pid(instance.pid);
   }
   return {};
+}
+
+void describe_changes(const std::vector<store::Change>& changes, google::protobuf::RepeatedPtrField<v1::Change>& into) {
+  for (const store::Change& change : changes) {
+    v1::Change& entry = *into.Add();
+    entry.set_kind(std::string(change.noun));
+    entry.set_name(change.name);
+    entry.set_change(std::array{"new", "changed", "wording", "removed"}.at(change.kind));
+    entry.set_held(change.is_held());
+    for (std::string& line : change.difference()) entry.add_difference(std::move(line));
+  }
 }
 
 }  // namespace mcphub::admin

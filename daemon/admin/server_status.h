@@ -16,4 +16,6 @@ void describe_plan(const store::v1::Server& record, const registry::Launch& laun
 
 void describe_input(const registry::Input& input, v1::Input& into);
 
+void describe_changes(const std::vector<store::Change>& changes, google::protobuf::RepeatedPtrField<v1::Change>& into);
+
 }  // namespace mcphub::admin

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include "common/base/loop.h"
 #include "common/mcp/message.h"

@@ -26,6 +26,7 @@ struct Course {
   std::string consent;                       ///< What the approver said always for.
   std::vector<policy::OnceKey> wanted_keys;
   std::string refusing_guard;
+  std::string screened;
   std::string digest;           ///< Of the arguments, once `digest_arguments` has run.
   std::string shown_arguments;  ///< To an approver.
   bool shown_in_part = false;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include "common/base/crypto.h"
 #include "common/mcp/questions.h"
+#include "daemon/gateway/guards.h"
 
 namespace mcphub::gateway {
 namespace {
@@ -27,6 +28,22 @@ Verdict failed(const Call& call, const upstream::Failure& failure) {
                       fmt::format("The server '{}' gave no result: {}. The outcome is unknown: the call may have taken "
                                   "effect, so check before you repeat it. Hint: {}.",
                                   server, error.message, hint));
+}
+
+/// A server that has just started may be another version of itself, so the call that started it waits for its list.
+Task<std::optional<Verdict>> check_after_start(supervisor::Lease& lease, Snapshots& snapshots, const Call& call) {
+  const auto& [server, item] = call.route;
+  if (item == nullptr || call.resumed || call.task_session ||
+      server->spec->settings.changes != store::ServerSettings::Changes::hold || lease.has_listed())
+    co_return std::nullopt;
+  co_await lease.await_listing(Clock::now() + 10s, call.channel.stop);
+  co_await snapshots.settled();
+  const auto& servers = snapshots.current()->servers;
+  const auto now = servers.find(server->name());
+  if (now == servers.end()) co_return std::nullopt;
+  const Directory& directory = *now->second.directory;
+  co_return check_definition(call,
+                             {&now->second, (item->is_tool ? directory.tools : directory.prompts).find(item->name)});
 }
 
 }  // namespace
@@ -73,7 +90,7 @@ Verdict verdict_of(const Call& call, upstream::Answer answer) {
   return {answer->is_error() ? Outcome::error : Outcome::ok, std::move(*answer)};
 }
 
-Task<Verdict> send(supervisor::Supervisor& supervisor, Call& call) {
+Task<Verdict> send(supervisor::Supervisor& supervisor, Snapshots& snapshots, Call& call) {
   mcp::Request& request = call.request;
   if (!call.resumed) request.input_errors = {};
   if (!call.route.server->spec->offers_roots()) {
@@ -88,6 +105,7 @@ Task<Verdict> send(supervisor::Supervisor& supervisor, Call& call) {
     auto lease = co_await acquire(supervisor, call, call.channel.stop);
     if (!lease) co_return verdict_of(call, std::unexpected(upstream::Failure{lease.error(), false}));
     call.given = lease->spec();
+    if (auto held = co_await check_after_start(*lease, snapshots, call)) co_return *held;
     auto answer = co_await lease->call(request, call.channel);
     if (answer || answer.error().sent || answer.error().error.code != ErrorCode::unavailable || sends == max_sends)
       co_return verdict_of(call, std::move(answer));

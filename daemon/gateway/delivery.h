@@ -18,7 +18,7 @@ Task<Result<supervisor::Lease>> acquire(supervisor::Supervisor& supervisor, cons
 
 /// Sends the request in the server's own terms, and leaves it in the host's. It is sent again only if the server
 /// cannot have acted on it.
-Task<Verdict> send(supervisor::Supervisor& supervisor, Call& call);
+Task<Verdict> send(supervisor::Supervisor& supervisor, Snapshots& snapshots, Call& call);
 
 Verdict verdict_of(const Call& call, upstream::Answer answer);
 

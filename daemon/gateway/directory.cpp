@@ -1,18 +1,41 @@
 #include "daemon/gateway/directory.h"
 
 #include <fmt/format.h>
+#include <set>
 #include "common/base/crypto.h"
 #include "common/base/text.h"
 #include "common/mcp/downgrade.h"
+#include "common/mcp/json_edit.h"
 #include "common/mcp/naming.h"
 #include "common/mcp/uris.h"
 #include "daemon/policy/risk.h"
+#include "daemon/policy/screening.h"
+#include "daemon/store/servers.h"
 
 namespace mcphub::gateway {
 namespace {
 
-Items read_items(std::string_view server, const google::protobuf::RepeatedPtrField<store::v1::Definition>& stored,
-                 std::string_view noun, std::vector<std::string>& warnings) {
+using Screen = store::ServerSettings::Screen;
+using Definitions = google::protobuf::RepeatedPtrField<store::v1::Definition>;
+
+/// The names of the server's tools and of their arguments.
+std::set<std::string> own_words(const store::v1::Directory& stored) {
+  std::set<std::string> words;
+  for (const store::v1::Definition& tool : stored.tools()) {
+    words.insert(tool.name());
+    for (const auto& argument : json::members(json::get_at(tool.json(), {"inputSchema", "properties"})))
+      words.insert(*json::as_string(argument.quoted_key));
+  }
+  return words;
+}
+
+Items read_items(std::string_view server, const Definitions& stored, std::string_view noun,
+                 const std::set<std::string>& own, Directory& directory) {
+  std::vector<std::string>& warnings = directory.warnings;
+  std::map<std::string_view, const store::Change*> changes;
+  for (const store::Change& change : directory.changes) {
+    if (change.noun == noun) changes[change.name] = &change;
+  }
   Items items;
   std::map<std::string, std::string_view> taken;
   std::string hashes;
@@ -23,9 +46,17 @@ Items read_items(std::string_view server, const google::protobuf::RepeatedPtrFie
                                      excerpt(other->second)));
       continue;
     }
+    const store::Change* change = changes.contains(entry.name()) ? changes[entry.name()] : nullptr;
+    item.is_held = change != nullptr && change->is_held();
+    const std::string& text = change == nullptr || item.is_held ? entry.json() : change->before;
     item.is_tool = noun == "tool";
-    if (item.is_tool) item.risk = policy::classify(item.name, entry.json()).risk;
-    json::Object definition(entry.json());
+    if (item.is_tool) item.risk = policy::classify(item.name, text).risk;
+
+    item.suspicion = policy::screen_definition(text, [&](const std::string& word) { return own.contains(word); });
+    json::Object definition(text);
+    if (!item.suspicion.empty() && directory.screen == Screen::warn)
+      definition.set("description", json::quote(policy::untrusted_label(server, item.suspicion) + "\n\n" +
+                                                definition.string("description")));
     item.quoted_name = definition.get("name");
     definition.set("name", json::quote(item.public_name));
     item.definition = definition.text();
@@ -33,10 +64,10 @@ Items read_items(std::string_view server, const google::protobuf::RepeatedPtrFie
       item.names_resource = true;
       return std::nullopt;
     });
-    hashes += entry.hash();
+    if (directory.serves(item)) hashes += sha256(item.definition);
     items.all.push_back(std::move(item));
   }
-  if (!items.all.empty()) items.hash = sha256(std::string(server) + hashes);
+  if (!hashes.empty()) items.hash = sha256(std::string(server) + hashes);
   return items;
 }
 
@@ -57,16 +88,25 @@ const Item* Items::find(std::string_view name) const {
   return found != all.end() && found->name == name ? &*found : nullptr;
 }
 
-Directory::Directory(std::string_view server, const store::v1::Directory& stored)
+Directory::Directory(std::string_view server, const store::v1::Directory& stored, Screen screen)
     : revision(mcp::find_revision(stored.revision())),
       roots_offered(stored.roots_offered()),
       capabilities(stored.capabilities()),
-      instructions(stored.instructions()),
+      instructions(store::pinned_of(stored).instructions()),
       has_resources(offers("resources")),
       origins(stored.origins().begin(), stored.origins().end()),
-      warnings(stored.warnings().begin(), stored.warnings().end()) {
-  tools = read_items(server, stored.tools(), "tool", warnings);
-  prompts = read_items(server, stored.prompts(), "prompt", warnings);
+      warnings(stored.warnings().begin(), stored.warnings().end()),
+      screen(screen),
+      digest(store::digest_of(stored)) {
+  if (stored.has_pinned()) changes = store::changes_between(stored.pinned(), stored);
+  const std::set<std::string> own = own_words(stored);
+  tools = read_items(server, stored.tools(), "tool", own, *this);
+  prompts = read_items(server, stored.prompts(), "prompt", own, *this);
+
+  suspicion =
+      policy::screen_definition(json::quote(instructions), [&](const std::string& word) { return own.contains(word); });
+  if (!suspicion.empty() && screen != Screen::off)
+    instructions = screen == Screen::block ? "" : policy::untrusted_label(server, suspicion) + "\n\n" + instructions;
   portable = std::ranges::all_of(tools.all, mcp::is_portable_tool, &Item::definition);
   std::string hashes(server);
   for (const store::v1::Definition& entry : stored.templates()) {

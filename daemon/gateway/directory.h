@@ -7,6 +7,8 @@
 #include "common/mcp/protocol.h"
 #include "common/mcp/risk.h"
 #include "daemon/policy/schema.h"
+#include "daemon/store/pins.h"
+#include "daemon/store/settings.h"
 #include "mcphub/store/v1/records.pb.h"
 
 namespace mcphub::gateway {
@@ -19,6 +21,9 @@ struct Item {
   std::string definition;   ///< Under its public name.
   bool names_resource = false;
   bool is_tool = false;
+  /// It is new or has changed, and waits for a review.
+  bool is_held = false;
+  std::string suspicion;             ///< What screening found in it.
   mcp::Risk risk = mcp::Risk::read;  ///< As the hub finds it, before any override.
 
   /// What a tool's input schema says of its arguments.
@@ -44,7 +49,8 @@ struct Items {
 /// What one server lists, under the names that hosts see.
 struct Directory {
   Directory() = default;
-  Directory(std::string_view server, const store::v1::Directory& stored);
+  /// Shows the definitions as they are pinned.
+  Directory(std::string_view server, const store::v1::Directory& stored, store::ServerSettings::Screen screen);
 
   bool offers(std::string_view capability) const { return json::is_object(json::get(capabilities, capability)); }
 
@@ -60,6 +66,15 @@ struct Directory {
   std::string resources_hash;  ///< Of the templates. Empty unless it has resources.
   std::vector<std::string> origins;
   std::vector<std::string> warnings;
+  store::ServerSettings::Screen screen{};
+  std::string suspicion;               ///< What screening found in its instructions.
+  std::vector<store::Change> changes;  ///< Since the pins.
+  std::string digest;
+
+  /// Whether it is neither held nor blocked.
+  bool serves(const Item& item) const {
+    return !item.is_held && (item.suspicion.empty() || screen != store::ServerSettings::Screen::block);
+  }
 };
 
 }  // namespace mcphub::gateway

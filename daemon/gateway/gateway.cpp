@@ -11,6 +11,7 @@
 #include "daemon/gateway/presentation.h"
 #include "daemon/gateway/recording.h"
 #include "daemon/gateway/routing.h"
+#include "daemon/gateway/screening.h"
 
 namespace mcphub::gateway {
 namespace {
@@ -106,6 +107,7 @@ Task<std::optional<Verdict>> Gateway::judge(Call& call, bool begins_round) {
       begins_round && call.route.server != nullptr ? co_await continuations_.resume(call) : std::nullopt;
   if (auto refusal = conceal(call)) co_return refusal;
   if (bad_state) co_return bad_state;
+  if (auto refusal = check_definition(call, call.route)) co_return refusal;
   if (auto refusal = co_await validate(call)) co_return refusal;
   co_return authorize(call);
 }
@@ -123,6 +125,7 @@ Task<std::optional<Verdict>> Gateway::clear(Call& call) {
     if (call.snapshot == snapshots_.current() && call.snapshot->accounts.still_admits(call.caller)) {
       if (!answer) co_return answer;
       co_await mask_reply(call, answer->reply);
+      co_await screen(call, *answer);
       put_in_hosts_terms(call, *answer, claims_);
       co_return answer;
     }
@@ -135,12 +138,13 @@ Task<std::optional<Verdict>> Gateway::clear(Call& call) {
 Task<Verdict> Gateway::deliver(Call& call) {
   if (call.request.method != "resources/subscribe") guard_channel(call, snapshots_);
   Verdict verdict = co_await (call.request.method == "resources/subscribe" ? subscriptions_.subscribe(call)
-                                                                           : send(supervisor_, call));
+                                                                           : send(supervisor_, snapshots_, call));
   call.course.sent = call.course.sent || (!verdict.unsent && verdict.outcome != Outcome::refused);
   if (auto published = co_await tasks_.publish(call, verdict.reply); !published)
     verdict = verdict_of(call, std::unexpected(upstream::Failure{published.error()}));
   co_await mask_reply(call, verdict.reply);
   co_await repeats_.settle(call, verdict);
+  co_await screen(call, verdict);
   put_in_hosts_terms(call, verdict, claims_);
   if (verdict.reply.kind == mcp::Reply::input_required) co_await continuations_.suspend(call, verdict.reply);
   co_return verdict;

@@ -77,6 +77,20 @@ Task<std::optional<Verdict>> validate(Call& call) {
   co_return co_await check_schema(call, known.schema);
 }
 
+std::optional<Verdict> check_definition(const Call& call, const Route& route) {
+  const auto& [server, item] = route;
+  if (item == nullptr || call.task_session || server->directory->serves(*item)) return std::nullopt;
+  if (item->is_held)
+    return refusal(call, fmt::format("its definition is new or has changed, and is held back until a person has looked "
+                                     "at it. Tell the user to run `mcphub review {}`.",
+                                     server->name()));
+  return refusal(
+      call,
+      fmt::format(
+          "its definition is blocked as a possible prompt injection, for it {}. Tell the user to run `mcphub scan {}`.",
+          item->suspicion, server->name()));
+}
+
 std::optional<Verdict> authorize(Call& call) {
   const policy::Decision& decision = call.decision.emplace(View::decide(*call.route.server, call.attempt()));
   if (decision.effect != policy::Decision::deny) return std::nullopt;

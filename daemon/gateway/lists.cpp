@@ -63,8 +63,8 @@ struct Page {
   Verdict verdict{Outcome::error};
 };
 
-Task<> fetch_page(supervisor::Supervisor& supervisor, Page& page) {
-  page.verdict = co_await send(supervisor, page.call);
+Task<> fetch_page(supervisor::Supervisor& supervisor, Snapshots& snapshots, Page& page) {
+  page.verdict = co_await send(supervisor, snapshots, page.call);
 }
 
 void keep_shown(const View& view, const Server& server, json::Object& page) {
@@ -97,7 +97,7 @@ std::optional<Verdict> list_stored(const Call& call, Claims& claims) {
   return Verdict{Outcome::ok, list_items(call.view(), method == "tools/list" ? Kind::tool : Kind::prompt, claims)};
 }
 
-Task<Verdict> list_resources(const Call& call, const Snapshots& snapshots, supervisor::Supervisor& supervisor,
+Task<Verdict> list_resources(const Call& call, Snapshots& snapshots, supervisor::Supervisor& supervisor,
                              Claims& claims) {
   // The hub's cursor holds the cursor of each server that has more.
   const std::string given = call.request.params.string("cursor");
@@ -124,7 +124,7 @@ Task<Verdict> list_resources(const Call& call, const Snapshots& snapshots, super
     part.request.progress_token.clear();
     part.channel.stop = give_up.get_token();
     guard_channel(part, snapshots);
-    fetches.push_back(fetch_page(supervisor, pages.back()));
+    fetches.push_back(fetch_page(supervisor, snapshots, pages.back()));
   }
   co_await run_all(std::move(fetches));
   if (call.channel.stop.stop_requested()) co_return ended_by_hub(call, Outcome::cancelled, "The call was cancelled.");

@@ -11,7 +11,7 @@ std::optional<Verdict> list_stored(const Call& call, Claims& claims);
 
 /// Asks each server for its next page of resources. Where servers are combined, one that fails or misses the
 /// `list-timeout` is left out.
-Task<Verdict> list_resources(const Call& call, const Snapshots& snapshots, supervisor::Supervisor& supervisor,
+Task<Verdict> list_resources(const Call& call, Snapshots& snapshots, supervisor::Supervisor& supervisor,
                              Claims& claims);
 
 }  // namespace mcphub::gateway

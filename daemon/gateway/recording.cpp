@@ -71,6 +71,7 @@ audit::Record next_record(Call& call) {
   record.set_client(call.caller.client);
   record.set_method(excerpt(call.request.method, 64));
   record.set_approver(course.approver);
+  record.set_screened(course.screened);
   if (!course.refusing_guard.empty()) record.set_rule(course.refusing_guard);
   return record;
 }

@@ -43,7 +43,8 @@ Result<> read_hub_and_accounts(const std::vector<store::Entry>& entries, Snapsho
 }
 
 Task<Result<std::shared_ptr<const Directory>>> load_directory(store::Store& store, std::string name,
-                                                              const store::Entry* pointer) {
+                                                              const store::Entry* pointer,
+                                                              store::ServerSettings::Screen screen) {
   if (pointer == nullptr) co_return std::make_shared<Directory>();
   auto blob = store::decode<store::v1::Blob>(*pointer);
   if (!blob) co_return fail(blob.error());
@@ -57,7 +58,7 @@ Task<Result<std::shared_ptr<const Directory>>> load_directory(store::Store& stor
   co_return co_await offload([&]() -> Result<std::shared_ptr<const Directory>> {
     auto stored = store::decode<store::v1::Directory>({pointer->key, std::move(*bytes)});
     if (!stored) return fail(stored.error());
-    return std::make_shared<Directory>(name, *stored);
+    return std::make_shared<Directory>(name, *stored, screen);
   });
 }
 
@@ -70,8 +71,9 @@ Task<Result<>> update_server(store::Store& store, const store::Entry& entry, con
   if (!record) co_return fail(record.error());
   auto settings = store::read_settings<store::ServerSettings>({record->settings().begin(), record->settings().end()});
   if (!settings) co_return fail(settings.error().within("the settings of " + record->name() + " cannot be read"));
-  if (!server.directory || server.directory_version != directory_version) {
-    auto directory = co_await load_directory(store, record->name(), pointer);
+  if (!server.directory || server.directory_version != directory_version ||
+      server.directory->screen != settings->screen) {
+    auto directory = co_await load_directory(store, record->name(), pointer, settings->screen);
     if (!directory) co_return fail(directory.error());
     server.directory = std::move(*directory);
   }

@@ -48,6 +48,7 @@ policy::Decision View::decide(const Server& server, const policy::Attempt& attem
 }
 
 bool View::shows(const Route& route, std::string_view own_uri) const {
+  if (route.item != nullptr && !route.server->directory->serves(*route.item)) return false;
   return (only_.empty() || route.server->name() == only_) &&
          decide(*route.server, attempt(route, own_uri)).effect != policy::Decision::deny;
 }
@@ -109,6 +110,7 @@ View::Versions View::versions() const {
     bool has_any = server.rules.empty();
     for (size_t at = 0; !server.rules.empty() && at < items.all.size(); ++at) {
       const Route route{&server, &items.all[at]};
+      if (!server.directory->serves(*route.item)) continue;
       const bool is_shown = shows(route);
       has_any = has_any || is_shown;
       if (!is_shown) sum -= number(route.item->public_name);

@@ -21,7 +21,7 @@ class View {
   policy::Attempt attempt(const Route& route, std::string_view own_uri = {}) const;
   static policy::Decision decide(const Server& server, const policy::Attempt& attempt);
 
-  /// Whatever is not always denied is shown.
+  /// Whatever is neither held back nor always denied is shown.
   bool shows(const Route& route, std::string_view own_uri = {}) const;
   bool shows(const Server& server) const;
 

@@ -53,7 +53,7 @@ Task<Result<Vault>> Vault::open(store::Store& store, Home home, Opening opening)
   if (!key && key.error().hint.empty() && !may_begin_anew) key.error().hint = way_out;
   if (!key) co_return fail(key.error());
 
-  Vault vault(std::move(*key));
+  Vault vault(std::move(*key), file);
   if (!may_begin_anew &&
       std::ranges::none_of(*secrets, [&](const auto& secret) { return vault.reveal(secret).has_value(); }))
     co_return fail(ErrorCode::failed, fmt::format("the key in {} is not that of the stored secrets", file.string()), {},

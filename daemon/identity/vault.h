@@ -26,10 +26,13 @@ class Vault {
                                  const std::string& made_for = {}) const;
   std::optional<std::string> reveal(const store::v1::Secret& secret) const;
 
+  const fs::path& key_file() const { return file_; }
+
  private:
-  explicit Vault(std::string key) : key_(std::move(key)) {}
+  Vault(std::string key, fs::path file) : key_(std::move(key)), file_(std::move(file)) {}
 
   std::string key_;
+  fs::path file_;
 };
 
 /// Deletes the secrets that were made from a removed server's inputs, unless another server uses them.

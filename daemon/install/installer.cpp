@@ -12,6 +12,7 @@
 #include "daemon/install/server_checks.h"
 #include "daemon/store/records.h"
 #include "daemon/store/servers.h"
+#include "daemon/supervisor/sandboxing.h"
 
 namespace mcphub::install {
 namespace {
@@ -43,9 +44,41 @@ Result<Installer::Claim> Installer::claim(const std::string& name, bool is_new) 
   return Claim(nullptr, [this, name](void*) { claimed_.erase(name); });
 }
 
+Task<Result<>> Installer::check_sandbox(const store::v1::Server& server, std::stop_token stop) {
+  if (!supervisor::is_sandboxed(server)) co_return Result<>();
+  co_return co_await process::try_sandbox(supervisor::forbidden_to(server.grants(), home_), server.grants().net(),
+                                          std::move(stop));
+}
+
+Task<Result<>> Installer::change_grants(std::string name, std::function<void(store::v1::Grants&)> change,
+                                        std::stop_token stop) {
+  auto held = claim(name, false);
+  auto server = held ? co_await store::read_server(store_, name) : fail(held.error());
+  if (!server) co_return fail(server.error());
+  if (server->has_remote() || server->has_container()) {
+    co_return fail(ErrorCode::failed, fmt::format("'{}' has no sandbox of the hub's", name),
+                   server->has_remote() ? "it is a remote server"
+                                        : "a container's mounts and network are set when it is installed");
+  }
+  change(*server->mutable_grants());
+  auto spec = co_await checked_spec(*server, {});
+  auto done = spec ? co_await check_sandbox(*server, std::move(stop)) : fail(spec.error());
+  if (!done) co_return done;
+  done = co_await store::update_server(store_, name, [&](store::v1::Server& stored) {
+    *stored.mutable_grants() = (*spec)->record.grants();
+    // A rollback must not bring back what was taken away.
+    if (stored.has_previous()) change(*stored.mutable_previous()->mutable_grants());
+    stored.set_release(hex(random_bytes(8)));
+    return Result<>();
+  });
+  if (done) co_await await_snapshot_();
+  co_return done;
+}
+
 Task<Result<>> Installer::add(Order& order) {
   auto held = claim(order.server.name(), true);
   if (!held) co_return fail(held.error());
+  if (auto possible = co_await check_sandbox(order.server, order.fetch.stop); !possible) co_return possible;
   co_return co_await try_and_store(order, order.server, {}, true);
 }
 
@@ -135,6 +168,7 @@ Task<Result<Outcome>> Installer::carry_out(const Staging& staging, registry::Pla
                                            const store::v1::Server* current) {
   const Order& order = staging.order;
   store::v1::Server& server = plan.server;
+  if (auto possible = co_await check_sandbox(server, order.fetch.stop); !possible) co_return fail(possible.error());
   const auto skipped_scripts = co_await staging.fetch(plan);
   if (!skipped_scripts) co_return fail(skipped_scripts.error());
   if (current != nullptr && plan.new_secrets.empty() && is_same_release(server, *current))
@@ -192,6 +226,10 @@ Task<Result<std::shared_ptr<supervisor::ServerSpec>>> Installer::checked_spec(st
                                                                               Secrets new_secrets) {
   auto settings = store::read_settings<store::ServerSettings>({server.settings().begin(), server.settings().end()});
   if (!settings) co_return fail(settings.error());
+  if (server.grants().sandbox() || server.has_container()) {
+    if (auto settled = supervisor::settle_grants(*server.mutable_grants(), home_); !settled)
+      co_return fail(settled.error());
+  }
   auto spec = std::make_shared<supervisor::ServerSpec>(server, *settings);
   spec->record.set_stopped(false);
   for (const std::string& name : store::secrets_of(server)) {
@@ -213,6 +251,7 @@ Task<Result<>> Installer::try_and_store(const Order& order, store::v1::Server se
   server.set_release(hex(random_bytes(8)));
   auto spec = co_await checked_spec(server, new_secrets);
   if (!spec) co_return fail(spec.error());
+  if (server.has_grants()) *server.mutable_grants() = (*spec)->record.grants();
   std::vector<store::v1::Secret> sealed;
   for (const auto& [secret_name, value] : new_secrets) {
     auto secret = vault_.seal(secret_name, value, name);
@@ -238,6 +277,7 @@ Task<Result<>> Installer::try_and_store(const Order& order, store::v1::Server se
   }
   // Only a new server's trial goes on as its first instance.
   if (!is_new) co_await supervisor_.end_trial(trial);
+  if (done && !is_new && order.show_changes) order.show_changes(*directory);
   if (done) {
     done = co_await (is_new ? store::create_server(store_, server, std::move(directory), std::move(sealed))
                             : store::switch_release(store_, server, std::move(*directory), std::move(sealed)));

@@ -31,6 +31,9 @@ class Installer {
   /// Makes the previous version current, and the present one the previous.
   Task<Result<>> roll_back(const Order& order);
 
+  /// Its instances get successors with the new grants.
+  Task<Result<>> change_grants(std::string name, std::function<void(store::v1::Grants&)> change, std::stop_token stop);
+
   /// Gives the data directory if it was kept. `purge` also deletes what an earlier removal kept.
   Task<Result<std::string>> remove(std::string name, bool purge);
 
@@ -46,6 +49,7 @@ class Installer {
   using Secrets = std::map<std::string, std::string>;
 
   Result<Claim> claim(const std::string& name, bool is_new);
+  Task<Result<>> check_sandbox(const store::v1::Server& server, std::stop_token stop);
   /// `current` is null for an install.
   Task<Result<Outcome>> bring(Order& order, registry::Circumstances circumstances, const store::v1::Server* current);
   Task<Result<Outcome>> decide(const Staging& staging, const Found& found, registry::Plan plan,

@@ -25,6 +25,8 @@ struct Order {
   registry::FetchOptions fetch;
   /// Called before anything of the server's runs.
   std::function<void(const registry::Plan&, const std::string& id, const std::string& publisher)> show_plan;
+  /// Called with what another release lists, before it becomes the current one.
+  std::function<void(const store::v1::Directory&)> show_changes;
 };
 
 struct Outcome {

@@ -10,35 +10,20 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/mcp/naming.h"
+#include "common/process/net_grant.h"
 #include "daemon/supervisor/launch.h"
 
 namespace mcphub::install {
 namespace {
 
-bool is_network_destination(std::string_view text) {
-  if (size_t colon = text.rfind(':'); colon != std::string_view::npos && !text.ends_with(']')) {
-    if (parse_count(text.substr(colon + 1)).value_or(UINT32_MAX) > UINT16_MAX) return false;
-    text = text.substr(0, colon);
-  }
-  const std::string_view punctuation = text.starts_with('[') && text.ends_with(']') ? "[]:." : "*.-_";
-  return !text.empty() && std::ranges::all_of(text, [&](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || punctuation.contains(c);
-  });
-}
-
 Result<> check_grants(const store::v1::Grants& grants) {
   for (const auto* paths : {&grants.read(), &grants.write()}) {
     for (const std::string& path : *paths) {
-      if (!path.starts_with('/'))
+      if (!path.starts_with('/') || path.contains('\0'))
         return fail(ErrorCode::invalid, fmt::format("the granted path '{}' is not absolute", excerpt(path)));
     }
   }
-  for (const std::string& destination : split(grants.net(), ',')) {
-    if (!is_network_destination(destination)) {
-      return fail(ErrorCode::invalid, fmt::format("'{}' is not a network grant", excerpt(destination)), {},
-                  "--net takes none, public, host, or HOST[:PORT] with commas between");
-    }
-  }
+  if (auto net = process::NetGrant::parse(grants.net()); !net) return fail(net.error());
   return {};
 }
 

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/mcp/json_text.h"
 #include "daemon/install/package_folders.h"
+#include "daemon/install/script_sandbox.h"
 #include "registry/fetch/archive.h"
 #include "registry/fetch/download.h"
 #include "registry/fetch/image.h"
@@ -105,7 +106,8 @@ Task<Result<registry::Plan>> Staging::plan(const Found& found, registry::Circums
 Task<Result<>> Staging::resolve(registry::Plan& plan) const {
   if (plan.kind != "npm" && plan.kind != "pypi") co_return Result<>();
   if (auto made = make_private_directory(folder / "resolving"); !made) co_return made;
-  auto fetched = co_await fetch_into(folder / "resolving", plan, order.fetch, true);
+  auto fetched =
+      co_await fetch_into(folder / "resolving", plan, fetch_options_for(plan.server, order.fetch, home, folder), true);
   co_await discard(folder / "resolving");
   if (!fetched) co_return fail(fetched.error());
   plan.server.mutable_package()->set_version(fetched->version);
@@ -116,14 +118,14 @@ Task<Result<bool>> Staging::fetch(registry::Plan& plan) const {
   if (plan.kind == "remote") co_return false;
   store::v1::Package& package = *plan.server.mutable_package();
   package.set_scripts_allowed(order.fetch.allow_scripts);
+  const registry::FetchOptions options = fetch_options_for(plan.server, order.fetch, home, folder);
   if (plan.kind == "mcpb") {
     make_executable(folder, plan.server.command().argv(0));
-    auto installed =
-        plan.launch.installs_project ? co_await registry::install_project(folder, order.fetch) : Result<>();
+    auto installed = plan.launch.installs_project ? co_await registry::install_project(folder, options) : Result<>();
     if (!installed) co_return fail(installed.error().within("could not fetch the bundle's dependencies"));
     co_return false;
   }
-  auto fetched = co_await fetch_into(folder, plan, order.fetch, false);
+  auto fetched = co_await fetch_into(folder, plan, options, false);
   if (!fetched) co_return fail(fetched.error());
   package.set_version(fetched->version);
   package.set_integrity(fetched->integrity);

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include "common/base/crypto.h"
+#include "common/base/loop.h"
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "daemon/store/blobs.h"
+#include "daemon/store/pins.h"
 
 namespace mcphub::store {
 namespace {
@@ -56,6 +58,35 @@ Task<Result<>> add_secrets(Store& store, v1::Server& server, const std::vector<v
     if (*entry) *server.mutable_previous()->add_replaced_secrets() = old;
   }
   co_return Result<>();
+}
+
+/// `change` runs on a worker, and gets no directory if the server has never listed. A server that is gone is no error.
+Task<Result<>> change_directory(Store& store, std::string name,
+                                std::function<Result<>(const v1::Server&, std::optional<v1::Directory>&)> change) {
+  for (int attempt = 1;; ++attempt) {
+    auto stored = co_await read_stored(store, name);
+    if (!stored) co_return fail(stored.error());
+    if (!stored->server) co_return Result<>();
+    auto old = stored->directory.id().empty() ? "" : co_await read_blob(store, stored->directory);
+    if (!old && old.error().code != ErrorCode::conflict) co_return fail(old.error());
+    auto bytes = co_await offload([&]() -> Result<std::string> {
+      std::optional<v1::Directory> directory;
+      // One that is damaged has lost its pins, and then all that is listed waits for a review.
+      if (!stored->directory.id().empty())
+        directory = decode<v1::Directory>({{}, old.value_or("")}).value_or(v1::Directory());
+      if (auto changed = change(*stored->server, directory); !changed) return fail(changed.error());
+      return directory ? directory->SerializeAsString() : "";
+    });
+    if (!bytes) co_return fail(bytes.error());
+    if (bytes->empty() || *bytes == old) co_return Result<>();
+    auto blob = co_await stage_blob(store, *bytes);
+    if (!blob) co_return fail(blob.error());
+    auto done = co_await store.commit(
+        {.conditions = stored->unchanged, .puts = {{key::directories + name, blob->SerializeAsString()}}});
+    co_await drop_blob(store, done ? stored->directory : *blob);
+    if (done) co_return Result<>();
+    if (done.error().code != ErrorCode::conflict || attempt == max_attempts) co_return fail(done.error());
+  }
 }
 
 }  // namespace
@@ -164,20 +195,37 @@ Task<Result<>> delete_server(Store& store, std::string name) {
 }
 
 Task<Result<>> save_directory(Store& store, std::string name, std::string id, v1::Directory directory) {
-  const std::string bytes = directory.SerializeAsString();
-  for (int attempt = 1;; ++attempt) {
-    auto stored = co_await read_stored(store, name);
-    if (!stored) co_return fail(stored.error());
-    if (!stored->server || stored->server->id() != id || stored->directory.hash() == sha256(bytes))
-      co_return Result<>();
-    auto blob = co_await stage_blob(store, bytes);
-    if (!blob) co_return fail(blob.error());
-    auto done = co_await store.commit(
-        {.conditions = stored->unchanged, .puts = {{key::directories + name, blob->SerializeAsString()}}});
-    co_await drop_blob(store, done ? stored->directory : *blob);
-    if (done) co_return Result<>();
-    if (done.error().code != ErrorCode::conflict || attempt == max_attempts) co_return fail(done.error());
+  co_return co_await change_directory(
+      store, std::move(name), [&](const v1::Server& server, std::optional<v1::Directory>& stored) {
+        if (server.id() != id) return Result<>();
+        v1::Directory listed = directory;
+        const bool accepts = server.settings().contains("changes") && server.settings().at("changes") == "accept";
+        if (stored && !accepts) keep_pins(*stored, listed);
+        stored = std::move(listed);
+        return Result<>();
+      });
+}
+
+Task<Result<>> accept_directory(Store& store, std::string name, std::string digest) {
+  co_return co_await change_directory(
+      store, name, [&](const v1::Server&, std::optional<v1::Directory>& stored) -> Result<> {
+        if (!stored) return {};
+        if (!digest.empty() && digest_of(*stored) != digest)
+          return fail(ErrorCode::failed, fmt::format("the definitions of '{}' have changed again", name), {},
+                      "review them anew");
+        stored->clear_pinned();
+        return {};
+      });
+}
+
+std::string digest_of(const v1::Directory& directory) {
+  Sha256 digest;
+  for (const auto* definitions : {&directory.tools(), &directory.prompts()}) {
+    for (const v1::Definition& definition : *definitions) digest.add(definition.hash());
+    digest.add("/");
   }
+  digest.add(directory.instructions());
+  return hex(digest.finish()).substr(0, 32);
 }
 
 Task<Result<>> sweep_directories(Store& store) {
@@ -186,6 +234,13 @@ Task<Result<>> sweep_directories(Store& store) {
   std::set<std::string> current;
   for (const Entry& pointer : *pointers) current.insert(decode<v1::Blob>(pointer).value_or(v1::Blob()).id());
   co_return co_await sweep_blobs(store, std::move(current));
+}
+
+Task<Result<v1::Directory>> read_directory(Store& store, std::string name) {
+  auto stored = co_await read_stored(store, std::move(name));
+  if (!stored) co_return fail(stored.error());
+  auto bytes = co_await read_blob(store, stored->directory);
+  co_return decode<v1::Directory>({{}, bytes.value_or("")}).value_or(v1::Directory());
 }
 
 }  // namespace mcphub::store

@@ -39,4 +39,13 @@ Task<Result<>> save_directory(Store& store, std::string name, std::string id, v1
 /// Deletes the directories that were staged but never made current.
 Task<Result<>> sweep_directories(Store& store);
 
+/// Pins what the server lists now; with a `digest`, only if that is still what it lists.
+Task<Result<>> accept_directory(Store& store, std::string name, std::string digest);
+
+/// Of the tools, the prompts and the instructions that are listed.
+std::string digest_of(const v1::Directory& directory);
+
+/// Empty if the server has never listed, or what it listed cannot be read.
+Task<Result<v1::Directory>> read_directory(Store& store, std::string name);
+
 }  // namespace mcphub::store

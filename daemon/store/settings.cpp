@@ -55,6 +55,15 @@ auto limit(size_t HubSettings::* field, Result<uint64_t> (*parse)(std::string_vi
   };
 }
 
+auto cap(size_t ServerSettings::* field, Result<uint64_t> (*parse)(std::string_view)) {
+  return [=](std::string_view text, ServerSettings& into) -> Result<> {
+    auto value = text == "off" ? 0 : parse(text);
+    if (!value) return fail(value.error());
+    into.*field = *value;
+    return {};
+  };
+}
+
 Result<> read_idle_stop(std::string_view text, ServerSettings& into) {
   into.idle_stop_is_automatic = text == "auto";
   if (text == "auto" || text == "never") return {};
@@ -121,6 +130,14 @@ const std::vector<Setting<ServerSettings>>& setting_table() {
        read_repeat_window},
       {"risk.TOOL", "", "A tool's class in place of the one that the hub finds",
        [](std::string_view, S&) { return Result<>(); }},
+      {"changes", "hold", "What happens when its definitions change: hold or accept",
+       choice(&S::changes, {"hold", "accept"})},
+      {"screen", "warn", "What happens to suspected prompt injection: warn, block or off",
+       choice(&S::screen, {"warn", "block", "off"})},
+      {"max-memory", "off", "The most memory of each process in its sandbox: off or a size",
+       cap(&S::max_memory, parse_size)},
+      {"max-processes", "off", "The most processes and threads in its sandbox: off or a number",
+       cap(&S::max_processes, parse_count)},
       {"start", "on-demand", "When it starts: on-demand or always", choice(&S::start, {"on-demand", "always"})},
       {"idle-stop", "auto", "How long an unused instance runs: auto, never or a duration", read_idle_stop},
       {"instances", "per-user", "Who shares a process: per-user, shared or per-session",

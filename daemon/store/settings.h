@@ -19,11 +19,17 @@ inline constexpr std::string_view risk_prefix = "risk.";
 struct ServerSettings {
   enum class Default { ask_writes, allow, deny };
   enum class Validate { on, off };
+  enum class Changes { hold, accept };
+  enum class Screen { warn, block, off };
   enum class Start { on_demand, always };
   enum class Instances { per_user, shared, per_session };
 
   Default default_decision{};
   Validate validate{};
+  Changes changes{};
+  Screen screen{};
+  size_t max_memory = 0;  ///< 0 for no cap, as in the next.
+  size_t max_processes = 0;
   std::optional<Duration> repeat_window;
   std::map<std::string, mcp::Risk, std::less<>> risks;  ///< By the tool's own name.
   Start start{};

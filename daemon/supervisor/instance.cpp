@@ -8,7 +8,9 @@
 #include "daemon/upstream/listing.h"
 
 #include "common/base/listeners.h"
+#include "common/process/net_grant.h"
 #include "daemon/supervisor/launch.h"
+#include "daemon/supervisor/sandboxing.h"
 
 namespace mcphub::supervisor {
 namespace {
@@ -57,6 +59,11 @@ Task<upstream::Answer> Lease::follow(const mcp::Request& request, const mcp::Cha
 
 const std::shared_ptr<const ServerSpec>& Lease::spec() const {
   return instance_->started_with_;
+}
+
+Task<> Lease::await_listing(TimePoint deadline, std::stop_token stop) {
+  while (!has_listed() && co_await instance_->server_->listed.wait(deadline, stop)) {
+  }
 }
 
 void Lease::list_again() {
@@ -159,44 +166,60 @@ void Instance::record_failure(const Error& error) {
   error_ = started_with_->scrub(error);
   if (error.code == ErrorCode::unauthenticated && !started_with_->secrets.empty() && server_->save)
     error_.hint = "give it a valid one with mcphub secret set " + started_with_->secrets.begin()->first;
+  if (is_sandboxed(started_with_->record) && error_.hint.empty() && life_.phase == Phase::starting) {
+    error_.hint = server_->refused.empty()
+                      ? "it runs in a sandbox, and sees only the paths that --read and --write grant it"
+                      : "its sandbox refused it a connection; to allow that, use --net " +
+                            process::widened(started_with_->record.grants().net(), *server_->refused.begin());
+  }
   server_->last_error = error_;
   server_->log.append("hub", error_.message);
   log::warn("server.failure",
             {{"server", server_->spec->record.name()}, {"user", key_.user}, {"error", error_.message}});
 }
 
+void Instance::note_line(std::string_view stream, std::string_view line) {
+  constexpr size_t most_refusals = 32;
+  const std::string clean = started_with_->scrub(key_blocks_.pass(line));
+  server_->log.append(stream, clean);
+  const auto destination = stream == "stderr" && is_sandboxed(started_with_->record) && !finishing_
+                               ? process::refusal_in(clean)
+                               : std::nullopt;
+  if (destination && server_->refused.size() < most_refusals && server_->refused.insert(*destination).second &&
+      server_->on_refused)
+    server_->on_refused(*destination);
+}
+
 std::shared_ptr<upstream::Connection> Instance::make_connection(std::vector<upstream::TransportFactory> transports) {
   // A connection reports nothing once `live` has closed it, and `live` keeps this object until then.
   return std::make_shared<upstream::Connection>(
       std::move(transports),
-      upstream::Connection::Events{.on_list_changed = [this] { refresh_directory(); },
-                                   .on_resources_changed =
-                                       [this] {
-                                         if (server_->on_resources_changed) server_->on_resources_changed(key_);
-                                       },
-                                   .on_unattributed = [this] { server_->unattributed = true; },
-                                   .on_closed =
-                                       [this](const Error& why) {
-                                         if (life_.phase != Phase::up) return;
-                                         record_failure(why);
-                                         handle(Event::crashed);
-                                       },
-                                   .on_log =
-                                       [this](std::string_view stream, std::string_view line) {
-                                         server_->log.append(stream, started_with_->scrub(key_blocks_.pass(line)));
-                                       }});
+      upstream::Connection::Events{
+          .on_list_changed = [this] { refresh_directory(); },
+          .on_resources_changed =
+              [this] {
+                if (server_->on_resources_changed) server_->on_resources_changed(key_);
+              },
+          .on_unattributed = [this] { server_->unattributed = true; },
+          .on_closed =
+              [this](const Error& why) {
+                if (life_.phase != Phase::up) return;
+                record_failure(why);
+                handle(Event::crashed);
+              },
+          .on_log = [this](std::string_view stream, std::string_view line) { note_line(stream, line); }});
 }
 
 Task<> Instance::live(std::shared_ptr<Instance> self) {
   const auto spec = self->started_with_ = self->server_->spec;
   const std::stop_token ending = self->ending_.get_token();
-  const auto transports = transports_for(*spec, self->server_->home, self->key_, self->server_->limits);
+  auto find_transports = [&] { return transports_for(*spec, self->server_->home, self->key_, self->server_->limits); };
+  const auto transports = is_sandboxed(spec->record) ? co_await offload(find_transports) : find_transports();
   auto connection = self->connection_ =
       self->make_connection(transports.value_or(std::vector<upstream::TransportFactory>()));
 
   Result<> opened = transports ? Result<>() : fail(transports.error());
-  if (opened && !spec->record.has_remote())
-    opened = make_private_directory(data_directory(self->server_->home, spec->record.name(), self->key_));
+
   if (opened && !ending.stop_requested()) {
     opened = co_await connection->open({.expect_legacy = spec->revision && *spec->revision != mcp::modern,
                                         .offer_roots = spec->offers_roots(),

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include <set>
 #include "common/base/key_formats.h"
 #include "daemon/supervisor/lifecycle.h"
 #include "daemon/supervisor/server_log.h"
@@ -26,6 +27,9 @@ struct ServerContext {
   std::function<void(const InstanceKey&)> on_resources_changed;
   /// Whether a question or a log message was held back because it might have been any of several users'.
   bool unattributed = false;
+  /// The destinations that its sandbox has refused under its present grants, and who hears of each new one.
+  std::set<std::string> refused;
+  std::function<void(const std::string&)> on_refused;
 };
 
 class Instance;
@@ -46,6 +50,7 @@ class Lease {
   /// Whether the instance has listed since its start, or has ended trying.
   bool has_listed() const;
   void list_again();
+  Task<> await_listing(TimePoint deadline, std::stop_token stop);
 
   /// What the instance was given, which may be older than what is configured.
   const std::shared_ptr<const ServerSpec>& spec() const;
@@ -87,6 +92,7 @@ class Instance : public std::enable_shared_from_this<Instance> {
   bool is_busy() const;
   void handle(Event event);
   void record_failure(const Error& error);
+  void note_line(std::string_view stream, std::string_view line);
   std::shared_ptr<upstream::Connection> make_connection(std::vector<upstream::TransportFactory> transports);
   void refresh_directory();
 

@@ -8,6 +8,7 @@
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "daemon/store/servers.h"
+#include "daemon/supervisor/sandboxing.h"
 #include "daemon/upstream/launched_transport.h"
 #include "daemon/upstream/remote.h"
 #include "daemon/upstream/stdio_transport.h"
@@ -157,15 +158,19 @@ Result<std::vector<upstream::TransportFactory>> transports_for(const ServerSpec&
        {std::string(placeholder::instance), spec.record.name() + "-" + hex(sha256(data.native())).substr(0, 12)}});
   if (!server) return fail(server.error());
   if (auto checked = check_mounts(server->container()); !checked) return fail(checked.error());
+  Result<process::Command> command = server->has_remote() ? process::Command() : command_of(*server, home, data);
+  if (auto made = server->has_remote() ? Result<>() : make_private_directory(data); !made) return fail(made.error());
+  if (is_sandboxed(*server)) command = sandboxed(std::move(*command), *server, spec.settings, home, data);
+  if (!command) return fail(command.error());
   std::vector<Connect> ways{nullptr};
   if (server->has_remote() || server->has_listener())
     ways = {upstream::make_streamable_transport, upstream::make_sse_transport};
   std::vector<upstream::TransportFactory> transports;
   transports.reserve(ways.size());
   for (const Connect connect : ways) {
-    transports.emplace_back([=, server = *server] {
+    transports.emplace_back([=, server = *server, command = *command] {
       if (server.has_remote()) return connect(*remote_of(server.remote()), limits);
-      return launch(server, command_of(server, home, data), container_label(home), connect, limits);
+      return launch(server, command, container_label(home), connect, limits);
     });
   }
   return transports;

@@ -18,7 +18,7 @@ std::vector<std::string> command_line(const store::v1::Server& server);
 std::string container_label(const Home& home);
 
 /// The ways to reach an instance, in the order in which they are tried. Of the hub's environment a local one gets only
-/// the locale, the time zone and the account's name.
+/// the locale, the time zone and the account's name. It makes the data directory, and may block.
 Result<std::vector<upstream::TransportFactory>> transports_for(const ServerSpec& spec, const Home& home,
                                                                const InstanceKey& key,
                                                                const std::shared_ptr<const upstream::Limits>& limits);

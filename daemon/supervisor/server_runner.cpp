@@ -20,14 +20,19 @@ Task<> save_listing(std::shared_ptr<ServerContext> server) {
 
 }  // namespace
 
-ServerRunner::ServerRunner(Home home, std::shared_ptr<const upstream::Limits> limits)
-    : server_(std::make_shared<ServerContext>(std::move(home), std::move(limits))) {}
+ServerRunner::ServerRunner(Home home, std::shared_ptr<const upstream::Limits> limits,
+                           std::function<void(const std::string&)> on_refused)
+    : server_(std::make_shared<ServerContext>(std::move(home), std::move(limits))) {
+  server_->on_refused = std::move(on_refused);
+}
 
 void ServerRunner::configure(std::shared_ptr<const ServerSpec> spec, std::shared_ptr<const Users> users) {
   if (shut_down_ || (spec == server_->spec && users == users_)) return;
   const bool regrouped = server_->spec && server_->spec->settings.instances != spec->settings.instances;
   const bool replaced = server_->spec && (server_->spec->record.release() != spec->record.release() ||
-                                          server_->spec->secrets != spec->secrets);
+                                          server_->spec->secrets != spec->secrets ||
+                                          server_->spec->settings.max_memory != spec->settings.max_memory ||
+                                          server_->spec->settings.max_processes != spec->settings.max_processes);
   server_->spec = std::move(spec);
   users_ = std::move(users);
   if (regrouped) server_->unattributed = false;
@@ -63,7 +68,8 @@ void ServerRunner::apply_policies() {
 
 void ServerRunner::replace_instances() {
   server_->last_error.reset();
-  server_->log.append("hub", "its release or a secret has changed");
+  server_->log.append("hub", "its release, a secret or its sandbox has changed");
+  server_->refused.clear();
   for (const auto& [key, instance] : std::exchange(instances_, {})) {
     const bool was_wanted = !instance->is_down();
     outgoing_.insert(instance);
@@ -200,7 +206,8 @@ Task<> ServerRunner::shut_down() {
 ServerStatus ServerRunner::status() const {
   ServerStatus status{.state = spec().record.stopped() ? State::stopped : State::idle,
                       .last_error = server_->last_error,
-                      .unattributed = server_->unattributed};
+                      .unattributed = server_->unattributed,
+                      .refused = server_->refused};
   if (server_->listing && !*server_->listing) status.listing_error = server_->listing->error();
   for (const auto& [key, instance] : instances_) {
     status.state = std::max(status.state, instance->state());

@@ -28,13 +28,15 @@ struct ServerStatus {
   std::optional<Error> last_error;
   std::optional<Error> listing_error;
   bool unattributed = false;
+  std::set<std::string> refused;
   std::vector<OfInstance> instances;
 };
 
 /// Starts, watches and stops the instances of one server. Event-loop thread only.
 class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
  public:
-  ServerRunner(Home home, std::shared_ptr<const upstream::Limits> limits);
+  ServerRunner(Home home, std::shared_ptr<const upstream::Limits> limits,
+               std::function<void(const std::string& destination)> on_refused);
 
   /// Must come first. Running instances follow the new settings at once. Another release, or another value of a
   /// secret, gives each a successor, and lets its calls in flight finish.

@@ -25,7 +25,7 @@ void Supervisor::apply(const std::vector<std::shared_ptr<const ServerSpec>>& ser
       runner = previous.extract(old).mapped();
     } else {
       auto trial = trials_.extract(record.id());
-      runner = trial ? trial.mapped() : std::make_shared<ServerRunner>(home_, limits_);
+      runner = trial ? trial.mapped() : make_runner(record.name());
       runner->adopt(
           [this, name = record.name(), id = record.id()](store::v1::Directory directory) {
             return store::save_directory(store_, name, id, std::move(directory));
@@ -37,13 +37,18 @@ void Supervisor::apply(const std::vector<std::shared_ptr<const ServerSpec>>& ser
   for (const auto& [name, runner] : previous) spawn(shut_down_runner(runner));
 }
 
+std::shared_ptr<ServerRunner> Supervisor::make_runner(const std::string& name) {
+  return std::make_shared<ServerRunner>(
+      home_, limits_, [this, name](const std::string& destination) { refusals.notify(name, destination); });
+}
+
 std::shared_ptr<ServerRunner> Supervisor::find(std::string_view name) const {
   auto found = runners_.find(name);
   return found == runners_.end() ? nullptr : found->second;
 }
 
 std::shared_ptr<ServerRunner> Supervisor::begin_trial(std::shared_ptr<const ServerSpec> spec) {
-  auto runner = trials_[spec->record.id()] = std::make_shared<ServerRunner>(home_, limits_);
+  auto runner = trials_[spec->record.id()] = make_runner(spec->record.name());
   runner->configure(std::move(spec), users_);
   return runner;
 }

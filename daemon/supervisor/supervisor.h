@@ -38,7 +38,11 @@ class Supervisor {
 
   Task<> shut_down();
 
+  /// A server, and a destination that its sandbox has refused for the first time.
+  Listeners<const std::string&, const std::string&> refusals;
+
  private:
+  std::shared_ptr<ServerRunner> make_runner(const std::string& name);
   Home home_;
   store::Store& store_;
   std::shared_ptr<upstream::Limits> limits_ = std::make_shared<upstream::Limits>();

@@ -21,9 +21,10 @@ process::Command npm_command(const NpmSpec& spec, const fs::path& directory, con
                             "--fetch-retry-mintimeout=500", "--fetch-retry-maxtimeout=2000"},
                            options.environment,
                            directory};
-  command.argv.emplace_back(options.allow_scripts ? "--ignore-scripts=false" : "--ignore-scripts");
+  const bool runs_scripts = options.allow_scripts && !options.confine;
+  command.argv.emplace_back(runs_scripts ? "--ignore-scripts=false" : "--ignore-scripts");
   // Fetching a git dependency runs its code, whatever --ignore-scripts says.
-  if (!options.allow_scripts) command.environment["npm_config_allow_git"] = "none";
+  if (!runs_scripts) command.environment["npm_config_allow_git"] = "none";
   if (resolve_only) command.argv.emplace_back("--package-lock-only");
   // Without the tag, npm takes the newest version that this Node can run.
   command.argv.insert(command.argv.end(), {"--", spec.version == "latest" ? spec.name : spec.text()});
@@ -92,6 +93,16 @@ Task<Result<FetchedPackage>> fetch_npm(NpmSpec spec, std::string command, fs::pa
   if (ready) ready = co_await run_npm(npm_command(spec, directory, options, resolve_only), options);
   if (!ready) co_return fail(ready.error());
   auto package = co_await offload([&] { return inspect(spec, command, directory, resolve_only); });
+  if (package && package->skipped_scripts && options.allow_scripts && options.confine && !resolve_only) {
+    options.progress("Running install scripts", true);
+    auto rebuild = options.confine({{"npm", "rebuild", "--ignore-scripts=false", "--no-update-notifier", "--no-color"},
+                                    {{"PATH", options.environment["PATH"]}},
+                                    directory});
+    ready = rebuild ? co_await run_npm(std::move(*rebuild), options) : fail(rebuild.error());
+    if (!ready)
+      co_return fail(ErrorCode::failed, "its install scripts failed", ready.error().text(),
+                     "they run in a sandbox, with no view of your files; --net widens its network");
+  }
   if (package && options.allow_scripts) package->skipped_scripts = false;
   co_return package;
 }

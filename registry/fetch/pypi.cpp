@@ -13,8 +13,12 @@ const std::string lock_name = "mcphub-requirements.txt";
 
 /// uv runs outside the directory, where a bundle's own configuration would decide where packages come from.
 Task<Result<std::string>> run_uv(std::vector<std::string> words, const FetchOptions& options) {
+  const bool may_build = words[0] == "pip" && options.allow_scripts;
   words.insert(words.begin(), {"uv", "--color=never", "--no-progress"});
-  auto done = co_await run_tool({std::move(words), options.environment}, options.stop, [&](std::string_view line) {
+  Result<process::Command> command = process::Command{std::move(words), options.environment};
+  if (may_build && options.confine) command = options.confine(std::move(*command));
+  if (!command) co_return fail(command.error());
+  auto done = co_await run_tool(std::move(*command), options.stop, [&](std::string_view line) {
     options.progress(excerpt(trim(line), 70), true);
     return std::string(line);
   });
@@ -40,6 +44,8 @@ Task<Result<std::string>> resolve(fs::path directory, fs::path input, std::strin
   std::vector<std::string> words{"venv", "--relocatable", "--no-project", directory / environment_folder};
   if (!python.empty()) words.push_back("--python=" + python);
   if (auto made = co_await run_uv(std::move(words), options); !made) co_return made;
+  std::error_code unknown;
+  options.on_interpreter(fs::read_symlink(directory / environment_folder / "bin/python", unknown));
   words = pip("compile", directory, input, options);
   words.insert(words.end(), {"--generate-hashes", "--no-header", "--no-annotate", "--no-sources"});
   co_return co_await run_uv(std::move(words), options);

@@ -15,7 +15,11 @@ struct FetchOptions {
   /// The package manager's whole environment. Its own configuration decides where packages come from.
   process::Environment environment;
   bool allow_scripts = false;
+  /// Puts a command that runs a package's code into a sandbox. Empty where it is to have none.
+  std::function<Result<process::Command>(process::Command)> confine;
   Progress progress;
+  /// Told which Python an environment was made with, before any of the package's code can have changed that.
+  std::function<void(const fs::path&)> on_interpreter = [](const fs::path&) {};
   std::stop_token stop;
 };
 

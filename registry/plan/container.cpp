@@ -4,6 +4,7 @@
 #include "common/base/files.h"
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
+#include "common/process/mounts.h"
 #include "registry/plan/draft.h"
 
 namespace mcphub::registry {
@@ -33,17 +34,12 @@ bool steers_the_engine(std::string_view name) {
                              [&](const char* start) { return lower.starts_with(start); });
 }
 
-/// The engine follows links, so a grant is judged by where they lead. Empty if that cannot be told.
-fs::path real_path(const fs::path& path) {
-  std::error_code ignored;
-  return fs::weakly_canonical(path, ignored);
-}
+using process::real_path;
 
+/// The engine follows links, so a grant is judged by where they lead.
 bool lies_under(const fs::path& path, const google::protobuf::RepeatedPtrField<std::string>& folders) {
-  return std::ranges::any_of(folders, [&](const std::string& folder) {
-    const fs::path below = real_path(path).lexically_relative(real_path(folder));
-    return !below.empty() && *below.begin() != "..";
-  });
+  return std::ranges::any_of(
+      folders, [&](const std::string& folder) { return process::lies_in(real_path(path), real_path(folder)); });
 }
 
 /// Reads the arguments of `docker run`. Only what is listed here gets through, and it is written anew.

@@ -35,7 +35,7 @@ TEST(Authorization, AMemberMayUseToolsAndSeeToWhatIsTheirOwn) {
 TEST(Authorization, OnlyMethodsThatAreNamedAsReadingGoUnrecorded) {
   for (const auto& [rpc, method] : api().all()) {
     const bool reads = std::ranges::any_of(
-        std::array{"List", "Get", "Read", "Ping", "Search", "Sync", "Explain", "Replay", "Export", "Verify"},
+        std::array{"List", "Get", "Read", "Ping", "Search", "Sync", "Explain", "Replay", "Export", "Verify", "Scan"},
         [&](const char* start) { return rpc->name().starts_with(start); });
     // The gateway records its own calls.
     EXPECT_EQ(effect_of(rpc->full_name()) == Effect::none, reads || rpc->service()->name() == "GatewayService")
