@@ -108,6 +108,7 @@ TEST_F(StoreTest, ALargeDirectoryIsReplacedWholeAndLeavesNoChunks) {
   ASSERT_TRUE(wait(save_directory(*store, "big", "id", directory)));
   ASSERT_TRUE(wait(stage_blob(*store, "staged, and then the hub died")));
   ASSERT_TRUE(wait(sweep_directories(*store)));
+  ASSERT_TRUE(wait(accept_directory(*store, "big", {})));
   EXPECT_EQ(stored(), directory.SerializeAsString());
   EXPECT_EQ(keys(key::blobs).size(), 1U);
   ASSERT_TRUE(wait(delete_server(*store, "big")));
