@@ -11,7 +11,7 @@ const UPDATED = 'notifications/resources/updated';
 
 async function setUp(t) {
   const hub = await startHub(t);
-  return { hub, server: await hub.addFixture('kept', ['--resource', URI]) };
+  return { hub, server: await hub.addFixture('kept', ['--resource', URI], { settings: { changes: 'accept' } }) };
 }
 
 for (const era of ERAS) {

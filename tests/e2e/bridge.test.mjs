@@ -30,6 +30,7 @@ const hub = sharedHub(async () => {
     ];
     servers[era] = await hub.addFixture(era, ['--era', era, '--label', era, '--logging', ...offers]);
   }
+  await hub.configure({ changes: 'accept' }, 'legacy');
   await hub.addFixture('private', [], { settings: { instances: 'per-session' } });
 });
 const pidOf = async (bridge, server) => JSON.parse(await bridge.text(`${server}__whoami`)).pid;

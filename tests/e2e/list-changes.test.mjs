@@ -27,7 +27,7 @@ for (const era of ERAS) {
 
   test(`a ${era} server's new tool is announced to hosts of both eras and can be called`, async () => {
     const name = `growing-${era}`;
-    const server = await hub.addFixture(name, ['--era', era]);
+    const server = await hub.addFixture(name, ['--era', era], { settings: { changes: 'accept' } });
     if (era === 'modern') await server.waitForMessage('subscriptions/listen');
     for (const hostEra of ERAS) {
       const host = await hub.host(hostEra);

@@ -89,7 +89,7 @@ describe('a legacy session', { concurrency: true }, () => {
   });
 
   test('opens its GET stream again when that is dropped', async () => {
-    const server = await hub.addFixture('dropped', [], overHttp);
+    const server = await hub.addFixture('dropped', [], { ...overHttp, settings: { changes: 'accept' } });
     const streams = () =>
       server.requests.filter(({ method, abandoned }) => method === 'GET' && abandoned === undefined);
     const stream = await waitFor('a GET stream', () => streams().at(-1));

@@ -16,7 +16,7 @@ for (const [kind, flags, transport] of REMOTE_KINDS) {
     let server;
     before(async () => {
       const addFlags = ['--header', 'Authorization: Bearer its-own', '--header', 'X-Team: a: b'];
-      server = await hub.addFixture(kind, flags, { transport, addFlags });
+      server = await hub.addFixture(kind, flags, { transport, addFlags, settings: { changes: 'accept' } });
     });
 
     test('is detected, and has no process', async () => {

@@ -23,6 +23,7 @@ const hub = sharedHub(async () => {
     ]);
   }
   await hub.addFixture('bare');
+  for (const name of ['second', 'bare']) await hub.configure({ changes: 'accept' }, name);
   await (await hub.host('modern')).uris();
 });
 

@@ -18,7 +18,8 @@ for (const [serverEra, transport] of SERVERS) {
   describe(`a ${serverEra} server on ${transport}`, () => {
     const name = `${serverEra}-${transport}`;
     let server;
-    before(async () => (server = await hub.addFixture(name, flagsOf(name, serverEra), { transport })));
+    const settings = { changes: 'accept' };
+    before(async () => (server = await hub.addFixture(name, flagsOf(name, serverEra), { transport, settings })));
 
     for (const era of ERAS) {
       test(`updates a ${era} host, on only what that subscribed to`, async () => {

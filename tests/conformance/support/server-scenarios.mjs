@@ -53,8 +53,9 @@ export async function judgeHub(t, { revision, era, transport }) {
   const source = transport === 'http' ? ['--url', await startHttpFixture(t, era)] : ['--', ...stdioCommand(era)];
   const hub = await newHub(t).up(['--listen', '127.0.0.1:0', '--no-auth']);
   await hub.cli(['add', SERVER, ...source]);
-  // Only the modern scenarios ask for roots, which reach no other kind of instance.
-  await hub.configure({ default: 'allow', ...(revision === MODERN && { instances: 'per-session' }) }, SERVER);
+  // Only the modern scenarios change the lists, and ask for roots, which reach no other kind of instance.
+  const modern = revision === MODERN && { changes: 'accept', instances: 'per-session' };
+  await hub.configure({ default: 'allow', ...modern }, SERVER);
   const url = new URL(`/servers/${SERVER}/mcp`, hub.endpoint).href;
   await judgeEndpoint(t, url, revision, revision === MODERN && era === 'legacy' ? BEYOND_A_BRIDGE : {});
 }

@@ -127,7 +127,7 @@ describe('a bundle is refused, and nothing of it runs,', () => {
   const flags = ['--record', record];
 
   async function refusal(source) {
-    const error = await hub.refusesInstall(source);
+    const error = await hub.refusesInstall(source, ['--write', hub.dir]);
     assert.equal(existsSync(record), false);
     return error;
   }

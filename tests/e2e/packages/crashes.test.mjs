@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readdirSync, rmSync, watch } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { waitUntilEnded } from '../support/processes.mjs';
+import { descendantsOf, waitUntilEnded } from '../support/processes.mjs';
 import { waitFor } from '../support/wait.mjs';
 import { startHub } from './support/hub.mjs';
 import { packaged, packageOf, withToken } from './support/manifests.mjs';
@@ -12,7 +12,8 @@ import { release } from './support/releases.mjs';
 import { bundle, sha256 } from './support/zip.mjs';
 
 const environmentVariables = [withToken('TOKEN')];
-const INSTALL = ['install', 'com.example/victim', '--set', 'token=open-sesame'];
+// The fixture's record is in the directory that the command runs in.
+const INSTALL = ['install', 'com.example/victim', '--set', 'token=open-sesame', '--write', '.'];
 const UPDATE = ['update', 'victim'];
 
 /** Each publishes a version and makes its install stall, and returns how to wait for that and how to end it. */
@@ -28,10 +29,14 @@ const STEPS = {
   'the new version is tried': (hub, version) => {
     const fixture = hub.fixture('victim', ['--hang-if', hub.write('hang', '')]);
     release(hub, 'victim', version, { environmentVariables, flags: fixture.command.slice(2) });
+    let processes;
     return {
-      reached: () => waitFor('the trial', () => fixture.pids().length > 0),
+      reached: async () => {
+        await waitFor('the trial', () => fixture.pids().length > 0);
+        processes = descendantsOf(hub.pid);
+      },
       release: async () => {
-        await waitUntilEnded(...fixture.pids());
+        await waitUntilEnded(...processes);
         rmSync(join(hub.dir, 'hang'));
       },
     };

@@ -81,13 +81,13 @@ test('another program on its fixed port is not taken for it', async () => {
 
 test('it comes back after a crash, and ends with a stop', async () => {
   await hub.install(byArgument, 'mortal');
-  const { pid } = await hub.whoami('mortal');
+  const pid = await hub.pidOf('mortal');
   signal(pid, 'SIGKILL');
   await hub.waitForServer('mortal', ({ restarts }) => restarts === 1);
-  const revived = await hub.whoami('mortal');
-  assert.notEqual(revived.pid, pid);
+  const revived = await hub.pidOf('mortal');
+  assert.notEqual(revived, pid);
   await hub.cli(['stop', 'mortal']);
-  await waitUntilEnded(revived.pid);
+  await waitUntilEnded(revived);
 });
 
 test('one that exits before it listens is not installed, and its last words are shown', async () => {

@@ -74,7 +74,8 @@ test("a source distribution is built only with --allow-scripts, a dependency's t
   for (const name of ['py-source', 'py-dependent'])
     assert.match(await hub.refusesInstall(`pypi:${name}`), /--allow-scripts/);
   assert.equal(existsSync(trace), false);
-  await hub.install('pypi:py-source', 'built', '--allow-scripts');
+  // In a sandbox the build could leave no trace.
+  await hub.install('pypi:py-source', 'built', '--allow-scripts', '--no-sandbox');
   assert.deepEqual([existsSync(trace), await hub.runningVersion('built')], [true, '1.0.0']);
 });
 

@@ -45,10 +45,10 @@ describe('an update', { concurrency: 2 }, () => {
   test('switches only once the new version has answered, and a call in flight ends on the old one', async () => {
     const [old, next] = [hub.fixture('busy-old'), hub.fixture('busy-new')];
     const recording = ({ command }) => command.slice(2);
-    await install('busy', { flags: recording(old) });
+    await install('busy', { flags: recording(old) }, '--write', hub.dir);
     const host = await hub.host('modern');
     const version = async () => JSON.parse(await host.text('busy__whoami')).env.PACKAGE_VERSION;
-    const { pid } = JSON.parse(await host.text('busy__whoami'));
+    const pid = await hub.pidOf('busy');
     release(hub, 'busy', '2.0.0', { flags: [...recording(next), '--start-delay', '1000'] });
 
     const updating = hub.cli(['update', 'busy']);
@@ -65,24 +65,24 @@ describe('an update', { concurrency: 2 }, () => {
 
   test('to a version that is broken or cannot be fetched leaves the old process alone', async () => {
     await install('sturdy');
-    const [{ pid }, files] = [await hub.whoami('sturdy'), hub.packageFiles('sturdy')];
+    const [pid, files] = [await hub.pidOf('sturdy'), hub.packageFiles('sturdy')];
     release(hub, 'sturdy', '2.0.0', { flags: ['--exit-at-start'] });
     assert.match(errorIn((await hub.run(['update', 'sturdy'])).stderr), /FIXTURE_TOKEN is not set/);
     release(hub, 'sturdy', '3.0.0', { version: '9.9.9' });
     assert.equal((await hub.run(['update', 'sturdy'])).status, 1);
-    assert.deepEqual([(await hub.whoami('sturdy')).pid, hub.packageFiles('sturdy')], [pid, files]);
+    assert.deepEqual([await hub.pidOf('sturdy'), hub.packageFiles('sturdy')], [pid, files]);
     await assertVersion('sturdy', '1.0.0');
   });
 
   test('with nothing new, or with --dry-run, changes nothing', async () => {
     await install('still');
-    const { pid } = await hub.whoami('still');
+    const pid = await hub.pidOf('still');
     await hub.cli(['update', 'still']);
     release(hub, 'still', '2.0.0');
     const { status, stdout, stderr } = await hub.run(['update', 'still', '--dry-run']);
     assert.equal(status, 0, stderr);
     assert.match(stdout + stderr, /2\.0\.0/);
-    assert.deepEqual([(await hub.whoami('still')).pid, readdirSync(join(hub.packages, 'still'))], [pid, ['1.0.0']]);
+    assert.deepEqual([await hub.pidOf('still'), readdirSync(join(hub.packages, 'still'))], [pid, ['1.0.0']]);
     assert.match(await hub.fails(['rollback', 'still']), /still/);
   });
 

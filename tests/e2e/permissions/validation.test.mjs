@@ -155,8 +155,9 @@ test('a schema is 2020-12 unless it says that it is draft-07', async () => {
   assert.equal(await tryCall(server, host, 'drafts__old', { v: 1 }), 'refused');
 });
 
-test('a new schema counts as soon as the server lists it', async () => {
+test('a new schema counts as soon as the server lists it, under changes=accept', async () => {
   const server = await addListing(hub, 'changing', [definition('take', { v: { type: 'string' } })], OPEN);
+  await hub.configure({ changes: 'accept' }, 'changing');
   assert.equal(await tryCall(server, host, 'changing__take', { v: 1 }), 'refused');
   writeListing(hub, 'changing', [definition('take', { v: { type: 'number' } })]);
   await hub.cli(['restart', 'changing']);

@@ -1,6 +1,6 @@
 // Running programs, and looking at processes through /proc.
 import { spawn } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { waitFor } from './wait.mjs';
 
 /**
@@ -49,6 +49,24 @@ export function isRunning(pid) {
   const state = statusField(pid, 'State');
   return state !== undefined && (state !== 'Z' || Number(statusField(pid, 'Threads')) > 1);
 }
+
+function threadsOf(pid) {
+  try {
+    return readdirSync(`/proc/${pid}/task`);
+  } catch (error) {
+    if (error.code === 'ENOENT' || error.code === 'ESRCH') return [];
+    throw error;
+  }
+}
+
+/** All processes below `pid`, each before its own children. */
+export const descendantsOf = (pid) =>
+  threadsOf(pid)
+    .flatMap((thread) => readProc(pid, `task/${thread}/children`).split(' ').filter(Boolean))
+    .flatMap((child) => [Number(child), ...descendantsOf(child)]);
+
+/** The id that a process has in its own namespace. */
+export const innerPid = (pid) => Number(readProc(pid, 'status').match(/^NSpid:.*\s(\d+)$/m)?.[1]);
 
 export const residentBytes = (pid) => Number(statusField(pid, 'VmRSS')) * 1024;
 

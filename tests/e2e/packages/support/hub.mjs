@@ -16,7 +16,7 @@ import { basename, dirname, join } from 'node:path';
 import { after, before } from 'node:test';
 import { filesUnder } from '../../support/files.mjs';
 import { Hub } from '../../support/hub.mjs';
-import { readProc } from '../../support/processes.mjs';
+import { descendantsOf, innerPid, readProc } from '../../support/processes.mjs';
 import { Engine } from './engine.mjs';
 import { DeadEnd, Site } from './loopback.mjs';
 import { Npm } from './npm.mjs';
@@ -135,6 +135,13 @@ class PackageHub extends Hub {
     return JSON.parse(Buffer.from(hex.trim(), 'hex'));
   }
 
+  /** The process that answers for a sandboxed server. The pid that `whoami` gives means nothing outside. */
+  async pidOf(server) {
+    const { pid } = await this.whoami(server);
+    const inside = descendantsOf((await this.server(server)).pid);
+    return inside.find((other) => innerPid(other) === pid) ?? assert.fail(`no process of ${server} is its ${pid}`);
+  }
+
   /** The version of the package that answers. */
   async runningVersion(server) {
     return (await this.whoami(server)).env.PACKAGE_VERSION;
@@ -159,10 +166,8 @@ class PackageHub extends Hub {
   }
 
   /** The command lines of the hub and its descendants. */
-  commandLines(pid = this.pid) {
-    const tasks = existsSync(`/proc/${pid}`) ? readdirSync(`/proc/${pid}/task`) : [];
-    const children = tasks.flatMap((task) => readProc(pid, `task/${task}/children`).split(' ').filter(Boolean));
-    return [readProc(pid, 'cmdline').replaceAll('\0', ' '), ...children.flatMap((child) => this.commandLines(child))];
+  commandLines() {
+    return [this.pid, ...descendantsOf(this.pid)].map((pid) => readProc(pid, 'cmdline').replaceAll('\0', ' '));
   }
 
   async close() {
