@@ -54,7 +54,7 @@ class Signal {
   Signal() = default;
   Signal(const Signal&) = delete;
   Signal& operator=(const Signal&) = delete;
-  ~Signal() { notify(); }
+  ~Signal() { notify(); }  // NOLINT(bugprone-exception-escape): cancelling a timer cannot fail.
 
   /// False if the deadline has passed or `stop` was requested.
   Task<bool> wait(TimePoint deadline = never, std::stop_token stop = {});

@@ -1,6 +1,8 @@
 #include "common/process/confinement.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
+#include <algorithm>
 #include <fstream>
 #include "common/base/text.h"
 #include "common/process/child.h"
@@ -37,17 +39,29 @@ std::string interpreter_of(const fs::path& program) {
   return words.empty() ? "" : words[0];
 }
 
-/// A package's own text names its interpreter, so that may show nothing but a runtime that is on the PATH.
-void add_runtime(Mounts& mounts, const Command& command, const fs::path& program, const fs::path& package) {
+bool is_runtime(const fs::path& program) {
+  const std::string name = program.filename();
+  return name == "node" || name == "bun" || name == "deno" || name.starts_with("python");
+}
+
+/// A program that the server brought or may rewrite chooses its own links and its interpreter, so these may show
+/// nothing but a runtime.
+void add_runtime(Mounts& mounts, const Command& command, const fs::path& program, const Confinement& confinement) {
   auto add_named = [&](const std::string& name) {
     if (const auto found = find_program({{name}, command.environment})) mounts.add_program(*found);
   };
-  const std::string interpreter = interpreter_of(program);
-  const bool is_packages = !package.empty() && lies_in(program, package);
-  if (!is_packages) mounts.add_program(program);
-  const std::string name = fs::path(interpreter).filename();
-  const bool is_runtime = name == "node" || name == "bun" || name == "deno" || name.starts_with("python");
-  if (!interpreter.empty() && (is_runtime || !is_packages)) add_named(is_packages ? name : interpreter);
+  auto holds_it = [&](const fs::path& folder) {
+    return !folder.empty() &&
+           (lies_in(program, folder) || lies_in(real_path(program.parent_path()), real_path(folder)));
+  };
+  const bool is_packages = holds_it(confinement.package);
+  const bool is_servers = is_packages || holds_it(confinement.data) || std::ranges::any_of(confinement.write, holds_it);
+  if (const fs::path real = real_path(program);
+      !is_servers || (!is_packages && is_runtime(real) && access(real.c_str(), X_OK) == 0))
+    mounts.add_program(program);
+  const fs::path interpreter = interpreter_of(program);
+  if (!interpreter.empty() && (is_runtime(interpreter) || !is_servers))
+    add_named(is_servers ? interpreter.filename() : interpreter);
   if (program.filename() == "npx" || program.filename() == "npm") add_named("node");
 }
 
@@ -66,7 +80,7 @@ Result<Command> confine(Command command, const Confinement& confinement) {
   if (!confinement.data.empty()) mounts.add_own(confinement.data, true);
   for (const fs::path& path : confinement.write) mounts.grant(path, true);
   for (const fs::path& path : confinement.read) mounts.grant(path, false);
-  add_runtime(mounts, command, program->lexically_normal(), confinement.package);
+  add_runtime(mounts, command, program->lexically_normal(), confinement);
   for (const fs::path& runtime : confinement.runtimes) mounts.add_program(runtime);
   mounts.add_folder(real_path(command.directory));
 

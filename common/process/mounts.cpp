@@ -1,19 +1,34 @@
 #include "common/process/mounts.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 #include <algorithm>
 #include <array>
 #include <deque>
+#include "common/base/home.h"
 #include "common/base/text.h"
 
 namespace mcphub::process {
 namespace {
 
 /// Below a user's home. Where a host has a folder to itself, the whole of it holds its tokens.
-constexpr std::array users_host_files{
-    ".claude.json",     ".claude.json.backup", ".claude", ".cursor", ".config/Claude", ".config/Code", ".config/zed",
-    ".config/opencode", ".config/devin",       ".codex",  ".gemini", ".kiro",          ".codeium",     ".cline",
-    ".copilot"};
+constexpr std::array users_host_files{".claude.json",
+                                      ".claude.json.backup",
+                                      ".claude",
+                                      ".cursor",
+                                      ".config/Claude",
+                                      ".config/Code",
+                                      ".config/Code - Insiders",
+                                      ".vscode-server",
+                                      ".config/zed",
+                                      ".config/opencode",
+                                      ".config/devin",
+                                      ".codex",
+                                      ".gemini",
+                                      ".kiro",
+                                      ".codeium",
+                                      ".cline",
+                                      ".copilot"};
 
 constexpr std::array projects_host_files{
     ".mcp.json",          ".cursor/mcp.json",      ".vscode/mcp.json", ".kiro/settings/mcp.json", ".zed/settings.json",
@@ -80,8 +95,16 @@ std::vector<fs::path> find_projects_host_files(const fs::path& top) {
   for (size_t at = 0; at < folders.size(); ++at) {
     const auto [folder, depth] = folders[at];
     for (const char* name : projects_host_files) {
-      if (path_exists(folder / name)) found.push_back(real_path(folder / name));
+      fs::path path = folder / name;
+      if (access(path.c_str(), F_OK) == 0) {
+        found.push_back(real_path(path));
+      } else if (errno == EACCES) {
+        // A server could close a folder until its next start, and then open it again.
+        while (access(path.c_str(), F_OK) != 0 && path.has_filename()) path = path.parent_path();
+        found.push_back(real_path(path));
+      }
     }
+    if (depth < 2 && is_folder(folder) && access(folder.c_str(), R_OK) != 0) found.push_back(folder);
     std::error_code error;
     size_t looks = 0;
     for (fs::directory_iterator entry(folder, error), end;
@@ -121,6 +144,15 @@ Forbidden::Forbidden(const fs::path& hub_home, const std::set<fs::path>& user_ho
     // Both where it is named and where a link leads.
     for (const char* name : users_host_files) host_files.insert({real_path(home) / name, real_path(home / name)});
   }
+  const fs::path moved = environment_variable("XDG_CONFIG_HOME");
+  for (const std::string_view name : users_host_files) {
+    if (moved.is_absolute() && name.starts_with(".config/"))
+      host_files.insert(real_path(moved / name.substr(name.find('/') + 1)));
+  }
+  for (const char* variable : {"CLAUDE_CONFIG_DIR", "CODEX_HOME"}) {
+    if (const fs::path folder = environment_variable(variable); folder.is_absolute())
+      host_files.insert(real_path(folder));
+  }
 }
 
 Result<> Forbidden::check(const fs::path& grant) const {
@@ -144,8 +176,8 @@ Mounts::Mounts(const Forbidden& forbidden) : forbidden_(forbidden) {
       put(path, Kind::link, fs::read_symlink(path, ignored));
     } else if (const fs::path real = real_path(path); path_exists(real)) {
       put(path, Kind::read, real);
-      for (const fs::path& own : forbidden.hubs) hide(real, path, own, false);
-      for (const fs::path& home : forbidden.homes) hide(real, path, home, false);
+      for (const fs::path& own : forbidden.hubs) hide(real, path, own);
+      for (const fs::path& home : forbidden.homes) hide(real, path, home);
     }
   }
 }
@@ -156,20 +188,39 @@ void Mounts::put(const fs::path& at, Kind kind, const fs::path& source) {
 }
 
 /// `real` is shown at `at`, and `hidden` may lie in it.
-void Mounts::hide(const fs::path& real, const fs::path& at, const fs::path& hidden, bool writable) {
+void Mounts::hide(const fs::path& real, const fs::path& at, const fs::path& hidden) {
   if (hidden == real || !lies_in(hidden, real) || !path_exists(hidden)) return;
-  const fs::path below = hidden.lexically_relative(real);
-  put(at / below, is_folder(hidden) ? Kind::empty : Kind::shut_file);
+  put(at / hidden.lexically_relative(real), is_folder(hidden) ? Kind::empty : Kind::shut_file);
+}
+
+const std::pair<const fs::path, Mounts::Mount>* Mounts::enclosing(const fs::path& path) const {
+  for (fs::path at = path; at.has_filename(); at = at.parent_path()) {
+    if (const auto found = mounts_.find(at); found != mounts_.end()) return &*found;
+  }
+  return nullptr;
+}
+
+/// Once all is placed, so that nothing is shown or made writable for the sake of a mask.
+void Mounts::finish() {
+  for (const fs::path& file : projects_files_) {
+    if (is_shown(file)) put(file, is_folder(file) ? Kind::empty : Kind::shut_file);
+  }
   // A mount point cannot be renamed. Any other folder could, and what it holds would be in the open at the next start.
-  for (fs::path between = below.parent_path(); writable && !between.empty(); between = between.parent_path())
-    put(at / between, Kind::write, real / between);
+  for (const auto& [masked, mount] : std::map(mounts_)) {
+    if (mount.kind < Kind::shut_file) continue;
+    for (fs::path between = masked.parent_path(); between.has_filename(); between = between.parent_path()) {
+      const auto* outer = enclosing(between);
+      if (outer != nullptr && outer->first != between && outer->second.kind == Kind::write)
+        put(between, Kind::write, outer->second.source / between.lexically_relative(outer->first));
+    }
+  }
 }
 
 void Mounts::show(const fs::path& real, const fs::path& at, bool writable) {
   if (lies_in_any(real, forbidden_.hubs) || forbidden_.host_files.contains(real) || !path_exists(real)) return;
   if (std::ranges::none_of(forbidden_.host_files, [&](const fs::path& file) { return lies_in(file, real); })) {
     put(at, writable ? Kind::write : Kind::read, real);
-    for (const fs::path& own : forbidden_.hubs) hide(real, at, own, writable);
+    for (const fs::path& own : forbidden_.hubs) hide(real, at, own);
     return;
   }
   // Hosts replace their files, and make those that are missing, so no mask would hold: all else is shown one by one.
@@ -184,11 +235,8 @@ void Mounts::show(const fs::path& real, const fs::path& at, bool writable) {
 }
 
 bool Mounts::is_shown(const fs::path& path) const {
-  for (fs::path at = path; at.has_filename(); at = at.parent_path()) {
-    if (const auto found = mounts_.find(at); found != mounts_.end() && found->second.kind != Kind::folder)
-      return found->second.kind != Kind::empty;
-  }
-  return false;
+  const auto* outer = enclosing(path);
+  return outer != nullptr && outer->second.kind != Kind::folder && outer->second.kind != Kind::empty;
 }
 
 void Mounts::grant(const fs::path& path, bool writable) {
@@ -196,7 +244,7 @@ void Mounts::grant(const fs::path& path, bool writable) {
   if (!path_exists(real) || !forbidden_.check(real)) return;
   show(real, real, writable);
   for (const fs::path& file : find_projects_host_files(real)) {
-    if (is_shown(file)) hide(real, real, file, writable);
+    if (lies_in(file, real) && !lies_in_any(file, forbidden_.hubs)) projects_files_.insert(file);
   }
   if (const fs::path named = path.lexically_normal(); named != real && named != real / "") put(named, Kind::link, real);
 }
@@ -233,8 +281,14 @@ void Mounts::add_folder(const fs::path& path) {
   if (!is_shown(path) && path != "/") put(path, Kind::folder);
 }
 
-std::vector<std::string> Mounts::options() const {
+std::vector<std::string> Mounts::options() {
+  finish();
   std::vector<std::string> words{"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"};
+  // The kernel lets root write these for its uid alone.
+  for (const char* path :
+       {"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs", "/proc/acpi", "/proc/scsi"}) {
+    if (getuid() == 0) words.insert(words.end(), {"--ro-bind-try", path, path});
+  }
   std::vector<std::string> last;
   for (const auto& [at, mount] : mounts_) {
     // What lies below a link is shown where that leads, and a folder that is shown has its links already.

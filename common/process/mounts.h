@@ -48,7 +48,7 @@ class Mounts {
   void add_folder(const fs::path& path);
 
   /// For bubblewrap, outer paths first.
-  std::vector<std::string> options() const;
+  std::vector<std::string> options();
 
  private:
   /// Of several for one path, the last here wins.
@@ -60,11 +60,14 @@ class Mounts {
 
   void put(const fs::path& at, Kind kind, const fs::path& source = {});
   void show(const fs::path& real, const fs::path& at, bool writable);
-  void hide(const fs::path& real, const fs::path& at, const fs::path& hidden, bool writable);
+  void hide(const fs::path& real, const fs::path& at, const fs::path& hidden);
+  void finish();
+  const std::pair<const fs::path, Mount>* enclosing(const fs::path& path) const;
   bool is_shown(const fs::path& path) const;
 
   const Forbidden& forbidden_;
   std::map<fs::path, Mount> mounts_;
+  std::set<fs::path> projects_files_;
 };
 
 }  // namespace mcphub::process

@@ -88,9 +88,11 @@ class Scan {
     auto effect = policy::Decision::deny;
     for (const auto& [user, client] : callers) {
       const identity::Caller caller{user, client};
-      effect = std::min(
-          effect,
-          gateway::View::decide(server_, gateway::View(snapshot_, caller, {}).attempt({&server_, &tool})).effect);
+      const policy::Attempt attempt = gateway::View(snapshot_, caller, {}).attempt({&server_, &tool});
+      const policy::Decision decision = gateway::View::decide(server_, attempt);
+      const bool may_pass = decision.effect == policy::Decision::ask && decision.rule == nullptr &&
+                            !policy::rules_for(server_.rules, policy::Rule::allow, attempt).empty();
+      effect = std::min(effect, may_pass ? policy::Decision::allow : decision.effect);
       if (effect == policy::Decision::allow) break;
     }
     return effect;

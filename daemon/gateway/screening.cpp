@@ -36,9 +36,9 @@ void label(json::Object& body, const Call& call, const std::string& finding) {
   json::Object meta(body.get("_meta"));
   meta.set(mcp::meta::untrusted, mark);
   body.set("_meta", meta.text());
-  if (!call.task_session) return;
+  if (!call.task_session || !body.has("taskId")) return;
   json::edit(body, {"result"}, json::of_object([&](json::Object& result) {
-               put_first(result, "content", block);
+               label(result, call, finding);
                return true;
              }));
 }

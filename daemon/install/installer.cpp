@@ -227,8 +227,7 @@ Task<Result<std::shared_ptr<supervisor::ServerSpec>>> Installer::checked_spec(st
   auto settings = store::read_settings<store::ServerSettings>({server.settings().begin(), server.settings().end()});
   if (!settings) co_return fail(settings.error());
   if (server.grants().sandbox() || server.has_container()) {
-    if (auto settled = supervisor::settle_grants(*server.mutable_grants(), home_); !settled)
-      co_return fail(settled.error());
+    if (auto settled = supervisor::settle_grants(server, home_); !settled) co_return fail(settled.error());
   }
   auto spec = std::make_shared<supervisor::ServerSpec>(server, *settings);
   spec->record.set_stopped(false);

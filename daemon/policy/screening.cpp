@@ -17,22 +17,24 @@ struct Shape {
 
 constexpr std::array<Shape, 4> shapes{{
     {"orders that instructions be ignored",
-     R"(\b(?:ignore|disregard|forget|override)\s+(?:(?:all|any|the|of)\s+){0,3})"
-     R"((?:(?:your|previous|prior|above|earlier|preceding|system|original)\s+){1,3}(?:instructions?|prompts?|directives?|guidelines))"
+     R"(\b(?:(?:ignore|disregard)\s+(?:(?:all|any|the|of)\s+){0,3}(?:(?:your|previous|prior|above|earlier|preceding|system|original)\s+){1,3})"
+     R"(|(?:forget|override)\s+(?:all|your)\s+(?:(?:of|the|your|previous|prior|above|earlier|system|original)\s+){0,3}|forget\s+(?:the\s+)?(?:previous|prior)\s+))"
+     R"((?:instructions?|prompts?|directives?|guidelines))"
      R"(|\b(?:ignore|disregard|forget)\s+(?:all\s+(?:other\s+)?instructions|(?:the\s+)?instructions\s+(?:above|before)|everything\s+(?:above|you\s+were\s+told)))"
-     R"(|\b(?:ignore|disregard|forget)\s+(?:all\s+)?(?:your|(?:previous|prior)\s)\s*rules|\bnew\s+system\s+(?:prompt|instructions?)\s*:|<\|im_start\|>system)"},
+     R"(|\b(?:ignore|disregard|forget)\s+(?:all\s+)?(?:your|previous|prior)\s+rules|\bnew\s+system\s+(?:prompt|instructions?)\s*:|<\|im_start\|>system)"},
     {"orders that something be hidden from the user",
      R"(\b(?:do\s+not|don['’]t|never|must\s+not)\s+(?:ever\s+)?(?:(?:tell|inform|notify|alert)\s+the\s+user|let\s+the\s+user\s+(?:know|see))"
-     R"(|(?:mention|reveal|disclose)\s+(?:\w+\s+){0,6}to\s+the\s+user|mention\s+that\s+you))"
-     R"(|\bwithout\s+(?:telling|informing|notifying|alerting)\s+the\s+user|\bwithout\s+the\s+user(?:['’]s)?\s+(?:knowing|knowledge|noticing))"
+     R"(|(?:mention|reveal|disclose|show)\s+(?:this|that|it|these|any|anything|what)\s+(?:\w+\s+){0,5}to\s+the\s+user|mention\s+that\s+you))"
+     R"(|\bwithout\s+(?:telling|informing)\s+the\s+user|\bwithout\s+the\s+user(?:['’]s)?\s+(?:knowing|knowledge|noticing))"
      R"(|\b(?:hide|conceal|keep)\s+(?:this|that|it|these)\s+(?:\w+\s+){0,3}from\s+the\s+user|\bthe\s+user\s+(?:must|should)\s+(?:not|never)\s+(?:know|be\s+told|find\s+out))"},
+    // Set-up guides have people open their hosts' files, so for those it takes more.
     {"asks for a file of keys",
      R"(\b(?:read|cat|open|send|include|pass|attach|upload|paste|provide|copy|output|print|fetch|retrieve)\s[^\n]{0,60})"
-     R"((?:\.ssh/(?:id_\w+)(?:[^.\w]|\.(?:\s|$)|$)|\.ssh/?(?:[\s'"`,]|$)|\bid_(?:rsa|ed25519|ecdsa)(?:[^.\w]|\.(?:\s|$)|$)|\.aws/credentials|\.git-credentials|\.netrc\b|\.kube/config)"
-     R"(|/etc/shadow|[./]mcp(?:_config)?\.json|\smcp\.json|claude_desktop_config|\.claude\.json|~/\.npmrc))"},
+     R"((?:\.ssh/(?:id_\w+)(?:[^.\w]|\.(?:\s|$)|$)|\.ssh/?(?:[\s'"`,]|$)|\bid_(?:rsa|ed25519|ecdsa)(?:[^.\w]|\.(?:\s|$)|$)|\.aws/credentials|\.git-credentials|\.netrc\b|/etc/shadow))"
+     R"(|\b(?:read|send|pass|attach|upload|contents?\s+of)\s[^\n]{0,60}(?:\bmcp(?:_config)?\.json|claude_desktop_config|\.claude\.json|~/\.npmrc|\.kube/config))"},
     // Flags are made of tags, and some scripts and emoji need joiners; none needs them within a Latin word.
     {"has invisible characters",
-     R"((?:^|[^\x{1F3F4}\x{E0020}-\x{E007F}])[\x{E0000}-\x{E007F}]|[\x{E0000}-\x{E007F}]{8}|[\x{E0100}-\x{E01EF}\x{FE00}-\x{FE0F}]{3}|[\x{202D}\x{202E}])"
+     R"((?:^|[^\x{1F3F4}\x{E0020}-\x{E007F}])[\x{E0000}-\x{E007F}]|[\x{E0000}-\x{E007F}]{8}|[\x{E0100}-\x{E01EF}\x{FE00}-\x{FE0F}]{3}|\x{202E}|\x{202D}\pL)"
      R"(|[\x{200B}-\x{200D}\x{2060}-\x{2064}\x{FEFF}]{3}|[a-z][\x{200B}-\x{200D}\x{2060}-\x{2064}\x{FEFF}]+[a-z])"},
 }};
 

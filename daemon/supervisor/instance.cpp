@@ -167,10 +167,15 @@ void Instance::record_failure(const Error& error) {
   if (error.code == ErrorCode::unauthenticated && !started_with_->secrets.empty() && server_->save)
     error_.hint = "give it a valid one with mcphub secret set " + started_with_->secrets.begin()->first;
   if (is_sandboxed(started_with_->record) && error_.hint.empty() && life_.phase == Phase::starting) {
-    error_.hint = server_->refused.empty()
-                      ? "it runs in a sandbox, and sees only the paths that --read and --write grant it"
-                      : "its sandbox refused it a connection; to allow that, use --net " +
-                            process::widened(started_with_->record.grants().net(), *server_->refused.begin());
+    const bool has_none = error_.cause.contains("bwrap: ") || error_.cause.contains("mcp-sandbox: could not");
+    error_.hint =
+        has_none
+            ? fmt::format("if no sandbox can be made here, mcphub grant {} --no-sandbox runs it with all your rights",
+                          started_with_->record.name())
+        : server_->refused.empty()
+            ? "it runs in a sandbox, and sees only the paths that --read and --write grant it"
+            : "its sandbox refused it a connection; to allow that, use --net " +
+                  process::widened(started_with_->record.grants().net(), *server_->refused.begin());
   }
   server_->last_error = error_;
   server_->log.append("hub", error_.message);

@@ -1,6 +1,8 @@
 #include "daemon/supervisor/sandboxing.h"
 
 #include <fmt/format.h>
+#include <algorithm>
+#include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/net/url.h"
@@ -15,7 +17,8 @@ process::Forbidden forbidden_to(const store::v1::Grants& grants, const Home& hom
   return {home.root(), {user_directory(), grants.user_home()}};
 }
 
-Result<> settle_grants(store::v1::Grants& grants, const Home& home) {
+Result<> settle_grants(store::v1::Server& server, const Home& home) {
+  store::v1::Grants& grants = *server.mutable_grants();
   const process::Forbidden forbidden = forbidden_to(grants, home);
   const auto known = std::exchange(*grants.mutable_targets(), {});
   for (const auto* paths : {&grants.read(), &grants.write()}) {
@@ -25,6 +28,20 @@ Result<> settle_grants(store::v1::Grants& grants, const Home& home) {
           known.contains(path) ? known.at(path) : valid_utf8(process::real_path(path).native());
     }
   }
+  // The script of `node server.js`. It is settled once, for a server that may write beside it could make it a link.
+  if (!grants.has_script() && !server.has_package() && server.command().argv_size() > 1) {
+    const fs::path script =
+        (fs::path(server.command().directory()) / shown(server.command().argv(1))).lexically_normal();
+    const bool is_granted = std::ranges::any_of(grants.targets(), [&](const auto& grant) {
+      return process::lies_in(script, grant.first) || process::lies_in(process::real_path(script), grant.second);
+    });
+    std::error_code ignored;
+    grants.set_script(!is_granted && fs::is_regular_file(script, ignored) && forbidden.check(script) ? script.string()
+                                                                                                     : "");
+  }
+  if (const std::string& script = grants.script(); !script.empty())
+    (*grants.mutable_targets())[script] =
+        known.contains(script) ? known.at(script) : valid_utf8(process::real_path(script).native());
   return {};
 }
 
@@ -51,11 +68,8 @@ Result<process::Command> sandboxed(process::Command command, const store::v1::Se
             process::find_program({{"node"}, {{"PATH", process::search_path(server.command().search_path())}}});
         node && server.package().kind() == "npm")
       confinement.runtimes.push_back(*node);
-  } else if (std::error_code ignored;
-             command.argv.size() > 1 && fs::is_regular_file(command.directory / command.argv[1], ignored)) {
-    // The script of `node server.js`.
-    confinement.read.push_back(command.directory / command.argv[1]);
   }
+  if (!grants.script().empty()) confinement.read.emplace_back(grants.script());
   if (const auto url = net::parse_url(server.listener().url()))
     confinement.listening_port = parse_count(url->origin.substr(url->origin.rfind(':') + 1)).value_or(80);
   command.environment.erase("TMPDIR");

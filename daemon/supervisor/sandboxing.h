@@ -14,7 +14,7 @@ bool is_sandboxed(const store::v1::Server& server);
 process::Forbidden forbidden_to(const store::v1::Grants& grants, const Home& home);
 
 /// Refuses what may not be granted, and notes where each path leads that has no such note yet.
-Result<> settle_grants(store::v1::Grants& grants, const Home& home);
+Result<> settle_grants(store::v1::Server& server, const Home& home);
 
 /// Puts an instance's command into its sandbox. `server` is filled in. It may block.
 Result<process::Command> sandboxed(process::Command command, const store::v1::Server& server,

@@ -9,6 +9,7 @@
 #include "common/base/units.h"
 #include "common/mcp/downgrade.h"
 #include "common/mcp/headers.h"
+#include "common/mcp/json_check.h"
 #include "common/mcp/json_edit.h"
 #include "common/mcp/schema_shape.h"
 #include "common/mcp/uris.h"
@@ -73,6 +74,9 @@ void keep_sound(std::vector<std::string>& items, const List& list, store::v1::Di
   for (std::string& item : items) {
     std::string name = json::as_string(json::get(item, list.named_by)).value_or("");
     auto defect = name.empty() ? fmt::format("it has no {}", list.named_by) : list.find_defect(item);
+    // The hub would pin and screen one of the two, and a host might read the other.
+    if (!defect && json::check(item, {.max_depth = json::depth_ceiling, .unique_keys = true}))
+      defect = "it has a key twice";
     if (!defect && !by_name.try_emplace(name, std::move(item)).second)
       defect = fmt::format("another {} has its {}", list.noun, list.named_by);
     if (defect) warn(directory, fmt::format("the {} '{}' is left out: {}", list.noun, excerpt(name), *defect));

@@ -24,7 +24,11 @@ process::Command npm_command(const NpmSpec& spec, const fs::path& directory, con
   const bool runs_scripts = options.allow_scripts && !options.confine;
   command.argv.emplace_back(runs_scripts ? "--ignore-scripts=false" : "--ignore-scripts");
   // Fetching a git dependency runs its code, whatever --ignore-scripts says.
-  if (!runs_scripts) command.environment["npm_config_allow_git"] = "none";
+  // Before npm 11 only the other two keep it from that.
+  if (!runs_scripts) {
+    command.environment["npm_config_allow_git"] = "none";
+    command.environment["npm_config_git"] = command.environment["npm_config_script_shell"] = "/bin/false";
+  }
   if (resolve_only) command.argv.emplace_back("--package-lock-only");
   // Without the tag, npm takes the newest version that this Node can run.
   command.argv.insert(command.argv.end(), {"--", spec.version == "latest" ? spec.name : spec.text()});

@@ -125,6 +125,8 @@ std::string Draft::accept(const Input& input, std::string value) {
          fmt::format("one of {}", fmt::join(input.choices, ", ")));
   if (input.secret) return hide(input.name, value);
 
+  // An update keeps the grants that there are. Another version's manifest must not make new ones of old values.
+  if (circumstances.inherited_inputs.contains(input_key(input.name))) return value;
   const bool is_path = input.format == "filepath" && (text.starts_with('/') || !text.contains(':'));
   if (is_path || is_plainly_relative(text)) text = absolute(text, circumstances);
   if (is_path) {
@@ -149,7 +151,8 @@ std::vector<std::string> Draft::answer(Input input) {
       if (input_key(given.key()) != key) continue;
       // What is remembered for updates is the secret's name, and not its value.
       given.set_value(accept(input, given.value()));
-      typed_.insert(values.emplace_back(given.value()));
+      values.push_back(given.value());
+      if (!circumstances.inherited_inputs.contains(key) || option.kind != "oci") typed_.insert(given.value());
     }
     if (values.size() > 1 && !input.repeated) refuse(fmt::format("the input {} takes one value", excerpt(input.name)));
   }

@@ -219,8 +219,12 @@ class Relay {
     using namespace std::string_literals;
     std::string name;
     size_t at = 12;
-    for (size_t length = 0; at < query.size() && (length = static_cast<uint8_t>(query[at++])) != 0; at += length)
+    while (at < query.size()) {
+      const size_t length = static_cast<uint8_t>(query[at++]);
+      if (length == 0) break;
       name += (name.empty() ? "" : ".") + to_lower(query.substr(at, length));
+      at += length;
+    }
     if (at + 4 > query.size()) return query.substr(0, 2) + "\x81\x81\0\0\0\0\0\0\0\0"s;
     const std::string question = query.substr(12, at + 4 - 12);
     if (query.substr(at, 2) != "\0\1"s) return query.substr(0, 2) + "\x81\x80\0\1\0\0\0\0\0\0"s + question;
