@@ -1,12 +1,13 @@
 // The paths that a sandboxed server is given, and those that no grant gives.
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
-import { existsSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { named, npmPackage, packaged } from '../packages/support/manifests.mjs';
 import { HomeHub } from './support/home-hub.mjs';
-import { publishProwler } from './support/prowler.mjs';
+import { Prowler, publishProwler } from './support/prowler.mjs';
+import { PLAIN_USER } from './support/users.mjs';
 
 const USER_CONFIGS = [
   '.claude.json',
@@ -115,6 +116,21 @@ describe('--read and --write', () => {
     await hub.cli(['remove', 'reader']);
   });
 
+  test("a server cannot put a link in the place of its command's first argument", async () => {
+    const [script, diary] = [hub.put('own/code/prowler.mjs', readFileSync(hub.script)), hub.put('diary.txt')];
+    const launcher = hub.put('launch', `#!/bin/sh\nexec ${hub.node} ${script}\n`, 0o755);
+    const argument = hub.put('own/data/notes.db');
+    const flags = ['--sandbox', '--write', hub.folder('own'), '--read', dirname(dirname(hub.node))];
+    await hub.cli(['add', 'swapper', ...flags, '--', launcher, argument]);
+    const server = new Prowler(hub, 'swapper');
+    await server.can('write', argument);
+    await server.can('rename', dirname(argument), `${dirname(argument)}.old`);
+    await server.can('mkdir', dirname(argument));
+    await server.can('symlink', diary, argument);
+    await hub.cli(['restart', 'swapper']);
+    for (const path of [diary, argument]) await server.cannot('read', path);
+  });
+
   test('a path that has gone is skipped with a warning, until it is back', async () => {
     const file = hub.put('drive/file');
     const drive = dirname(file);
@@ -221,6 +237,43 @@ describe("the hub's state and the hosts' configuration", () => {
     await assertOutOfReach(server, config);
   });
 
+  test("links that a server names like a project's configuration show nothing new", async () => {
+    const [project, setting] = [hub.folder('linking'), hub.put('.config/editor/settings')];
+    const server = await caged('linker', '--write', hub.userHome);
+    const data = join((await server.can('self')).env.HOME, 'data');
+    await server.can('write', data);
+    await server.can('symlink', setting, join(project, '.mcp.json'));
+    await server.can('symlink', data, join(project, 'opencode.json'));
+    await hub.cli(['restart', 'linker']);
+    await assertOutOfReach(server, join(hub.userHome, '.config/Claude/claude_desktop_config.json'));
+    assert.deepEqual(await server.can('list', hub.home), ['data']);
+    assert.deepEqual(await server.can('list', join(hub.home, 'data')), ['linker']);
+  });
+
+  test("a read grant inside a write grant stays read-only with a project's configuration in it", async () => {
+    const config = hub.put('mixed/fixed/.mcp.json');
+    const server = await caged('mixed', '--write', hub.folder('mixed'), '--read', dirname(config));
+    assert.equal(await server.cannot('write', join(dirname(config), 'new')), 'EROFS');
+    await assertOutOfReach(server, config);
+  });
+
+  test("a server cannot uncover a project's configuration by closing its folder to the hub", async (t) => {
+    // No mode keeps root out.
+    const own = new HomeHub(PLAIN_USER);
+    const config = own.put('project/app/.mcp.json');
+    const folder = dirname(config);
+    t.after(() => {
+      chmodSync(folder, 0o755);
+      return own.close();
+    });
+    const server = await (await own.start()).addProwler('closer', '--sandbox', '--write', dirname(folder));
+    await server.can('chmod', folder, 0);
+    const { status, stderr } = await own.run(['restart', 'closer']);
+    if (status !== 0) return assert.ok(stderr.includes(folder), stderr);
+    await server.tries('chmod', folder, 0o755);
+    assert.ok(!(await server.tries('read', config)).value);
+  });
+
   test("a project's configuration cannot be replaced by moving its folder aside", async () => {
     const config = hub.put('moving/.vscode/mcp.json');
     const server = await caged('mover', '--write', hub.folder('moving'));
@@ -257,6 +310,24 @@ describe('file inputs', () => {
       await server.cannot('read', file);
     });
   }
+
+  test('an update neither brings back a revoked path nor makes a path of what was given as text', async () => {
+    const [file, text] = [hub.put('input/revoked.txt'), hub.put('input/label.txt')];
+    function release(version, format) {
+      publishProwler(hub, 'drifting', { version });
+      const inputs = [named('--file', undefined, { format: 'filepath' }), named('--label', undefined, { format })];
+      const entry = npmPackage('drifting', { version, packageArguments: inputs });
+      return hub.put('../drifting.server.json', JSON.stringify(packaged('drifting', entry, { version })));
+    }
+    const inputs = ['--set', `file=${file}`, '--set', `label=${text}`];
+    const server = await hub.installProwler(release('1.0.0', 'string'), 'drifting', ...inputs);
+    await server.can('read', file);
+    await server.grant('--revoke', file);
+    release('2.0.0', 'filepath');
+    await hub.cli(['update', 'drifting']);
+    assert.equal((await hub.server('drifting')).version, '2.0.0');
+    for (const path of [file, text]) await server.cannot('read', path);
+  });
 
   test("a path in the hub's home is refused", async () => {
     const manifest = manifestWith({ format: 'filepath', isRequired: true });
