@@ -27,6 +27,7 @@ std::vector<std::pair<const char*, std::string>> trust_warnings(const gateway::S
   const store::v1::Grants& grants = record.grants();
   const store::ServerSettings& settings = server.spec->settings;
   const bool is_sandboxed = supervisor::is_sandboxed(record);
+  warnings.reserve(live.refused.size());
   for (const std::string& destination : live.refused) {
     warnings.emplace_back("egress-refused",
                           fmt::format("it was refused a connection to {}; to allow that, run mcphub grant {} --net {}",

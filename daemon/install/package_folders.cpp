@@ -31,7 +31,7 @@ Task<> discard(fs::path path) {
 }
 
 Result<fs::path> PackageFolders::make_staging() const {
-  const fs::path folder = home_.packages() / fmt::format("{}{}", staging_prefix, hex(random_bytes(8)));
+  fs::path folder = home_.packages() / fmt::format("{}{}", staging_prefix, hex(random_bytes(8)));
   if (auto made = make_private_directory(folder); !made) return fail(made.error());
   return folder;
 }

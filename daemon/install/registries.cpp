@@ -44,7 +44,7 @@ Task<> inquire(Inquiry& inquiry, std::string name, std::string version, std::sto
 }  // namespace
 
 struct Registries::Run {
-  Listeners<std::string> progress;
+  Listeners<const std::string&> progress;
   std::stop_source stop;
   std::optional<Result<>> result;
   Signal ended;

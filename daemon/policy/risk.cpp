@@ -117,13 +117,12 @@ Verbs verbs_of(const Words& name) {
       return known.changing.has(verb) || (may_be_verb && known.either.has(verb));
     };
     const bool undoes = may_be_verb && (word.starts_with("un") || word.starts_with("de")) && is_change(word.substr(2));
+    const bool looks_up = word == "resolve" && known.addresses.has(name.back());
     if (undoes || (is_change(word) && !is_a_thing)) {
       verbs.changes = word;
-    } else if (word == "resolve" && known.addresses.has(name.back())) {
-      verbs.reads = word;
-    } else if (may_be_verb && known.acting.has(word)) {
+    } else if (may_be_verb && known.acting.has(word) && !looks_up) {
       verbs.acts = true;
-    } else if (verbs.reads.empty() && (known.reading.has(word) || (at + 1 == name.size() && known.views.has(word)))) {
+    } else if (verbs.reads.empty() && (looks_up || known.reading.has(word) || (is_last && known.views.has(word)))) {
       verbs.reads = word;
     }
   }

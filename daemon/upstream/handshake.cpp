@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "common/base/listeners.h"
 #include "common/base/text.h"
 #include "common/base/units.h"

@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include <algorithm>
 #include "common/base/text.h"
 #include "common/mcp/line_framer.h"
 #include "common/process/child.h"

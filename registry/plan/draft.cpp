@@ -245,7 +245,7 @@ void Draft::add_argument(const Input& argument) {
     } else if (is_switch && value == "false") {
       if (argument.default_value == "true") add_word(flag + "=false");
     } else if (flag.ends_with('=') || (value.starts_with('-') && flag.starts_with("--"))) {
-      add_word(flag + (flag.ends_with('=') ? "" : "=") + value);
+      add_word(fmt::format("{}{}{}", flag, flag.ends_with('=') ? "" : "=", value));
     } else {
       add_word(flag);
       add_word(value);

@@ -35,10 +35,11 @@ std::vector<Database::Row> Database::run(const char* sql, std::initializer_list<
   Finally reset([&] { sqlite3_reset(statement); });
   int position = 0;
   for (const Value& value : values) {
+    ++position;
     const auto* text = std::get_if<std::string_view>(&value);
-    check(SQLITE_OK == (text != nullptr ? sqlite3_bind_text64(statement, ++position, text->empty() ? "" : text->begin(),
+    check(SQLITE_OK == (text != nullptr ? sqlite3_bind_text64(statement, position, text->empty() ? "" : text->begin(),
                                                               text->size(), nullptr, SQLITE_UTF8)
-                                        : sqlite3_bind_int64(statement, ++position, std::get<int64_t>(value))));
+                                        : sqlite3_bind_int64(statement, position, std::get<int64_t>(value))));
   }
   std::vector<Row> rows;
   int status = 0;

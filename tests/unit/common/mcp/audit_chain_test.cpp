@@ -1,6 +1,7 @@
 #include "common/mcp/audit_chain.h"
 #include <fmt/format.h>
 #include <gtest/gtest.h>
+#include <algorithm>
 #include "mcphub/v1/audit.pb.h"
 
 namespace mcphub::mcp {

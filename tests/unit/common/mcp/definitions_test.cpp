@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <algorithm>
 #include "common/base/home.h"
 #include "common/base/text.h"
 #include "common/mcp/lookalike.h"

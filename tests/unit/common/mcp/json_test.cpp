@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include "common/mcp/json_check.h"
 #include "common/mcp/json_text.h"
 #include "common/mcp/message.h"

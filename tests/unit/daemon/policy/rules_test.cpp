@@ -1,5 +1,6 @@
 #include <google/protobuf/text_format.h>
 #include <gtest/gtest.h>
+#include <algorithm>
 #include <deque>
 #include "daemon/policy/decision.h"
 #include "daemon/policy/limits.h"

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include "daemon/store/blobs.h"
 #include "daemon/store/rocksdb_store.h"
 #include "daemon/store/servers.h"

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include "tests/unit/support/helpers.h"
 
 namespace mcphub::supervisor {
