@@ -107,7 +107,7 @@ std::shared_ptr<Registries::Run> Registries::begin(const Source& source, bool fu
 }
 
 Task<> Registries::run(Source source, bool full, std::shared_ptr<Run> run) {
-  auto progress = [&](std::string text, bool /*transient*/) { run->progress.notify(std::move(text)); };
+  auto progress = [&](const std::string& text, bool /*transient*/) { run->progress.notify(text); };
   run->result = co_await registry::sync(index_, source.name, source.state.url, full, progress, run->stop.get_token());
   log::info("registry.synced", {{"registry", source.name}, {"error", *run->result ? "" : run->result->error().text()}});
   runs_.erase(source.name);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <fmt/format.h>
 #include <algorithm>
 #include "common/mcp/json_check.h"
 #include "common/mcp/json_text.h"
@@ -74,16 +75,18 @@ TEST(JsonProperty, SplicingChangesOnlyTheNameAndTheLineBreaks) {
   for (int round = 0; round < 2000; ++round) {
     std::string arguments = any_value(dice, 4);
     const std::string id = dice.pick({R"("a\u0062")", "1", "123456789012345678901234567890"});
-    auto message =
-        mcp::read_message(R"({"params":{"z":1, "name" : "x","arguments":)" + any_space(dice) + arguments +
-                              any_space(dice) + R"(},"method":"tools/call","jsonrpc":"2.0","id":)" + id + "}",
-                          mcp::Sender::host, 256);
+    auto message = mcp::read_message(
+        fmt::format(
+            R"({{"params":{{"z":1, "name" : "x","arguments":{}{}{}}},"method":"tools/call","jsonrpc":"2.0","id":{}}})",
+            any_space(dice), arguments, any_space(dice), id),
+        mcp::Sender::host, 256);
     ASSERT_TRUE(message) << arguments;
     message->body.set("name", R"("y")");
     std::ranges::replace_if(arguments, [](char c) { return c == '\n' || c == '\r'; }, ' ');
-    ASSERT_EQ(mcp::write_message(*message), R"({"jsonrpc":"2.0","id":)" + id +
-                                                R"(,"method":"tools/call","params":{"z":1,"name":"y","arguments":)" +
-                                                arguments + "}}");
+    ASSERT_EQ(
+        mcp::write_message(*message),
+        fmt::format(R"({{"jsonrpc":"2.0","id":{},"method":"tools/call","params":{{"z":1,"name":"y","arguments":{}}}}})",
+                    id, arguments));
   }
 }
 
