@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <charconv>
 #include "common/base/text.h"
 #include "common/mcp/json_edit.h"
 
@@ -83,6 +84,19 @@ void edit_uris(json::Object& body, const UriEdit& change) {
   json::edit(body, {"_meta", "ui", "resourceUri"}, uri);
   json::edit(body, {"_meta", "ui/resourceUri"}, uri);
   json::edit(body, {"_meta", "openai/outputTemplate"}, uri);
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string out;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const std::string_view digits = text.substr(at + 1, text[at] == '%' ? 2 : 0);
+    unsigned char byte = 0;
+    const bool is_escape =
+        digits.size() == 2 && std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
+    out += is_escape ? static_cast<char>(byte) : text[at];
+    at += is_escape ? 2 : 0;
+  }
+  return out;
 }
 
 }  // namespace mcphub::mcp

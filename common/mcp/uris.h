@@ -27,6 +27,9 @@ std::optional<Qualified> unqualify(std::string_view uri);
 /// Whether an update of `updated` is news to a subscriber of `subscribed`: it is the same, or lies below it.
 bool concerns(std::string_view subscribed, std::string_view updated);
 
+/// A `%` that begins no escape is itself.
+std::string percent_decoded(std::string_view text);
+
 /// Gives a URI's replacement, or nothing to keep it.
 using UriEdit = std::function<std::optional<std::string>(const std::string& uri)>;
 

@@ -77,8 +77,7 @@ void withhold_resources(const Call& call, json::Object& body) {
 
 }  // namespace
 
-policy::Redactor redactor_for(const Call& call) {
-  policy::Redactor redactor;
+policy::Redactor redactor_for(const Call& call, policy::Redactor redactor) {
   redactor.add_secrets(call.route.server->spec->secrets);
   if (call.given) redactor.add_secrets(call.given->secrets);
   policy::Attempt attempt = call.attempt();

@@ -7,8 +7,9 @@ namespace mcphub::gateway {
 
 /// Keeps from a host what it is not to see of a server's words.
 
-/// For the call's own reply: the secrets that its instance was given, and the rules that apply to it.
-policy::Redactor redactor_for(const Call& call);
+/// For the call's own reply: the secrets that its instance was given, and the rules that apply to it, beside what
+/// `redactor` has.
+policy::Redactor redactor_for(const Call& call, policy::Redactor redactor = {});
 
 /// For what cannot be put down to one call: every rule that the caller has for that server.
 policy::Redactor redactor_for(const View& view, const Server& server);

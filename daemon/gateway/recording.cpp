@@ -16,19 +16,24 @@ constexpr size_t most_name = 2048;
 /// The log keeps less than a host may see: no key, no password, none of the hub's secrets, and not even a short one of
 /// the server's.
 policy::Redactor strict_redactor(const Call& call) {
-  policy::Redactor redactor;
+  static const policy::Redactor credentials = [] {
+    policy::Redactor always;
+    always.add_kind("keys");
+    for (const char* field : {"*password", "passphrase", "*secret", "token", "access*token", "refresh*token",
+                              "auth*token", "*api*key", "private*key", "authorization", "cookie"})
+      always.add_field(field);
+    return always;
+  }();
+  policy::Redactor redactor = credentials;
   if (call.route.server != nullptr) {
-    redactor = redactor_for(call);
+    redactor = redactor_for(call, std::move(redactor));
     redactor.add_secrets(call.route.server->spec->secrets, 6);
   } else {
     // It may be a slip for any tool.
     for (const auto& [id, known] : call.snapshot->rules) redactor.add(*known.rule);
   }
   if (call.snapshot->any_secret) redactor.add_pattern(call.snapshot->any_secret);
-  redactor.add_kind("keys");
-  for (const char* field : {"*password", "passphrase", "*secret", "token", "access*token", "refresh*token",
-                            "auth*token", "*api*key", "private*key", "authorization", "cookie"})
-    redactor.add_field(field);
+
   return redactor;
 }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include "common/base/text.h"
 #include "common/mcp/uris.h"
@@ -16,17 +15,11 @@ bool has(const Texts& texts, std::string_view text) {
   return std::ranges::count(texts, text) > 0;
 }
 
+/// URL parsers also drop control characters and turn backslashes.
 std::string decoded(std::string_view uri) {
-  std::string text;
-  for (size_t at = 0; at < uri.size(); ++at) {
-    auto c = static_cast<unsigned char>(uri[at]);
-    if (unsigned char byte = 0; c == '%' && at + 2 < uri.size() &&
-                                std::from_chars(&uri[at + 1], &uri[at + 1] + 2, byte, 16).ptr == &uri[at + 1] + 2) {
-      c = byte;
-      at += 2;
-    }
-    if (c >= ' ') text += c == '\\' ? '/' : static_cast<char>(c);
-  }
+  std::string text = mcp::percent_decoded(uri);
+  std::erase_if(text, [](unsigned char c) { return c < ' '; });
+  std::ranges::replace(text, '\\', '/');
   return text;
 }
 

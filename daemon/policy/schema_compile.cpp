@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include "common/base/text.h"
 #include "common/mcp/json_edit.h"
 #include "common/mcp/json_text.h"
+#include "common/mcp/uris.h"
 #include "daemon/policy/schema_nodes.h"
 
 namespace mcphub::policy {
@@ -28,21 +28,18 @@ std::string resolve_uri(const std::string& base, const std::string& reference) {
 }
 
 /// The steps of a JSON pointer in a URI's fragment.
-std::vector<std::string> steps_of(std::string_view pointer) {
+std::vector<std::string> steps_of(std::string_view fragment) {
+  const std::string pointer = mcp::percent_decoded(fragment);
   std::vector<std::string> steps;
   for (size_t at = 0; at < pointer.size(); ++at) {
-    auto c = static_cast<unsigned char>(pointer[at]);
-    if (c == '/') {
+    if (pointer[at] == '/') {
       steps.emplace_back();
-      continue;
+    } else if (pointer[at] == '~' && at + 1 < pointer.size()) {
+      ++at;
+      steps.back() += pointer[at] == '1' ? '/' : '~';
+    } else {
+      steps.back() += pointer[at];
     }
-    if (c == '~' && at + 1 < pointer.size()) {
-      c = pointer[++at] == '1' ? '/' : '~';
-    } else if (c == '%' && at + 2 < pointer.size()) {
-      std::from_chars(&pointer[at + 1], &pointer[at + 1] + 2, c, 16);
-      at += 2;
-    }
-    steps.back() += static_cast<char>(c);
   }
   return steps;
 }
