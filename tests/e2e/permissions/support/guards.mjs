@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { textOf } from '../../support/hosts.mjs';
+import { addRule, chosen, ELICITS } from './callers.mjs';
 
 export const MASK = '[mcphub:redacted]';
 
@@ -23,8 +24,7 @@ export function assertVerdict(reply, expected) {
   return reply.content ? textOf(reply) : reply.message;
 }
 
-/** Adds a rule, and returns its id. */
-export const addRule = async (hub, ...words) => (await hub.json(words)).rule.id;
+export { addRule };
 
 /** Adds a rule until the test `t` ends, and returns its id. */
 export async function ruleDuring(t, hub, ...words) {
@@ -47,5 +47,5 @@ export async function addMember(hub, name, ...flags) {
 }
 
 /** The options of a host that can be asked for approval, and an answer of its user. */
-export const CAN_APPROVE = { capabilities: { elicitation: { form: {} } } };
-export const choosing = (choice) => () => ({ action: 'accept', content: { choice } });
+export const CAN_APPROVE = { capabilities: ELICITS };
+export const choosing = (choice) => () => chosen(choice);
