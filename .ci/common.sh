@@ -8,7 +8,7 @@ build_dir=$root/build/sanitize
 
 configure_tests() {
   install_packages "${build_packages[@]}" libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev \
-    librapidcheck-dev openssl procps python3 bsdutils util-linux iproute2 rocksdb-tools strace \
+    openssl procps python3 bsdutils util-linux iproute2 rocksdb-tools strace \
     chromium postgresql git
   configure "$build_dir" -DCMAKE_BUILD_TYPE=Debug -DMCPHUB_TESTS=ON -DMCPHUB_SANITIZE=ON
 }
