@@ -1,6 +1,6 @@
 // A hub in a home of its own, driven through the real CLI.
 import assert from 'node:assert/strict';
-import { chownSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { chownSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, before } from 'node:test';
@@ -146,6 +146,25 @@ export class Hub {
 
   async token(client, ...flags) {
     return (await this.cli(['token', 'create', client, ...flags])).trim();
+  }
+
+  /** What a fixture server's process really has. It answers in hex, or the hub would mask its secrets. */
+  async whoami(server) {
+    const hex = await this.cli(['call', `${server}__whoami`, '{"hex":true}']);
+    return JSON.parse(Buffer.from(hex.trim(), 'hex'));
+  }
+
+  setSecret(name, value) {
+    return this.cli(['secret', 'set', name], { input: value });
+  }
+
+  async secrets() {
+    return (await this.json(['secret', 'list'])).secrets.map(({ name }) => name);
+  }
+
+  /** The files of the home that hold `text`. */
+  filesWith(text) {
+    return filesUnder(this.home).filter((file) => existsSync(file) && readFileSync(file).includes(text));
   }
 
   /** A fixture server that is not added yet. With `validate: false` what it receives is not checked. */

@@ -1,20 +1,10 @@
 // A hub among stand-ins for all that it may fetch from. Whatever is bound for another host ends at a proxy on
 // loopback, and fails the test.
 import assert from 'node:assert/strict';
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { after, before } from 'node:test';
-import { filesUnder } from '../../support/files.mjs';
 import { Hub } from '../../support/hub.mjs';
 import { descendantsOf, innerPid, readProc } from '../../support/processes.mjs';
 import { Engine } from './engine.mjs';
@@ -129,12 +119,6 @@ class PackageHub extends Hub {
     return existsSync(directory) ? readdirSync(directory, { recursive: true }).sort() : [];
   }
 
-  /** What the process really has. It answers in hex, or the hub would mask its secrets. */
-  async whoami(server) {
-    const hex = await this.cli(['call', `${server}__whoami`, '{"hex":true}']);
-    return JSON.parse(Buffer.from(hex.trim(), 'hex'));
-  }
-
   /** The process that answers for a sandboxed server. The pid that `whoami` gives means nothing outside. */
   async pidOf(server) {
     const { pid } = await this.whoami(server);
@@ -150,19 +134,6 @@ class PackageHub extends Hub {
   /** The names that a search finds, best first. */
   async found(words, ...flags) {
     return (await this.json(['search', words, ...flags])).servers.map(({ name }) => name);
-  }
-
-  setSecret(name, value) {
-    return this.cli(['secret', 'set', name], { input: value });
-  }
-
-  async secrets() {
-    return (await this.json(['secret', 'list'])).secrets.map(({ name }) => name);
-  }
-
-  /** The files of the home that hold `text`. */
-  filesWith(text) {
-    return filesUnder(this.home).filter((file) => existsSync(file) && readFileSync(file).includes(text));
   }
 
   /** The command lines of the hub and its descendants. */

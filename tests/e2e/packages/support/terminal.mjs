@@ -12,9 +12,9 @@ export class Terminal {
   #seen = 0;
   #ended;
 
-  /** The terminal is closed when the test `t` ends. */
-  constructor(t, hub, args, env = {}) {
-    const command = `exec ${[join(hub.bin, 'mcphub'), ...args].map(shellWord).join(' ')}`;
+  /** The terminal is closed when the test `t` ends. `program` runs in place of the CLI. */
+  constructor(t, hub, args, env = {}, program = join(hub.bin, 'mcphub')) {
+    const command = `exec ${[program, ...args].map(shellWord).join(' ')}`;
     this.#child = spawn('script', ['--quiet', '--return', '--echo', 'always', '--command', command, '/dev/null'], {
       cwd: hub.dir,
       env: { ...hub.env, SHELL: '/bin/sh', TERM: 'xterm', NO_COLOR: undefined, ...env },
