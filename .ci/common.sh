@@ -9,7 +9,7 @@ build_dir=$root/build/sanitize
 configure_tests() {
   install_packages "${build_packages[@]}" libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev \
     openssl procps python3 bsdutils util-linux iproute2 rocksdb-tools strace \
-    chromium postgresql git
+    chromium postgresql git zsh fish
   configure "$build_dir" -DCMAKE_BUILD_TYPE=Debug -DMCPHUB_TESTS=ON -DMCPHUB_SANITIZE=ON
 }
 
@@ -31,13 +31,16 @@ prepare_node() {
     export PATH=$dir/bin:$PATH
     node_is_recent || die "the Node in $dir does not run" "Remove that directory and try again."
   fi
+  install_npm_packages tests
+}
 
-  local lock=$root/tests/package-lock.json installed=$root/tests/node_modules/.installed-lock.json
-  if ! cmp -s "$lock" "$installed"; then
-    step "Installing the tests' npm packages"
-    (cd "$root/tests" && npm ci --ignore-scripts --no-audit --no-fund) || die "npm ci failed in tests/"
-    cp "$lock" "$installed"
-  fi
+# install_npm_packages FOLDER: installs what the lock file in that folder of the checkout names, if it has changed.
+install_npm_packages() {
+  local lock=$root/$1/package-lock.json installed=$root/$1/node_modules/.installed-lock.json
+  if cmp -s "$lock" "$installed"; then return; fi
+  step "Installing the npm packages of $1/"
+  (cd "$root/$1" && npm ci --ignore-scripts --no-audit --no-fund) || die "npm ci failed in $1/"
+  cp "$lock" "$installed"
 }
 
 # Puts uv on PATH, which Debian 12 does not package.
