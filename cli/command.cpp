@@ -94,4 +94,8 @@ Result<std::map<std::string, std::string>> Invocation::pairs(std::string_view na
   return found;
 }
 
+std::vector<Parameter> common_parameters() {
+  return {{"--json", "Prints the hub's answer as JSON"}, {"-y,--yes", "Answers confirmations"}};
+}
+
 }  // namespace mcphub::cli

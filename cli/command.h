@@ -68,6 +68,9 @@ struct Command {
   bool takes_rest = false;
 };
 
+/// Those that every command takes.
+std::vector<Parameter> common_parameters();
+
 /// Each is in its own file under commands/. A command without `run` is a group.
 Command up_command();
 Command down_command();
@@ -87,6 +90,12 @@ Command call_command();
 std::vector<Command> resource_commands();
 std::vector<Command> prompt_commands();
 Command stdio_command();
+Command connect_command();
+Command disconnect_command();
+Command import_command();
+Command doctor_command();
+Command completion_command();
+std::vector<Command> profile_commands();
 std::vector<Command> token_commands();
 std::vector<Command> user_commands();
 std::vector<Command> config_commands();

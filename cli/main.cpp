@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/command.h"
+#include "cli/completer.h"
 #include "common/base/report.h"
 #include "common/base/text.h"
 #include "common/mcp/json_check.h"
@@ -26,7 +27,8 @@ std::vector<Command> all_commands() {
                             {logs_command(), tools_command(), call_command()},
                             resource_commands(),
                             prompt_commands(),
-                            {stdio_command()},
+                            {import_command(), connect_command(), disconnect_command(), stdio_command()},
+                            profile_commands(),
                             {grant_command(), review_command(), scan_command()},
                             rule_commands(),
                             rules_commands(),
@@ -37,7 +39,8 @@ std::vector<Command> all_commands() {
                             secret_commands(),
                             registry_commands(),
                             user_commands(),
-                            config_commands()}) {
+                            config_commands(),
+                            {doctor_command(), completion_command()}}) {
     commands.insert(commands.end(), group.begin(), group.end());
   }
   return commands;
@@ -74,6 +77,10 @@ int run(std::vector<std::string> words) {
     if (!json::is_utf8(word))
       return finish({ErrorCode::invalid, fmt::format("the argument '{}' is not UTF-8", excerpt(word))});
   }
+  if (!words.empty() && words[0] == "__complete") {
+    complete(all_commands(), {words.begin() + 1, words.end()});
+    return 0;
+  }
   if (!words.empty() && words[0] == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");
@@ -88,19 +95,20 @@ int run(std::vector<std::string> words) {
   CLI::App app("Installs MCP servers, keeps them running, and serves them all from one endpoint.", "mcphub");
   app.set_version_flag("--version", fmt::format("mcphub {}", version));
   app.require_subcommand(0, 1);
+  app.footer("Example:\n  mcphub install github-issues");
   const std::vector<Command> commands = all_commands();
   std::vector<CLI::App*> parsers{&app};
   for (const Command& command : commands) {
     const std::vector<std::string> path = split(command.name, ' ');
     CLI::App& parser =
         *(path.size() == 1 ? &app : app.get_subcommand(path[0]))->add_subcommand(path.back(), command.summary);
-    if (!command.example.empty()) parser.footer("Example:\n  " + command.example);
+    // A group shows that of its first command.
+    parser.footer("Example:\n  " + (command.run ? command : *(&command + 1)).example);
     for (const Parameter& parameter : command.parameters) declare(parser, parameter, invocation);
     parsers.push_back(&parser);
   }
   for (CLI::App* parser : parsers) {
-    declare(*parser, {"--json", "Prints the hub's answer as JSON"}, invocation);
-    declare(*parser, {"-y,--yes", "Answers confirmations"}, invocation);
+    for (const Parameter& parameter : common_parameters()) declare(*parser, parameter, invocation);
   }
 
   auto chosen = [&] {

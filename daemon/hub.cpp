@@ -73,12 +73,19 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   gateway::Gateway gateway(store, snapshots, supervisor, audit);
   if (auto started = co_await gateway.start(); !started) co_return started;
   endpoint::Endpoint endpoint(store, snapshots, gateway, {http.port(), options.no_auth});
-  admin::Hub hub{store,           vault,
-                 snapshots,       supervisor,
-                 registries,      installer,
-                 gateway,         audit,
-                 endpoint,        "http://" + listener->address + "/mcp",
-                 options.no_auth, [&] { stop.request_stop(); }};
+  admin::Hub hub{home,
+                 store,
+                 vault,
+                 snapshots,
+                 supervisor,
+                 registries,
+                 installer,
+                 gateway,
+                 audit,
+                 endpoint,
+                 "http://" + listener->address + "/mcp",
+                 options.no_auth,
+                 [&] { stop.request_stop(); }};
   auto admin = admin::GrpcServer::start(home, hub);
   if (!admin) {
     co_await endpoint.stop();

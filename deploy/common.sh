@@ -10,6 +10,7 @@ build_packages=(
   bubblewrap nftables ca-certificates ccache clang-19 cmake make mold ninja-build pkg-config protobuf-compiler
   libarchive-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libgrpc++-dev libprotobuf-dev
   libpcre2-dev libre2-dev librocksdb-dev libsimdjson-dev libspdlog-dev libsqlite3-dev libssl-dev nlohmann-json3-dev
+  libtomlplusplus-dev
 )
 
 step() { printf '==> %s\n' "$*" >&2; }

@@ -55,10 +55,8 @@ void complain(const Error& error) {
 
 }  // namespace
 
-Bridge::Bridge(const Home& home, const std::string& client, const std::string& server) : client_(home) {
+Bridge::Bridge(const Home& home, v1::RelayRequest blank) : client_(home), blank_(std::move(blank)) {
   blank_.set_bridge(hex(random_bytes(16)));
-  blank_.set_client(client);
-  blank_.set_server(server);
 }
 
 void Bridge::run() {

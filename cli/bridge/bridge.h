@@ -14,7 +14,8 @@ namespace mcphub::cli {
 /// again, except for listen streams.
 class Bridge {
  public:
-  Bridge(const Home& home, const std::string& client, const std::string& server);
+  /// `blank` has what every request to the hub is to have.
+  Bridge(const Home& home, v1::RelayRequest blank);
 
   /// Ends the process when its input has ended and the requests in flight have had their time.
   [[noreturn]] void run();

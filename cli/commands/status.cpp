@@ -27,11 +27,13 @@ void show_status(const v1::GetStatusResponse& status, bool detailed) {
                     status.no_auth() ? ", without tokens" : ""));
   if (!status.audit_error().empty()) warn("calls and changes are refused, for " + status.audit_error());
   if (status.servers().empty()) return print("No servers yet. Try: mcphub search, then mcphub install NAME");
-  std::vector<std::vector<std::string>> rows{{"SERVER", "STATE", "TOOLS", "PID", "RESTARTS", "SANDBOX", "SOURCE"}};
+  std::vector<std::vector<std::string>> rows{
+      {"SERVER", "STATE", "TOOLS", "PID", "RESTARTS", "SANDBOX", "SOURCE", "TOKENS"}};
   for (const v1::ServerStatus& server : status.servers()) {
     rows.push_back({server.name(), server.state(), std::to_string(server.tool_count()),
                     server.pid() == 0 ? "-" : std::to_string(server.pid()), std::to_string(server.restarts()),
-                    server.confinement() == "sandbox" ? "on" : server.confinement(), source_and_version(server)});
+                    server.confinement() == "sandbox" ? "on" : server.confinement(), source_and_version(server),
+                    std::to_string(server.definition_tokens())});
   }
   print_table(rows);
   for (const v1::ServerStatus& server : status.servers()) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.h"
+#include "cli/commands/view_flags.h"
 #include "mcphub/v1/identity.pb.h"
 
 namespace mcphub::cli {
@@ -12,6 +13,10 @@ Result<> create_token(const Invocation& invocation) {
   request.set_user(invocation.get("--user"));
   request.set_scope(invocation.get("--scope"));
   request.set_expires(invocation.get("--expires"));
+  const auto flags = read_view_flags(invocation);
+  if (!flags) return fail(flags.error());
+  request.set_profile(flags->profile.value_or(""));
+  request.set_tool_budget(flags->tool_budget.value_or(0));
   return invocation.ask<v1::CreateTokenResponse>(request, [](const auto& response) {
     print(response.token());
     note("The token is shown only this once. Send it as Authorization: Bearer TOKEN.");
@@ -21,13 +26,29 @@ Result<> create_token(const Invocation& invocation) {
 Result<> list_tokens(const Invocation& invocation) {
   return invocation.ask<v1::ListTokensResponse>(v1::ListTokensRequest(), [](const auto& response) {
     if (response.tokens().empty()) return note("There are no tokens");
-    std::vector<std::vector<std::string>> rows{{"CLIENT", "USER", "SCOPE", "CREATED", "EXPIRES"}};
+    std::vector<std::vector<std::string>> rows{{"CLIENT", "USER", "SCOPE", "CREATED", "EXPIRES", "PROFILE", "BUDGET"}};
     for (const v1::Token& token : response.tokens()) {
       rows.push_back({token.client(), token.user(), token.scope(), token.created(),
-                      token.expires().empty() ? "never" : token.expires()});
+                      token.expires().empty() ? "never" : token.expires(),
+                      token.profile().empty() ? "-" : token.profile(),
+                      token.tool_budget() == 0 ? "-" : std::to_string(token.tool_budget())});
     }
     print_table(rows);
   });
+}
+
+Result<> edit_token(const Invocation& invocation) {
+  const auto flags = read_view_flags(invocation);
+  if (!flags) return fail(flags.error());
+  if (!flags->profile && !flags->tool_budget)
+    return fail(ErrorCode::invalid, "nothing to change was named", {}, "give --profile, --no-profile or --tool-budget");
+  v1::EditTokenRequest request;
+  request.set_client(invocation.get("CLIENT"));
+  request.set_user(invocation.get("--user"));
+  if (flags->profile) request.set_profile(*flags->profile);
+  if (flags->tool_budget) request.set_tool_budget(*flags->tool_budget);
+  return invocation.ask<v1::EditTokenResponse>(request,
+                                               [&](const auto&) { print("Changed the token of " + request.client()); });
 }
 
 Result<> revoke_token(const Invocation& invocation) {
@@ -44,14 +65,15 @@ std::vector<Command> token_commands() {
   const Parameter client{"CLIENT", "A name for the host that uses it", "", Parameter::required};
   const Parameter user{"--user", "Whose it is; by default yours", "USER"};
   return {{"token", "Manages the tokens that hosts connect with"},
-          {"token create",
-           "Makes a token, and prints it",
-           "mcphub token create vscode --expires 90d",
-           {client,
-            user,
-            {"--scope", "mcp, the default, or api for the admin API too", "SCOPE"},
-            {"--expires", "How long it holds", "DURATION"}},
+          {"token create", "Makes a token, and prints it", "mcphub token create vscode --expires 90d",
+           with_view_parameters({client,
+                                 user,
+                                 {"--scope", "mcp, the default, or api for the admin API too", "SCOPE"},
+                                 {"--expires", "How long it holds", "DURATION"}},
+                                false),
            create_token},
+          {"token edit", "Changes what a token is shown, at once", "mcphub token edit cursor --profile review",
+           with_view_parameters({client, user}, true), edit_token},
           {"token list", "Lists the tokens", "mcphub token list", {}, list_tokens},
           {"token revoke",
            "Ends a token at once, with its sessions and streams",

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/commands/content.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "mcphub/v1/gateway.pb.h"
 
 namespace mcphub::cli {
@@ -10,8 +11,18 @@ Result<> tools(const Invocation& invocation) {
   v1::ListToolsRequest request;
   request.set_server(invocation.get("SERVER"));
   request.set_all(invocation.has("--all"));
-  return invocation.ask<v1::ListToolsResponse>(request, [](const auto& response) {
-    if (response.tools().empty()) return note("There are no tools");
+  request.set_profile(invocation.get("--profile"));
+  request.set_search(invocation.get("--search"));
+  if (invocation.has("--search") && trim(request.search()).empty())
+    return fail(ErrorCode::invalid, "--search needs some words");
+  if (invocation.has("--limit")) {
+    const auto limit = parse_count(invocation.get("--limit"));
+    if (!limit) return fail(limit.error());
+    if (!invocation.has("--search")) return fail(ErrorCode::invalid, "--limit goes with --search");
+    request.set_limit(std::min<uint64_t>(*limit, UINT32_MAX));
+  }
+  return invocation.ask<v1::ListToolsResponse>(request, [&](const auto& response) {
+    if (response.tools().empty()) return note(request.search().empty() ? "There are no tools" : "No tool fits");
     std::vector<std::vector<std::string>> rows{{"TOOL", "RISK", "DECISION", "DESCRIPTION"}};
     for (const v1::Tool& tool : response.tools()) {
       rows.push_back({tool.name(), tool.risk(), tool.decision() + (tool.conditional() ? ", depending" : ""),
@@ -26,8 +37,12 @@ Result<> tools(const Invocation& invocation) {
 Command tools_command() {
   return {"tools",
           "Lists the tools, under the names that hosts see",
-          "mcphub tools files",
-          {{"SERVER", "Only this server's"}, {"--all", "Also those that are always denied to you"}},
+          "mcphub tools --search 'rename a file'",
+          {{"SERVER", "Only this server's"},
+           {"--all", "Also those that are always denied to you"},
+           {"--search", "Those that fit these words, the best first", "WORDS"},
+           {"--limit", "The most that a search shows; by default 10", "N"},
+           {"--profile", "Only this profile's", "PROFILE"}},
           tools};
 }
 

@@ -48,8 +48,10 @@ class Checker {
   }
 
   bool expected(std::string_view what) {
-    flaw_ = {Flaw::syntax, at_ < text_.size() ? fmt::format("expected {} at byte {}", what, at_ + 1)
-                                              : fmt::format("expected {}, but the text ends", what)};
+    flaw_ = {Flaw::syntax,
+             at_ < text_.size() ? fmt::format("expected {} at byte {}", what, at_ + 1)
+                                : fmt::format("expected {}, but the text ends", what),
+             at_};
     return false;
   }
 

@@ -19,6 +19,7 @@ struct Flaw {
   enum Kind { syntax, too_deep, duplicate_key };
   Kind kind;
   std::string message;
+  size_t offset = 0;  ///< Of a fault of syntax.
 };
 
 /// Checks that `text` is one JSON value in UTF-8, in one pass and without building anything. Unlike the parsers of

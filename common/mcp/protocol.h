@@ -64,6 +64,8 @@ inline constexpr std::string_view progress_token = "progressToken";
 inline constexpr std::string_view outcome = "mcphub/outcome";
 inline constexpr std::string_view untrusted = "mcphub/untrusted";
 inline constexpr std::string_view idempotency_key = "mcphub/idempotencyKey";
+inline constexpr std::string_view tool_count = "mcphub/tools";
+inline constexpr std::string_view more = "mcphub/more";
 }  // namespace meta
 
 }  // namespace mcphub::mcp

@@ -23,16 +23,36 @@ Result<std::vector<gateway::Route>> find_items(const Context& context, gateway::
   return gateway::View(snapshot, context.caller, {}, server).items(kind);
 }
 
+Task<Result<std::vector<gateway::Route>>> search_tools(Context& context, const v1::ListToolsRequest& request,
+                                                       const gateway::Call& call) {
+  constexpr size_t usual_limit = 10;
+  if (request.all())
+    co_return fail(ErrorCode::invalid,
+                   "a search covers only the tools that you may see, and so does not go with --all");
+  if (request.search().size() > gateway::Finder::max_request)
+    co_return fail(ErrorCode::invalid,
+                   fmt::format("the words are over the limit of {} bytes", gateway::Finder::max_request));
+  co_return co_await context.hub.gateway.finder().find(call, request.search(), request.server(),
+                                                       request.limit() == 0 ? usual_limit : request.limit());
+}
+
 Task<Result<>> list_tools(Context& context, const v1::ListToolsRequest& request, v1::ListToolsResponse& response) {
+  context.caller.profile = request.profile();
+  const gateway::Call call{.snapshot = context.hub.snapshots.current(), .caller = context.caller};
+  const gateway::Snapshot& snapshot = *call.snapshot;
+  if (!request.profile().empty() && !snapshot.profiles.contains(request.profile()))
+    co_return fail(policy::no_such_profile(request.profile()));
   auto routes = find_items(context, gateway::Kind::tool, request.server());
+  if (routes && !request.search().empty()) routes = co_await search_tools(context, request, call);
   if (!routes) co_return fail(routes.error());
-  const gateway::Snapshot& snapshot = *context.hub.snapshots.current();
   if (request.all()) {
     if (!context.caller.admin) co_return fail(ErrorCode::denied, "only an admin may see the tools that are denied");
     routes->clear();
     for (const auto& [name, server] : snapshot.servers) {
       if (!request.server().empty() && name != request.server()) continue;
-      for (const gateway::Item& item : server.directory->tools.all) routes->push_back({&server, &item});
+      for (const gateway::Item& item : server.directory->tools.all) {
+        if (call.view().is_in_profile({&server, &item})) routes->push_back({&server, &item});
+      }
     }
   }
   const gateway::View view(snapshot, context.caller, {});

@@ -72,7 +72,7 @@ Result<> list_settings(const StoredValues& values, const std::vector<std::string
     for (const auto& [key, value] : values) wanted.insert(key);
   }
   for (const auto& setting : store::setting_table<Settings>()) {
-    if (keys.empty() && !setting.key.starts_with(store::risk_prefix)) wanted.emplace(setting.key);
+    if (keys.empty() && store::tool_prefix_of(setting.key).empty()) wanted.emplace(setting.key);
     for (const std::string& key : wanted) {
       if (store::find_setting<Settings>(key) == &setting) add(setting, key);
     }
@@ -92,15 +92,16 @@ Result<> list_settings(const Hub& hub, const std::string& server, const std::vec
 /// A key as it is stored: with dashes, and a tool under its own name. One that is set has to name a tool that there is.
 Result<std::string> stored_key(const gateway::Snapshot& snapshot, const std::string& server, std::string key,
                                bool is_set) {
-  if (!key.starts_with(store::risk_prefix)) std::ranges::replace(key, '_', '-');
+  const std::string_view prefix = store::tool_prefix_of(key);
+  if (prefix.empty()) std::ranges::replace(key, '_', '-');
   const auto found = snapshot.servers.find(server);
-  if (!key.starts_with(store::risk_prefix) || found == snapshot.servers.end()) return key;
+  if (prefix.empty() || found == snapshot.servers.end()) return key;
   const gateway::Directory& directory = *found->second.directory;
-  const std::string name = key.substr(store::risk_prefix.size());
+  const std::string name = key.substr(prefix.size());
   if (directory.tools.find(name) != nullptr) return key;
   for (const gateway::Item& tool : directory.tools.all) {
     if (tool.public_name == name || tool.public_name == fmt::format("{}__{}", server, name))
-      return std::string(store::risk_prefix) + tool.name;
+      return std::string(prefix) + tool.name;
   }
   if (!is_set || !directory.revision) return key;
   return fail(ErrorCode::not_found, fmt::format("{} has no tool named '{}'", server, excerpt(name)), {},

@@ -20,9 +20,12 @@ using google::protobuf::Message;
 /// Only fields that are known to hold no credential are recorded.
 std::string summary_of(const Message& request) {
   static const std::set<std::string> kept{
-      "name",          "server",   "client", "user",  "scope",    "expires", "role",    "groups",  "add_groups",
-      "remove_groups", "id",       "reason", "rule",  "lifetime", "values",  "grants",  "version", "purge",
-      "allow_scripts", "no_check", "read",   "write", "revoke",   "net",     "sandbox", "digest"};
+      "name",           "server",   "client",     "user",          "scope",   "expires",
+      "role",           "groups",   "add_groups", "remove_groups", "id",      "reason",
+      "rule",           "lifetime", "values",     "grants",        "version", "purge",
+      "allow_scripts",  "no_check", "read",       "write",         "revoke",  "net",
+      "sandbox",        "digest",   "profile",    "tool_budget",   "targets", "add_targets",
+      "remove_targets", "mode",     "replace"};
   const std::unique_ptr<Message> copy(request.New());
   const auto& values = *request.GetReflection();
   copy->CopyFrom(request);

@@ -44,6 +44,9 @@ const Methods& api() {
     add_audit_service(all);
     add_trust_service(all);
     add_scanning(all);
+    add_profile_service(all);
+    add_importing(all);
+    add_diagnosing(all);
     return all;
   }();
   return methods;

@@ -14,6 +14,7 @@ namespace mcphub::admin {
 
 /// The parts of the hub that the methods work on.
 struct Hub {
+  const Home& home;
   store::Store& store;
   const identity::Vault& vault;
   gateway::Snapshots& snapshots;
@@ -110,5 +111,8 @@ void add_approval_service(Methods& methods);
 void add_audit_service(Methods& methods);
 void add_trust_service(Methods& methods);
 void add_scanning(Methods& methods);
+void add_profile_service(Methods& methods);
+void add_importing(Methods& methods);
+void add_diagnosing(Methods& methods);
 
 }  // namespace mcphub::admin

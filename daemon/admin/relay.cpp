@@ -63,6 +63,19 @@ bool begins_work(std::string_view text, const store::HubSettings& settings) {
 
 Task<Result<>> relay(Context& context, const v1::RelayRequest& request) {
   identity::Caller caller = context.caller;
+  if (!request.project().empty() &&
+      (!caller.credential.empty() || !request.project().starts_with('/') || request.project().contains('\0')))
+    co_return fail(ErrorCode::denied, "a project is an absolute path, and only the hub's owner may name one");
+  if (!request.host_token().empty()) {
+    auto host = context.hub.snapshots.current()->accounts.authenticate("Bearer " + request.host_token());
+    if (!host)
+      co_return fail(ErrorCode::unauthenticated, host.error().message, "it is the one in MCPHUB_HOST_TOKEN",
+                     "run mcphub connect again for this host");
+    caller = std::move(*host);
+  }
+  caller.profile = request.profile();
+  caller.tool_budget = request.tool_budget();
+  caller.project = request.project();
   if (caller.credential.empty()) {
     caller.client = request.client().empty() ? "stdio" : request.client();
     if (auto named = identity::check_name("client", caller.client); !named) co_return named;

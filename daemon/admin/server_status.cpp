@@ -91,9 +91,14 @@ Result<> describe_server(const Hub& hub, std::string_view name, v1::ServerStatus
   const gateway::Directory& directory = *server->second.directory;
   status.set_tool_count(static_cast<int>(
       std::ranges::count_if(directory.tools.all, [&](const gateway::Item& tool) { return directory.serves(tool); })));
+  size_t bytes = 0;
   for (const gateway::Item& tool : directory.tools.all) {
-    if (directory.serves(tool)) ++(*status.mutable_risks())[std::string(name_of(server->second.risk_of(tool)))];
+    if (!directory.serves(tool)) continue;
+    ++(*status.mutable_risks())[std::string(name_of(server->second.risk_of(tool)))];
+    bytes += tool.definition.size();
   }
+  constexpr size_t bytes_a_token = 4;
+  status.set_definition_tokens(static_cast<int>(bytes / bytes_a_token));
   const auto& settings = server->second.spec->record.settings();
   status.set_default_decision(settings.contains("default") ? settings.at("default") : "ask-writes");
   if (directory.revision) status.set_revision(std::string(mcp::name_of(*directory.revision)));

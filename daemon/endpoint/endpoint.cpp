@@ -10,11 +10,17 @@
 namespace mcphub::endpoint {
 namespace {
 
-/// The server that an MCP route is for; empty for all.
-std::optional<std::string> scope_of(std::string_view path) {
+struct McpRoute {
+  std::string scope;
+  std::string profile;
+};
+
+std::optional<McpRoute> route_of(std::string_view path) {
   const std::vector<std::string> steps = split(path, '/');
-  if (steps.size() == 1 && steps[0] == "mcp") return "";
-  if (steps.size() == 3 && steps[0] == "servers" && steps[2] == "mcp") return steps[1];
+  if (steps.size() == 1 && steps[0] == "mcp") return McpRoute{};
+  if (steps.size() != 3 || steps[2] != "mcp") return std::nullopt;
+  if (steps[0] == "servers") return McpRoute{.scope = steps[1]};
+  if (steps[0] == "profiles") return McpRoute{.profile = steps[1]};
   return std::nullopt;
 }
 
@@ -46,14 +52,15 @@ Endpoint::Endpoint(store::Store& store, gateway::Snapshots& snapshots, gateway::
 
 Task<> Endpoint::handle(http::Exchange& exchange) {
   const std::string& path = exchange.request().path;
-  if (auto scope = scope_of(path)) co_return co_await admit(exchange, std::move(*scope));
+  if (auto route = route_of(path))
+    co_return co_await admit(exchange, std::move(route->scope), std::move(route->profile));
   const http::Headers text{{"Content-Type", "text/plain"}};
   if (path == "/readyz" && gateway_.is_draining()) co_return exchange.respond(503, text, "shutting down\n");
   if (path == "/healthz" || path == "/readyz") co_return exchange.respond(200, text, "ok\n");
   exchange.respond(404, text, "Not found. The MCP endpoint is /mcp.\n");
 }
 
-Task<> Endpoint::admit(http::Exchange& exchange, std::string scope) {
+Task<> Endpoint::admit(http::Exchange& exchange, std::string scope, std::string profile) {
   Visit visit{.exchange = exchange, .snapshot = snapshots_.current(), .scope = std::move(scope)};
   const http::Request& request = exchange.request();
   if (auto refusal = check_site(request, visit.snapshot->settings, options_.port))
@@ -69,6 +76,7 @@ Task<> Endpoint::admit(http::Exchange& exchange, std::string scope) {
                                                          : R"(Bearer realm="mcphub")"}});
   }
   visit.caller = std::move(*caller);
+  visit.caller.profile = std::move(profile);
   co_await serve_mcp(visit);
 }
 
@@ -94,6 +102,9 @@ Task<> Endpoint::relay(http::Exchange& exchange, identity::Caller caller, std::s
 Task<> Endpoint::serve_mcp(Visit& visit) {
   http::Exchange& exchange = visit.exchange;
   const http::Request& request = exchange.request();
+  if (const std::string& profile = visit.caller.profile;
+      !profile.empty() && !visit.snapshot->profiles.contains(profile))
+    co_return reject(exchange, 404, "Not found: " + policy::no_such_profile(profile).message);
   if (!visit.scope.empty() && visit.view().servers().empty())
     co_return reject(exchange, 404, fmt::format("Not found: there is no server named '{}'", excerpt(visit.scope)));
 

@@ -26,7 +26,7 @@ class Endpoint {
   Task<> stop();
 
  private:
-  Task<> admit(http::Exchange& exchange, std::string scope);
+  Task<> admit(http::Exchange& exchange, std::string scope, std::string profile);
   Task<> serve_mcp(Visit& visit);
   Task<> post(Visit& visit);
   Task<> post_batch(Visit& visit, std::string body);

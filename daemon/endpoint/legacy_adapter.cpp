@@ -80,6 +80,7 @@ Task<> LegacyAdapter::initialize(Visit& visit, mcp::Message message) {
   store::v1::Session record;
   record.set_revision(std::string(mcp::name_of(revision)));
   record.set_scope(visit.scope);
+  record.set_profile(visit.caller.profile);
   record.set_capabilities(std::string(json::is_object(capabilities) ? capabilities : "{}"));
   if (json::is_object(client_info) && client_info.size() <= max_self_description)
     record.set_client_info(std::string(client_info));
@@ -106,7 +107,8 @@ Task<std::shared_ptr<Session>> LegacyAdapter::require_session(Visit& visit, std:
     reject(visit.exchange, 400, "Bad request: Mcp-Session-Id is missing. Send initialize first.", id);
   } else if (auto session = co_await sessions_.find(visit.caller, std::string(*header)); !session) {
     reject(visit.exchange, 503, mcp::Reply::error(mcp::code::internal_error, session.error().text()), id);
-  } else if (!*session || (*session)->record.scope() != visit.scope) {
+  } else if (!*session || (*session)->record.scope() != visit.scope ||
+             (*session)->record.profile() != visit.caller.profile) {
     reject(visit.exchange, 404, "Session not found. Send initialize to start a new one.", id);
   } else {
     visit.session = (*session)->key;

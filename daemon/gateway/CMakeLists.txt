@@ -1,1 +1,1 @@
-mcphub_library(gateway mcphub_supervisor mcphub_policy mcphub_audit)
+mcphub_library(gateway mcphub_supervisor mcphub_policy mcphub_audit mcphub_ranking)

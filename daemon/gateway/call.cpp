@@ -14,6 +14,10 @@ std::string_view name_of(Outcome outcome) {
   return names.at(std::to_underlying(outcome));
 }
 
+std::string text_block(std::string_view text) {
+  return json::Object{{"type", R"("text")"}, {"text", json::quote(text)}}.text();
+}
+
 Verdict protocol_error(int code, std::string_view message, std::string_view data) {
   return {Outcome::refused, mcp::Reply::error(code, message, data)};
 }
@@ -22,8 +26,10 @@ Verdict ended_by_hub(const Call& call, Outcome outcome, std::string_view explana
   const std::string details = json::Object{{mcp::meta::outcome, json::quote(name_of(outcome))}}.text();
   if (call.request.method != "tools/call")
     return {outcome, mcp::Reply::error(mcp::code::internal_error, explanation, details)};
-  const std::string text = json::Object{{"type", R"("text")"}, {"text", json::quote(explanation)}}.text();
-  return {outcome, {mcp::Reply::complete, {{"content", json::array({text})}, {"isError", "true"}, {"_meta", details}}}};
+
+  return {outcome,
+          {mcp::Reply::complete,
+           {{"content", json::array({text_block(explanation)})}, {"isError", "true"}, {"_meta", details}}}};
 }
 
 Verdict refusal(const Call& call, std::string_view why) {

@@ -18,6 +18,8 @@ struct Course {
   std::string approver;
   /// Its once-only records, once they are written.
   std::vector<std::string> once_keys;
+  /// The questions of its last round that asked for roots, which the hub answers beside the host's answers.
+  std::vector<std::string> root_keys;
 
   /// The rest lasts only as long as the `Call`.
   audit::Record record;
@@ -71,6 +73,9 @@ struct Call {
   bool is_a_use() const;
 
   /// The rest is set by the gateway.
+  /// It came wrapped in one of the tools of search mode, and `request` is now what that held.
+  enum class Wrapper { none, any, read_only };
+  Wrapper wrapper{};
   Route route;
   /// What the request is about, in the server's own terms: the member of its params that has to change, and how.
   std::string subject_key;
@@ -103,6 +108,9 @@ struct Verdict {
   /// Of a failure on the way to the server: it cannot have arrived.
   bool unsent = false;
 };
+
+/// A content block.
+std::string text_block(std::string_view text);
 
 /// A JSON-RPC error: the request itself is at fault.
 Verdict protocol_error(int code, std::string_view message, std::string_view data = {});

@@ -58,6 +58,7 @@ Task<std::optional<Verdict>> Continuations::resume(Call& call) {
   course.sent = state.sent();
   course.approver = state.approver();
   course.once_keys.assign(state.once_keys().begin(), state.once_keys().end());
+  course.root_keys.assign(state.root_keys().begin(), state.root_keys().end());
   if (state.sent()) {
     call.request.params.set("requestState", state.server_state());
     call.resumed = std::move(state);
@@ -79,6 +80,7 @@ Task<> Continuations::suspend(Call& call, mcp::Reply& reply) const {
   state.set_sent(call.course.sent);
   state.set_approver(call.course.approver);
   state.mutable_once_keys()->Assign(call.course.once_keys.begin(), call.course.once_keys.end());
+  state.mutable_root_keys()->Assign(call.course.root_keys.begin(), call.course.root_keys.end());
   state.set_server_state(std::string(reply.body.get("requestState")));
   reply.body.set("requestState", json::quote(base64(seal(key_, state.SerializeAsString(), binding_of(call)))));
   reply.answer_within = Duration(state.expires_ms() - unix_millis());

@@ -4,6 +4,7 @@
 #include "common/base/crypto.h"
 #include "common/mcp/questions.h"
 #include "daemon/gateway/guards.h"
+#include "daemon/gateway/project_roots.h"
 
 namespace mcphub::gateway {
 namespace {
@@ -67,7 +68,8 @@ Task<Result<supervisor::Lease>> acquire(supervisor::Supervisor& supervisor, cons
   // The runner groups by the present setting, which may be newer than the call's.
   const bool per_session = runner->spec().offers_roots();
   co_return co_await runner->acquire(
-      {call.caller.user, per_session ? session_of(call.caller, call.task_session.value_or(call.session)) : ""},
+      {call.caller.user, per_session ? session_of(call.caller, call.task_session.value_or(call.session)) : "",
+       per_session ? call.caller.project : ""},
       std::move(stop), call.resumed ? call.request.params.string("requestState") : "");
 }
 
@@ -106,7 +108,8 @@ Task<Verdict> send(supervisor::Supervisor& supervisor, Snapshots& snapshots, Cal
     if (!lease) co_return verdict_of(call, std::unexpected(upstream::Failure{lease.error(), false}));
     call.given = lease->spec();
     if (auto held = co_await check_after_start(*lease, snapshots, call)) co_return *held;
-    auto answer = co_await lease->call(request, call.channel);
+    const bool has_root = !call.caller.project.empty() && call.route.server->spec->offers_roots();
+    auto answer = co_await (has_root ? call_in_project(*lease, call) : lease->call(request, call.channel));
     if (answer || answer.error().sent || answer.error().error.code != ErrorCode::unavailable || sends == max_sends)
       co_return verdict_of(call, std::move(answer));
   }

@@ -52,8 +52,13 @@ Items read_items(std::string_view server, const Definitions& stored, std::string
     item.is_tool = noun == "tool";
     if (item.is_tool) item.risk = policy::classify(item.name, text).risk;
 
-    item.suspicion = policy::screen_definition(text, [&](const std::string& word) { return own.contains(word); });
     json::Object definition(text);
+    const auto description = item.is_tool ? directory.descriptions.find(item.name) : directory.descriptions.end();
+    const bool is_described = description != directory.descriptions.end();
+    if (is_described) definition.take("description");
+    item.suspicion = policy::screen_definition(is_described ? definition.text() : text,
+                                               [&](const std::string& word) { return own.contains(word); });
+    if (is_described) definition.set("description", json::quote(description->second));
     if (!item.suspicion.empty() && directory.screen == Screen::warn)
       definition.set("description", json::quote(policy::untrusted_label(server, item.suspicion) + "\n\n" +
                                                 definition.string("description")));
@@ -88,7 +93,7 @@ const Item* Items::find(std::string_view name) const {
   return found != all.end() && found->name == name ? &*found : nullptr;
 }
 
-Directory::Directory(std::string_view server, const store::v1::Directory& stored, Screen screen)
+Directory::Directory(std::string_view server, const store::v1::Directory& stored, const store::ServerSettings& settings)
     : revision(mcp::find_revision(stored.revision())),
       roots_offered(stored.roots_offered()),
       capabilities(stored.capabilities()),
@@ -96,7 +101,8 @@ Directory::Directory(std::string_view server, const store::v1::Directory& stored
       has_resources(offers("resources")),
       origins(stored.origins().begin(), stored.origins().end()),
       warnings(stored.warnings().begin(), stored.warnings().end()),
-      screen(screen),
+      screen(settings.screen),
+      descriptions(settings.descriptions),
       digest(store::digest_of(stored)) {
   if (stored.has_pinned()) changes = store::changes_between(stored.pinned(), stored);
   const std::set<std::string> own = own_words(stored);

@@ -50,7 +50,7 @@ struct Items {
 struct Directory {
   Directory() = default;
   /// Shows the definitions as they are pinned.
-  Directory(std::string_view server, const store::v1::Directory& stored, store::ServerSettings::Screen screen);
+  Directory(std::string_view server, const store::v1::Directory& stored, const store::ServerSettings& settings);
 
   bool offers(std::string_view capability) const { return json::is_object(json::get(capabilities, capability)); }
 
@@ -67,8 +67,9 @@ struct Directory {
   std::vector<std::string> origins;
   std::vector<std::string> warnings;
   store::ServerSettings::Screen screen{};
-  std::string suspicion;               ///< What screening found in its instructions.
-  std::vector<store::Change> changes;  ///< Since the pins.
+  std::map<std::string, std::string> descriptions;  ///< Those that were set in place of the tools' own.
+  std::string suspicion;                            ///< What screening found in its instructions.
+  std::vector<store::Change> changes;               ///< Since the pins.
   std::string digest;
 
   /// Whether it is neither held nor blocked.

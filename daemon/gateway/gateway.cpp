@@ -8,10 +8,12 @@
 #include "daemon/gateway/guards.h"
 #include "daemon/gateway/lists.h"
 #include "daemon/gateway/masking.h"
+#include "daemon/gateway/own_tools.h"
 #include "daemon/gateway/presentation.h"
 #include "daemon/gateway/recording.h"
 #include "daemon/gateway/routing.h"
 #include "daemon/gateway/screening.h"
+#include "daemon/gateway/search_mode.h"
 
 namespace mcphub::gateway {
 namespace {
@@ -58,6 +60,13 @@ Task<> Gateway::stop() {
 Task<Verdict> Gateway::serve(Call& call) {
   const Subscription in_flight = hold(call.caller);
   call.request.user = call.caller.user;
+  unwrap(call);
+  // Like lists, the hub's own tools reach no server and leave no record.
+  if (const bool searches = is_for_search(call);
+      searches || (calls(call, own_tool::read_more) && call.view().cuts_text())) {
+    if (auto refusal = admit(call)) co_return *refusal;
+    co_return searches ? co_await answer_search(call, finder_, claims_) : long_texts_.read_more(call);
+  }
   if (!is_audited(call)) co_return co_await run(call);
   if (call.course.id.empty()) call.course = {.id = hex(random_bytes(6)), .began = Clock::now()};
   Verdict verdict = co_await run(call);
@@ -108,6 +117,7 @@ Task<std::optional<Verdict>> Gateway::judge(Call& call, bool begins_round) {
   if (auto refusal = conceal(call)) co_return refusal;
   if (bad_state) co_return bad_state;
   if (auto refusal = check_definition(call, call.route)) co_return refusal;
+  if (auto refusal = check_wrapper(call)) co_return refusal;
   if (auto refusal = co_await validate(call)) co_return refusal;
   co_return authorize(call);
 }
@@ -125,8 +135,7 @@ Task<std::optional<Verdict>> Gateway::clear(Call& call) {
     if (call.snapshot == snapshots_.current() && call.snapshot->accounts.still_admits(call.caller)) {
       if (!answer) co_return answer;
       co_await mask_reply(call, answer->reply);
-      co_await screen(call, *answer);
-      put_in_hosts_terms(call, *answer, claims_);
+      co_await present(call, *answer);
       co_return answer;
     }
     co_await draft_record(call);
@@ -144,10 +153,16 @@ Task<Verdict> Gateway::deliver(Call& call) {
     verdict = verdict_of(call, std::unexpected(upstream::Failure{published.error()}));
   co_await mask_reply(call, verdict.reply);
   co_await repeats_.settle(call, verdict);
-  co_await screen(call, verdict);
-  put_in_hosts_terms(call, verdict, claims_);
+  co_await present(call, verdict);
   if (verdict.reply.kind == mcp::Reply::input_required) co_await continuations_.suspend(call, verdict.reply);
   co_return verdict;
+}
+
+/// What is done to a redacted reply, whether it is fresh or that of an earlier call.
+Task<> Gateway::present(Call& call, Verdict& verdict) {
+  co_await screen(call, verdict);
+  put_in_hosts_terms(call, verdict, claims_);
+  co_await long_texts_.cut(call, verdict.reply);
 }
 
 /// The one exit. No server's words leave before the log has a record of their call.

@@ -4,6 +4,8 @@
 #include "daemon/audit/log.h"
 #include "daemon/gateway/approval.h"
 #include "daemon/gateway/continuations.h"
+#include "daemon/gateway/finder.h"
+#include "daemon/gateway/long_text.h"
 #include "daemon/gateway/repeats.h"
 #include "daemon/gateway/subscriptions.h"
 #include "daemon/gateway/tasks.h"
@@ -29,13 +31,15 @@ class Gateway {
   Task<Result<>> start();
   Task<> stop();
 
-  /// The request is left as the host wrote it, but for its `requestState`, so that it can be served again with answers.
+  /// The request is left as the host wrote it, but for its `requestState` and a wrapper, so that it can be served again
+  /// with answers.
   Task<Verdict> serve(Call& call);
 
   /// Ends a call whose host was asked something and will not go on. `why` follows "because".
   Task<Verdict> give_up(Call& call, Outcome outcome, std::string why);
 
   const Claims& claims() const { return claims_; }
+  Finder& finder() { return finder_; }
   policy::Approvals& approvals() { return approval_.queue; }
   policy::OnceRecords& once_records() { return repeats_.records; }
 
@@ -60,6 +64,7 @@ class Gateway {
   Task<std::optional<Verdict>> judge(Call& call, bool begins_round);
   Task<std::optional<Verdict>> clear(Call& call);
   Task<Verdict> deliver(Call& call);
+  Task<> present(Call& call, Verdict& verdict);
   Task<Verdict> conclude(Call& call, Verdict verdict);
   std::optional<Verdict> admit(const Call& call) const;
 
@@ -75,6 +80,8 @@ class Gateway {
   Approval approval_;
   Repeats repeats_;
   policy::Limits limits_;
+  Finder finder_;
+  LongTexts long_texts_;
   std::map<std::pair<std::string, std::string>, size_t> in_flight_;  ///< By user and client.
   bool draining_ = false;
   Signal quiet_;

@@ -1,12 +1,14 @@
 #include "daemon/gateway/lists.h"
 
 #include <deque>
+#include <span>
 #include "common/base/crypto.h"
 #include "common/base/log.h"
 #include "common/mcp/json_check.h"
 #include "common/mcp/schema_shape.h"
 #include "daemon/gateway/delivery.h"
 #include "daemon/gateway/masking.h"
+#include "daemon/gateway/own_tools.h"
 
 namespace mcphub::gateway {
 namespace {
@@ -28,7 +30,10 @@ void add_element(std::string& array, std::string_view element) {
 mcp::Reply list_items(const View& view, Kind kind, Claims& claims) {
   std::string array = "[";
   bool portable = true;
-  for (const auto& [server, item] : view.items(kind)) {
+  const bool searches = kind == Kind::tool && view.lists_search();
+  const std::vector<Route> routes = view.items(kind);
+  if (searches) array += search_tool_definitions(routes);
+  for (const auto& [server, item] : searches ? std::span<const Route>() : routes) {
     portable = portable && server->directory->portable;
     const bool hides_schema = kind == Kind::tool && view.hides_output_schema({server, item});
     if (view.is_combined() && !item->names_resource && !hides_schema) {
@@ -41,8 +46,10 @@ mcp::Reply list_items(const View& view, Kind kind, Claims& claims) {
     if (view.is_combined()) claims.publish(*server, definition);
     add_element(array, definition.text());
   }
+  if (kind == Kind::tool && view.cuts_text()) add_element(array, read_more_definition());
   mcp::Reply reply = listing(kind == Kind::tool ? "tools" : "prompts", std::move(array += ']'));
   reply.portable = portable;
+  if (searches) reply.body.set("_meta", json::Object{{mcp::meta::tool_count, std::to_string(routes.size())}}.text());
   return reply;
 }
 

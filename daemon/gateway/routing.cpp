@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include "common/base/text.h"
+#include "daemon/gateway/search_mode.h"
 
 namespace mcphub::gateway {
 namespace {
@@ -19,6 +20,7 @@ Verdict no_such_subject(const Call& call) {
     return protocol_error(mcp::code::invalid_params, "Resource not found: " + excerpt(call.shown_uri),
                           json::Object{{"uri", json::quote(call.shown_uri)}}.text());
   }
+  if (call.wrapper != Call::Wrapper::none) return no_such_wrapped_tool(call, request.params.string("name"));
   if (call.subject_key == "taskId") return unknown("task", request.params.string("taskId"));
   if (call.subject_key == "ref") return unknown("prompt", json::Object(request.params.get("ref")).string("name"));
   return unknown(request.method == "tools/call" ? "tool" : "prompt", request.params.string("name"));
@@ -77,7 +79,7 @@ std::optional<Verdict> resolve(Call& call, const Claims& claims) {
 }
 
 std::optional<Verdict> conceal(Call& call) {
-  if (call.route.server == nullptr) return no_such_subject(call);
+  if (call.route.server == nullptr || !call.view().is_in_profile(call.route)) return no_such_subject(call);
   policy::Decision outlook = View::decide(*call.route.server, call.view().attempt(call.route, call.own_uri));
   if (outlook.effect != policy::Decision::deny) return std::nullopt;
   call.decision = std::move(outlook);

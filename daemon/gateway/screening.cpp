@@ -18,7 +18,7 @@ void put_first(json::Object& body, std::string_view key, const std::string& elem
 
 void label(json::Object& body, const Call& call, const std::string& finding) {
   const std::string words = policy::untrusted_label(call.route.server->name(), finding);
-  const std::string block = json::Object{{"type", R"("text")"}, {"text", json::quote(words)}}.text();
+  const std::string block = text_block(words);
   const std::string mark = json::quote(finding);
   if (body.has("code")) return body.set("message", json::quote(words + "\n\n" + body.string("message")));
   if (body.has("structuredContent") && !body.has("content")) body.set("content", "[]");

@@ -29,6 +29,11 @@ Result<> read_hub_and_accounts(const std::vector<store::Entry>& entries, Snapsho
     } else if (entry.key.starts_with(key::secrets)) {
       read =
           with_record<store::v1::Secret>(entry, [&](const auto& secret) { snapshot.secrets[secret.name()] = secret; });
+    } else if (entry.key.starts_with(key::profiles)) {
+      auto record = store::decode<store::v1::Profile>(entry);
+      auto profile = record ? policy::Profile::compile(*record) : fail(record.error());
+      if (!profile) return fail(profile.error());
+      snapshot.profiles.emplace(record->name(), std::move(*profile));
     } else if (entry.key.starts_with(key::tokens)) {
       read = with_record<store::v1::Token>(entry, [&](const auto& token) { accounts.tokens[token.hash()] = token; });
     }
@@ -44,7 +49,7 @@ Result<> read_hub_and_accounts(const std::vector<store::Entry>& entries, Snapsho
 
 Task<Result<std::shared_ptr<const Directory>>> load_directory(store::Store& store, std::string name,
                                                               const store::Entry* pointer,
-                                                              store::ServerSettings::Screen screen) {
+                                                              const store::ServerSettings& settings) {
   if (pointer == nullptr) co_return std::make_shared<Directory>();
   auto blob = store::decode<store::v1::Blob>(*pointer);
   if (!blob) co_return fail(blob.error());
@@ -58,7 +63,7 @@ Task<Result<std::shared_ptr<const Directory>>> load_directory(store::Store& stor
   co_return co_await offload([&]() -> Result<std::shared_ptr<const Directory>> {
     auto stored = store::decode<store::v1::Directory>({pointer->key, std::move(*bytes)});
     if (!stored) return fail(stored.error());
-    return std::make_shared<Directory>(name, *stored, screen);
+    return std::make_shared<Directory>(name, *stored, settings);
   });
 }
 
@@ -72,8 +77,8 @@ Task<Result<>> update_server(store::Store& store, const store::Entry& entry, con
   auto settings = store::read_settings<store::ServerSettings>({record->settings().begin(), record->settings().end()});
   if (!settings) co_return fail(settings.error().within("the settings of " + record->name() + " cannot be read"));
   if (!server.directory || server.directory_version != directory_version ||
-      server.directory->screen != settings->screen) {
-    auto directory = co_await load_directory(store, record->name(), pointer, settings->screen);
+      server.directory->screen != settings->screen || server.directory->descriptions != settings->descriptions) {
+    auto directory = co_await load_directory(store, record->name(), pointer, *settings);
     if (!directory) co_return fail(directory.error());
     server.directory = std::move(*directory);
   }

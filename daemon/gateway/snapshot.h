@@ -7,6 +7,7 @@
 #include "daemon/gateway/directory.h"
 #include "daemon/identity/accounts.h"
 #include "daemon/identity/vault.h"
+#include "daemon/policy/profile.h"
 #include "daemon/policy/rule.h"
 #include "daemon/supervisor/server_spec.h"
 
@@ -41,6 +42,7 @@ struct Snapshot {
     store::Version version = store::absent;
   };
   std::map<std::string, StoredRule> rules;  ///< By id.
+  std::map<std::string, policy::Profile> profiles;
   std::map<std::string, Server, std::less<>> servers;
   /// By public name.
   using Routes = std::unordered_map<std::string_view, Route>;

@@ -31,6 +31,57 @@ std::string cut(std::string_view text, size_t most) {
 
 }  // namespace
 
+View::View(const Snapshot& snapshot, const identity::Caller& caller, std::string_view scope, std::string_view only)
+    : snapshot_(snapshot),
+      caller_(caller),
+      scope_(scope),
+      only_(scope.empty() ? only : scope),
+      tool_budget_(caller.tool_budget) {
+  const auto found = snapshot.accounts.tokens.find(caller.credential);
+  const bool has_token = found != snapshot.accounts.tokens.end();
+  const store::v1::Token& token = has_token ? found->second : store::v1::Token::default_instance();
+  is_void_ = !has_token && !caller.credential.empty();
+  if (tool_budget_ == 0) tool_budget_ = token.tool_budget();
+  if (tool_budget_ > 0) mode_ = policy::Profile::Mode::automatic;
+  size_t count = 0;
+  for (const std::string* name : {&token.profile(), &caller.profile}) {
+    if (const auto profile = snapshot.profiles.find(*name); profile != snapshot.profiles.end()) {
+      profiles_.at(count++) = &profile->second;
+      mode_ = profile->second.mode();
+    } else if (!name->empty()) {
+      is_void_ = true;
+    }
+  }
+  if (tool_budget_ == 0) tool_budget_ = snapshot.settings.tool_budget;
+  if (!is_combined()) mode_ = policy::Profile::Mode::all;
+}
+
+bool View::is_in_profile(const Route& route) const {
+  static const Item none;
+  const Item& item = route.item != nullptr ? *route.item : none;
+  return !is_void_ && std::ranges::all_of(profiles_, [&](const policy::Profile* profile) {
+    return profile == nullptr || profile->covers(route.server->name(), item.name, item.public_name);
+  });
+}
+
+bool View::lists_search() const {
+  if (mode_ != policy::Profile::Mode::automatic) return mode_ == policy::Profile::Mode::search;
+  size_t count = cuts_text() ? 1 : 0;
+  for (const auto& [name, server] : snapshot_.servers) {
+    for (const Item& tool : server.directory->tools.all) {
+      count += shows(Route{&server, &tool}) ? 1 : 0;
+      if (count > tool_budget_) return true;
+    }
+  }
+  return false;
+}
+
+bool View::cuts_text() const {
+  return std::ranges::any_of(snapshot_.servers, [&](const auto& entry) {
+    return entry.second.spec->settings.max_text > 0 && shows(entry.second);
+  });
+}
+
 policy::Attempt View::attempt(const Route& route, std::string_view own_uri) const {
   policy::Attempt attempt{snapshot_.accounts, caller_.user, caller_.client, route.server->name()};
   attempt.uri = own_uri;
@@ -49,7 +100,7 @@ policy::Decision View::decide(const Server& server, const policy::Attempt& attem
 
 bool View::shows(const Route& route, std::string_view own_uri) const {
   if (route.item != nullptr && !route.server->directory->serves(*route.item)) return false;
-  return (only_.empty() || route.server->name() == only_) &&
+  return (only_.empty() || route.server->name() == only_) && is_in_profile(route) &&
          decide(*route.server, attempt(route, own_uri)).effect != policy::Decision::deny;
 }
 
@@ -101,14 +152,16 @@ std::optional<Route> View::find(Kind kind, std::string_view name) const {
 }
 
 View::Versions View::versions() const {
-  size_t tools = 0;
+  const bool searches = lists_search();
+  size_t tools = (searches ? 2 : 0) + (cuts_text() ? 1 : 0);
   size_t prompts = 0;
   size_t resources = 0;
   auto number = [](const std::string& hash) { return hash.empty() ? 0 : std::hash<std::string>()(hash); };
   auto version_of = [&](const Server& server, const Items& items) {
     size_t sum = 0;
-    bool has_any = server.rules.empty();
-    for (size_t at = 0; !server.rules.empty() && at < items.all.size(); ++at) {
+    const bool is_whole = server.rules.empty() && is_in_profile({&server});
+    bool has_any = is_whole;
+    for (size_t at = 0; !is_whole && at < items.all.size(); ++at) {
       const Route route{&server, &items.all[at]};
       if (!server.directory->serves(*route.item)) continue;
       const bool is_shown = shows(route);
@@ -119,7 +172,8 @@ View::Versions View::versions() const {
     return has_any ? sum + number(items.hash) : 0;
   };
   for (const Server* server : servers()) {
-    tools += version_of(*server, server->directory->tools);
+    const size_t of_tools = version_of(*server, server->directory->tools);
+    tools += searches && of_tools != 0 ? number(server->name()) : of_tools;
     prompts += version_of(*server, server->directory->prompts);
     if (server->spec->record.stopped() || !server->directory->has_resources || !shows(Route{server})) continue;
     resources += number(server->directory->resources_hash);
@@ -158,6 +212,10 @@ json::Object View::capabilities() const {
 }
 
 std::string View::instructions() const {
+  if (lists_search())
+    return json::quote(
+        "This hub has more tools than it lists. Look for one with find_tools before you conclude that something cannot "
+        "be done.");
   std::vector<std::pair<std::string, std::string_view>> parts;
   std::vector<size_t> sizes;
   size_t room = max_instructions;

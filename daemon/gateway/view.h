@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include "common/mcp/call.h"
 #include "daemon/gateway/snapshot.h"
 #include "daemon/policy/decision.h"
@@ -13,15 +14,17 @@ class View {
  public:
   /// With a `scope` it shows that one server, under the server's own names. With `only` it shows one server too,
   /// but under the combined names. The arguments must outlive it.
-  View(const Snapshot& snapshot, const identity::Caller& caller, std::string_view scope, std::string_view only = {})
-      : snapshot_(snapshot), caller_(caller), scope_(scope), only_(scope.empty() ? only : scope) {}
+  View(const Snapshot& snapshot, const identity::Caller& caller, std::string_view scope, std::string_view only = {});
 
   bool is_combined() const { return scope_.empty(); }
   /// The caller's use of a tool or a prompt, with any arguments; or without an item, of a resource or of any.
   policy::Attempt attempt(const Route& route, std::string_view own_uri = {}) const;
   static policy::Decision decide(const Server& server, const policy::Attempt& attempt);
 
-  /// Whatever is neither held back nor always denied is shown.
+  /// Whether it lies within the profile of the caller's token, and that of its route.
+  bool is_in_profile(const Route& route) const;
+
+  /// Whatever is in the profile, and neither held back nor always denied, is shown.
   bool shows(const Route& route, std::string_view own_uri = {}) const;
   bool shows(const Server& server) const;
 
@@ -37,6 +40,14 @@ class View {
   std::vector<Route> items(Kind kind) const;
   /// By the name that hosts see here, whether it is shown or not.
   std::optional<Route> find(Kind kind, std::string_view name) const;
+
+  /// Whether the tools for searching can be called. That does not follow the number of tools, for some hosts never list
+  /// again.
+  bool may_search() const { return mode_ != policy::Profile::Mode::all; }
+  /// Whether they are listed in place of the servers' tools.
+  bool lists_search() const;
+  /// Whether a server that is shown has `max-text` set.
+  bool cuts_text() const;
 
   /// Each differs between two views exactly when what they list does. Resources themselves are not stored, so theirs
   /// follows only the templates and the servers that have any.
@@ -56,6 +67,10 @@ class View {
   const identity::Caller& caller_;
   std::string_view scope_;
   std::string_view only_;
+  std::array<const policy::Profile*, 2> profiles_{};
+  bool is_void_ = false;  ///< Its token or one of its profiles is gone.
+  policy::Profile::Mode mode_{};
+  size_t tool_budget_ = 0;
 };
 
 /// A list result. It is stale at once, since asking the hub again costs next to nothing.

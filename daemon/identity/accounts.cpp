@@ -21,6 +21,13 @@ bool has_expired(const store::v1::Token& token) {
   return token.expires_ms() != 0 && token.expires_ms() <= unix_millis();
 }
 
+Error no_such_token(std::string_view user, std::string_view client) {
+  return {ErrorCode::not_found,
+          fmt::format("{} has no token for '{}'", excerpt(user), excerpt(client)),
+          {},
+          "mcphub token list shows the tokens"};
+}
+
 Task<Result<store::Entry>> read_user(store::Store& store, std::string name) {
   auto entry = co_await store.get(key::users + name);
   if (!entry) co_return fail(entry.error());
@@ -121,7 +128,7 @@ Task<Result<>> remove_user(store::Store& store, std::string name) {
   co_return Result<>();
 }
 
-Task<Result<std::string>> create_token(store::Store& store, store::v1::Token& token) {
+Task<Result<std::string>> create_token(store::Store& store, store::v1::Token& token, bool replace) {
   if (auto checked = check_name("client", token.client()); !checked) co_return fail(checked.error());
   const std::string secret = "mcphub_" + hex(random_bytes(32));
   token.set_hash(sha256(secret));
@@ -132,23 +139,27 @@ Task<Result<std::string>> create_token(store::Store& store, store::v1::Token& to
     if (!user) co_return fail(user.error());
     auto taken = co_await store.get(at);
     if (!taken) co_return fail(taken.error());
-    if (*taken) {
+    if (*taken && !replace) {
       co_return fail(
           ErrorCode::exists, fmt::format("{} already has a token for '{}'", token.user(), token.client()), {},
           fmt::format("choose another name, or run mcphub token revoke {} --user {}", token.client(), token.user()));
     }
-    auto done = co_await store.commit({.conditions = {{at, store::absent}, {user->key, user->version}},
-                                       .puts = {{at, token.SerializeAsString()}, {user->key, user->value}}});
+    auto done = co_await store.commit(
+        {.conditions = {{at, *taken ? (*taken)->version : store::absent}, {user->key, user->version}},
+         .puts = {{at, token.SerializeAsString()}, {user->key, user->value}}});
     if (done) co_return secret;
     if (done.error().code != ErrorCode::conflict || attempts_left == 0) co_return fail(done.error());
   }
 }
 
+Task<Result<>> edit_token(store::Store& store, std::string user, std::string client,
+                          std::function<Result<>(store::v1::Token&)> change) {
+  return store::update<store::v1::Token>(store, token_key(user, client), no_such_token(user, client),
+                                         std::move(change));
+}
+
 Task<Result<>> revoke_token(store::Store& store, std::string user, std::string client) {
-  const Error missing{ErrorCode::not_found,
-                      fmt::format("{} has no token for '{}'", excerpt(user), excerpt(client)),
-                      {},
-                      "mcphub token list shows the tokens"};
+  const Error missing = no_such_token(user, client);
   auto token = co_await store.get(token_key(user, client));
   if (!token) co_return fail(token.error());
   if (!*token) co_return fail(missing);

@@ -42,7 +42,9 @@ Task<Result<>> add_user(store::Store& store, store::v1::User user);
 Task<Result<>> remove_user(store::Store& store, std::string name);
 
 /// Completes `token` with its hash and creation time, stores it, and gives the secret.
-Task<Result<std::string>> create_token(store::Store& store, store::v1::Token& token);
+Task<Result<std::string>> create_token(store::Store& store, store::v1::Token& token, bool replace);
+Task<Result<>> edit_token(store::Store& store, std::string user, std::string client,
+                          std::function<Result<>(store::v1::Token&)> change);
 
 Task<Result<>> revoke_token(store::Store& store, std::string user, std::string client);
 

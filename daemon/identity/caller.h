@@ -13,6 +13,11 @@ struct Caller {
   bool api = false;
   /// The hash of the token. Empty for the owner on the admin socket, and under `--no-auth`.
   std::string credential;
+  /// What its route or its bridge asks for. A token has a profile and a budget of its own, which may change.
+  std::string profile;
+  size_t tool_budget = 0;
+  /// The directory that its bridge was started for.
+  std::string project;
 };
 
 }  // namespace mcphub::identity

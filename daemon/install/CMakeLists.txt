@@ -1,1 +1,2 @@
 mcphub_library(install mcphub_supervisor mcphub_identity mcphub_registry)
+target_link_libraries(mcphub_install PRIVATE ${RE2_LINK_LIBRARIES})

@@ -75,11 +75,11 @@ Task<Result<>> Installer::change_grants(std::string name, std::function<void(sto
   co_return done;
 }
 
-Task<Result<>> Installer::add(Order& order) {
+Task<Result<>> Installer::add(Order& order, Secrets secrets) {
   auto held = claim(order.server.name(), true);
   if (!held) co_return fail(held.error());
   if (auto possible = co_await check_sandbox(order.server, order.fetch.stop); !possible) co_return possible;
-  co_return co_await try_and_store(order, order.server, {}, true);
+  co_return co_await try_and_store(order, order.server, std::move(secrets), true);
 }
 
 Task<Result<Outcome>> Installer::install(Order& order) {

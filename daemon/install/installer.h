@@ -24,7 +24,8 @@ class Installer {
         folders_(home, store),
         await_snapshot_(std::move(await_snapshot)) {}
 
-  Task<Result<>> add(Order& order);
+  /// `secrets` are new ones that the server uses, which are stored with it or not at all.
+  Task<Result<>> add(Order& order, std::map<std::string, std::string> secrets = {});
   Task<Result<Outcome>> install(Order& order);
   Task<Result<Outcome>> update(Order& order);
 

@@ -30,6 +30,7 @@ struct Attempt {
   std::string_view definition;
 };
 
+Result<> check_target(const std::string& target);
 /// Whether the target names that server, or that tool or prompt of it.
 bool target_covers(std::string_view target, std::string_view server, std::string_view name);
 

@@ -73,14 +73,7 @@ Result<> tidy(v1::Rule& rule, Rule::Kind kind) {
 
 Result<> check_names(const v1::Rule& rule) {
   const std::string& target = rule.target();
-  const std::string server = target.substr(0, std::min(target.find("__"), target.find_first_of("*?")));
-  if (target.empty() || target.ends_with("__") || target.starts_with('_') || server != to_lower(server) ||
-      !is_made_of(server + "a", server.size() < target.size() && target[server.size()] != '_' && server.ends_with('_')
-                                    ? "-_"
-                                    : "-")) {
-    return bad(fmt::format("'{}' is not a target", excerpt(target)),
-               "write SERVER, SERVER__TOOL, or a glob in quotes such as 'files__write_*'");
-  }
+  if (auto checked = check_target(target); !checked) return checked;
   for (const auto& [noun, names] : {std::pair("user", &rule.users()),
                                     {"user", &rule.except_users()},
                                     {"group", &rule.groups()},
@@ -175,6 +168,18 @@ Result<Rule> Rule::compile(store::v1::StoredRule stored) {
   if (done && rule.kind == redact) done = read_masks(said, rule);
   if (!done) return fail(done.error());
   return rule;
+}
+
+Result<> check_target(const std::string& target) {
+  const std::string server = target.substr(0, std::min(target.find("__"), target.find_first_of("*?")));
+  if (target.empty() || target.ends_with("__") || target.starts_with('_') || server != to_lower(server) ||
+      !is_made_of(server + "a", server.size() < target.size() && target[server.size()] != '_' && server.ends_with('_')
+                                    ? "-_"
+                                    : "-")) {
+    return bad(fmt::format("'{}' is not a target", excerpt(target)),
+               "write SERVER, SERVER__TOOL, or a glob in quotes such as 'files__write_*'");
+  }
+  return {};
 }
 
 }  // namespace mcphub::policy

@@ -21,6 +21,7 @@ inline const std::string tokens = "config/token/";
 inline const std::string secrets = "config/secret/";
 inline const std::string registries = "config/registry/";
 inline const std::string rules = "config/rule/";
+inline const std::string profiles = "config/profile/";
 inline const std::string sessions = "session/";
 inline const std::string approvals = "approval/";
 inline const std::string once = "once/";

@@ -171,7 +171,9 @@ Result<> check_format(const fs::path& directory) {
   if (!text) return fail(text.error());
   auto found = parse_count(*text);
   if (!found) return fail(found.error().within(file.string() + " does not hold a format version"));
-  if (*found <= format_version) return {};
+  if (*found == format_version) return {};
+  // Each format so far only adds to the last, with what an older hub would ignore to its harm.
+  if (*found < format_version) return write_file(file, fmt::format("{}\n", format_version));
   return fail(ErrorCode::failed, fmt::format("the store in {} was written by a newer mcphub", directory.string()),
               fmt::format("its format is {}, and this version reads format {}", *found, format_version),
               "upgrade mcphub; nothing was changed");

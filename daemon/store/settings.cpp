@@ -64,6 +64,12 @@ auto cap(size_t ServerSettings::* field, Result<uint64_t> (*parse)(std::string_v
   };
 }
 
+Result<> read_max_text(std::string_view text, ServerSettings& into) {
+  auto read = cap(&ServerSettings::max_text, parse_size)(text, into);
+  if (read && into.max_text > 0 && into.max_text < 16) return fail(ErrorCode::invalid, "it must be at least 16B");
+  return read;
+}
+
 Result<> read_idle_stop(std::string_view text, ServerSettings& into) {
   into.idle_stop_is_automatic = text == "auto";
   if (text == "auto" || text == "never") return {};
@@ -130,6 +136,9 @@ const std::vector<Setting<ServerSettings>>& setting_table() {
        read_repeat_window},
       {"risk.TOOL", "", "A tool's class in place of the one that the hub finds",
        [](std::string_view, S&) { return Result<>(); }},
+      {"description.TOOL", "", "A tool's description in place of the server's",
+       [](std::string_view, S&) { return Result<>(); }},
+      {"max-text", "off", "The most text of a result that comes at once: off or a size", read_max_text},
       {"changes", "hold", "What happens when its definitions change: hold or accept",
        choice(&S::changes, {"hold", "accept"})},
       {"screen", "warn", "What happens to suspected prompt injection: warn, block or off",
@@ -166,6 +175,8 @@ const std::vector<Setting<HubSettings>>& setting_table() {
       {"approval-ttl", "24h", "How long a request for approval lasts, and then the approval",
        duration(&S::approval_ttl)},
       {"audit-retention", "90d", "How long audit records are kept", duration(&S::audit_retention, 1s)},
+      {"tool-budget", "100", "How many tools a profile in auto mode lists to a host that has no budget",
+       limit(&S::tool_budget, parse_count, "1", "1000000")},
       {"log-level", "info", "What the hub logs: debug, info, warn or error", read_log_level},
       {"max-message", "64MB", "The largest message", limit(&S::max_message, parse_size, "1KB", "1GB")},
       {"max-depth", "256", "The deepest nesting in a message", limit(&S::max_depth, parse_count, "8", "1024")},
@@ -182,7 +193,8 @@ template <class Settings>
 Result<const Setting<Settings>*> find_setting(std::string_view key) {
   Words keys;
   for (const auto& setting : setting_table<Settings>()) {
-    if (setting.key == key || (setting.key.starts_with(risk_prefix) && key.starts_with(risk_prefix))) return &setting;
+    if (setting.key == key || (!tool_prefix_of(key).empty() && setting.key.starts_with(tool_prefix_of(key))))
+      return &setting;
     keys.push_back(setting.key);
   }
   constexpr bool of_hub = std::is_same_v<Settings, HubSettings>;
@@ -200,6 +212,7 @@ Result<Settings> read_settings(const std::map<std::string, std::string>& values)
   Settings settings;
   if constexpr (std::is_same_v<Settings, ServerSettings>) {
     for (const auto& [key, value] : values) {
+      if (key.starts_with(description_prefix)) settings.descriptions[key.substr(description_prefix.size())] = value;
       if (!key.starts_with(risk_prefix)) continue;
       auto position = position_among(value, {mcp::risk_names.begin(), mcp::risk_names.end()});
       if (!position) return fail(position.error().within(fmt::format("the value of {} is not valid", excerpt(key))));
@@ -218,6 +231,10 @@ template Result<const Setting<ServerSettings>*> find_setting(std::string_view);
 template Result<const Setting<HubSettings>*> find_setting(std::string_view);
 template Result<ServerSettings> read_settings(const std::map<std::string, std::string>&);
 template Result<HubSettings> read_settings(const std::map<std::string, std::string>&);
+
+std::string_view tool_prefix_of(std::string_view key) {
+  return key.starts_with(risk_prefix) ? risk_prefix : key.starts_with(description_prefix) ? description_prefix : "";
+}
 
 std::string ListenAddress::text() const {
   return host.contains(':') ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);

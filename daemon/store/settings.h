@@ -13,8 +13,12 @@
 /// Settings are stored as the text that was set. These tables give each its default and its meaning.
 namespace mcphub::store {
 
-/// With a tool's own name after it, this is a key of a server's too.
+/// With a tool's own name after it, each of these is a key of a server's too.
 inline constexpr std::string_view risk_prefix = "risk.";
+inline constexpr std::string_view description_prefix = "description.";
+
+/// The one of them that the key begins with, or nothing.
+std::string_view tool_prefix_of(std::string_view key);
 
 struct ServerSettings {
   enum class Default { ask_writes, allow, deny };
@@ -30,8 +34,10 @@ struct ServerSettings {
   Screen screen{};
   size_t max_memory = 0;  ///< 0 for no cap, as in the next.
   size_t max_processes = 0;
+  size_t max_text = 0;
   std::optional<Duration> repeat_window;
   std::map<std::string, mcp::Risk, std::less<>> risks;  ///< By the tool's own name.
+  std::map<std::string, std::string> descriptions;
   Start start{};
   bool idle_stop_is_automatic = false;
   std::optional<Duration> idle_stop;
@@ -60,6 +66,7 @@ struct HubSettings {
   size_t max_tools = 0;
   size_t max_calls = 0;
   size_t max_bundle = 0;
+  size_t tool_budget = 0;
 };
 
 template <class Settings>

@@ -7,6 +7,7 @@
 #include "common/base/crypto.h"
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
+#include "common/process/mounts.h"
 #include "daemon/store/servers.h"
 #include "daemon/supervisor/sandboxing.h"
 #include "daemon/upstream/launched_transport.h"
@@ -78,6 +79,21 @@ process::Command command_of(const store::v1::Server& server, const Home& home, c
   for (const auto& [name, value] : server.container().engine_environment()) command.environment[name] = value;
   for (const auto& [name, value] : stored.environment()) command.environment[name] = value;
   return command;
+}
+
+/// Has the command work in the project, unless it was given a directory of its own or its sandbox does not show that.
+void move_to_project(process::Command& command, const store::v1::Server& server, const fs::path& project) {
+  if (!server.command().directory().empty() && !server.command().directory_is_optional()) return;
+  auto is_in = [real = process::real_path(project)](const auto& grant) { return process::lies_in(real, grant.second); };
+  if (!path_exists(project) || (is_sandboxed(server) && std::ranges::none_of(server.grants().targets(), is_in))) return;
+  // The program and its script stay the ones that were meant, whatever the project has of those names.
+  for (size_t at = 0; at < command.argv.size(); ++at) {
+    const fs::path file = command.directory / command.argv[at];
+    std::error_code ignored;
+    if ((at > 0 || command.argv[0].contains('/')) && fs::is_regular_file(file, ignored))
+      command.argv[at] = file.lexically_normal();
+  }
+  command.directory = project;
 }
 
 /// The engine follows links, and a container that may write a folder could put one in place of what it mounts.
@@ -160,6 +176,7 @@ Result<std::vector<upstream::TransportFactory>> transports_for(const ServerSpec&
   if (auto checked = check_mounts(server->container()); !checked) return fail(checked.error());
   Result<process::Command> command = server->has_remote() ? process::Command() : command_of(*server, home, data);
   if (auto made = server->has_remote() ? Result<>() : make_private_directory(data); !made) return fail(made.error());
+  if (!key.project.empty()) move_to_project(*command, *server, key.project);
   if (is_sandboxed(*server)) command = sandboxed(std::move(*command), *server, spec.settings, home, data);
   if (!command) return fail(command.error());
   std::vector<Connect> ways{nullptr};

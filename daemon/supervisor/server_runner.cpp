@@ -89,7 +89,7 @@ void ServerRunner::adopt(std::function<Task<Result<>>(store::v1::Directory)> sav
 
 InstanceKey ServerRunner::key_for(InstanceKey caller) const {
   if (spec().settings.instances == Instances::shared) return {};
-  if (spec().settings.instances == Instances::per_user) caller.session.clear();
+  if (spec().settings.instances == Instances::per_user) return {std::move(caller.user)};
   return caller;
 }
 

@@ -7,6 +7,7 @@
 
 #include "daemon/store/settings.h"
 
+#include <tuple>
 #include "common/base/placeholders.h"
 #include "mcphub/store/v1/records.pb.h"
 
@@ -43,7 +44,12 @@ struct InstanceKey {
   std::string user;     ///< Empty if it is shared.
   std::string session;  ///< Letters and digits. Empty unless it is for one session.
 
-  auto operator<=>(const InstanceKey&) const = default;
+  std::string project;  ///< The session's directory, if it has one.
+
+  bool operator==(const InstanceKey& other) const { return user == other.user && session == other.session; }
+  auto operator<=>(const InstanceKey& other) const {
+    return std::tie(user, session) <=> std::tie(other.user, other.session);
+  }
 };
 
 /// The instance's HOME.

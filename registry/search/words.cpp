@@ -70,4 +70,9 @@ std::string nearest_word(std::string_view word, const std::vector<std::string>& 
   return same_start == known.end() ? "" : *same_start;
 }
 
+bool is_slip_for(std::string_view word, std::string_view other) {
+  const auto [shorter, longer] = std::minmax({word.size(), other.size()});
+  return longer <= max_word && longer - shorter <= 1 && slips_between(word, other, 1) <= 1;
+}
+
 }  // namespace mcphub::registry

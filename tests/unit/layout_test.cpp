@@ -22,6 +22,7 @@ const std::vector<std::string>& layers() {
                                               "daemon/upstream/",
                                               "daemon/supervisor/",
                                               "daemon/install/",
+                                              "daemon/ranking/",
                                               "daemon/gateway/",
                                               "daemon/http/",
                                               "daemon/endpoint/",

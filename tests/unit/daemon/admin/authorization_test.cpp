@@ -24,8 +24,9 @@ TEST(Authorization, EveryMethodHasCodeAndARow) {
 }
 
 TEST(Authorization, AMemberMayUseToolsAndSeeToWhatIsTheirOwn) {
-  const std::set<std::string> own{"Ping",      "ListApprovals", "Approve", "Reject",      "ReadAudit",
-                                  "ListRules", "RemoveRule",    "Explain", "ListRepeats", "ClearRepeat"};
+  const std::set<std::string> own{"Ping",        "ListApprovals", "Approve",     "Reject",
+                                  "ReadAudit",   "ListRules",     "RemoveRule",  "Explain",
+                                  "ListRepeats", "ClearRepeat",   "ListProfiles"};
   for (const auto& [rpc, method] : api().all()) {
     const bool expected = rpc->service()->name() == "GatewayService" || own.contains(rpc->name());
     EXPECT_EQ(authorize(rpc->full_name(), {.api = true}).has_value(), expected) << rpc->full_name();
@@ -34,9 +35,9 @@ TEST(Authorization, AMemberMayUseToolsAndSeeToWhatIsTheirOwn) {
 
 TEST(Authorization, OnlyMethodsThatAreNamedAsReadingGoUnrecorded) {
   for (const auto& [rpc, method] : api().all()) {
-    const bool reads = std::ranges::any_of(
-        std::array{"List", "Get", "Read", "Ping", "Search", "Sync", "Explain", "Replay", "Export", "Verify", "Scan"},
-        [&](const char* start) { return rpc->name().starts_with(start); });
+    const bool reads = std::ranges::any_of(std::array{"List", "Get", "Read", "Ping", "Search", "Sync", "Explain",
+                                                      "Replay", "Export", "Verify", "Scan", "Diagnose"},
+                                           [&](const char* start) { return rpc->name().starts_with(start); });
     // The gateway records its own calls.
     EXPECT_EQ(effect_of(rpc->full_name()) == Effect::none, reads || rpc->service()->name() == "GatewayService")
         << rpc->full_name();

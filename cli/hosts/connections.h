@@ -1,0 +1,30 @@
+#pragma once
+
+#include "cli/command.h"
+#include "cli/hosts/host.h"
+#include "cli/hosts/host_file.h"
+#include "mcphub/store/v1/hosts.pb.h"
+#include "mcphub/v1/identity.pb.h"
+
+namespace mcphub::cli {
+
+/// What `connect` has done, kept in the home so that it can be checked and undone.
+using Connection = store::v1::Connection;
+
+Result<std::optional<Connection>> read_connection(const Home& home, const std::string& host,
+                                                  const std::string& project);
+std::vector<Result<Connection>> all_connections(const Home& home);
+Result<> save_connection(const Home& home, Connection connection);
+void forget_connection(const Home& home, const Connection& connection);
+
+/// The file as it would be had it never been connected, but with what others have changed since. Nothing for no file.
+Result<std::optional<std::string>> unconnected(const Host& host, const Connection& connection, const HostFile& file);
+
+/// Puts the file back so, and takes away the folders that were made for it. Gives the backup's path.
+Result<fs::path> restore(const Home& home, const Connection& connection, const HostFile& file,
+                         const std::optional<std::string>& contents);
+
+/// The caller's token for that host.
+Result<std::optional<v1::Token>> find_token(const Invocation& invocation, const std::string& host);
+
+}  // namespace mcphub::cli

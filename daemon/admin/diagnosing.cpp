@@ -1,0 +1,140 @@
+#include <fmt/format.h>
+#include <algorithm>
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/process/confinement.h"
+#include "daemon/admin/method.h"
+#include "daemon/admin/server_status.h"
+#include "daemon/supervisor/sandboxing.h"
+#include "mcphub/v1/hub.pb.h"
+
+namespace mcphub::admin {
+namespace {
+
+constexpr size_t servers_at_once = 4;
+constexpr uint64_t little_space = 200U << 20U;
+
+void report_finding(Context& context, std::string subject, const char* level, std::string_view message,
+                    std::string_view fix = {}) {
+  v1::DiagnoseResponse finding;
+  finding.set_subject(std::move(subject));
+  finding.set_level(level);
+  finding.set_message(valid_utf8(message));
+  finding.set_fix(valid_utf8(fix));
+  context.responses.write(finding);
+}
+
+void check_hub(Context& context) {
+  const Hub& hub = context.hub;
+  std::error_code error;
+  if (const auto& fault = hub.audit.fault())
+    report_finding(context, "hub", "problem", "calls and changes are refused, for " + fault->text(),
+                   "make room on the disk of " + hub.home.root().string());
+  if (const auto space = fs::space(hub.home.root(), error); !error && space.available < little_space)
+    report_finding(context, "hub", "warning", fmt::format("its disk has {}MB left", space.available >> 20U),
+                   "make room on the disk of " + hub.home.root().string());
+  if (hub.no_auth)
+    report_finding(context, "hub", "warning", "it serves MCP without tokens", "mcphub down && mcphub up");
+  if (fs::read_symlink("/proc/self/exe", error).native().ends_with(" (deleted)"))
+    report_finding(context, "version", "problem", "the hub's program was replaced after it started",
+                   "mcphub down && mcphub up");
+}
+
+void check_runtimes(Context& context, const std::string& caller_path) {
+  struct Runtime {
+    const char* name;
+    std::vector<std::string> programs;
+    std::string_view kind;
+    const char* fix;
+  };
+  const std::string path = process::search_path(caller_path);
+  for (const auto& [name, programs, kind, fix] :
+       std::vector<Runtime>{{"node", {"node"}, "npm", "install Node.js"},
+                            {"npm", {"npm"}, "npm", "install npm, which comes with Node.js"},
+                            {"uv", {"uv"}, "pypi", "install uv"},
+                            {"containers", {"docker", "podman"}, "oci", "install Podman or Docker"}}) {
+    Result<fs::path> found = fail({});
+    for (const std::string& program : programs)
+      found = found ? found : process::find_program({{program}, {{"PATH", path}}});
+    const bool is_used = std::ranges::any_of(context.hub.snapshots.current()->servers, [&](const auto& entry) {
+      return entry.second.spec->record.package().kind() == kind;
+    });
+    const std::string subject = fmt::format("runtime {}", name);
+    if (found) {
+      report_finding(context, subject, "ok", found->native());
+    } else {
+      report_finding(context, subject, is_used ? "problem" : "warning",
+                     fmt::format("it is not on the PATH, so {} packages cannot be installed or updated", kind), fix);
+    }
+  }
+}
+
+Task<> check_sandbox(Context& context) {
+  const auto tried =
+      co_await process::try_sandbox(supervisor::forbidden_to({}, context.hub.home), "public", context.stop);
+  if (tried) co_return report_finding(context, "sandbox", "ok", "it works");
+  report_finding(context, "sandbox", "problem", tried.error().text(),
+                 tried.error().hint.empty() ? "install bubblewrap and nftables" : tried.error().hint);
+}
+
+Task<> check_server(Context& context, std::string name, bool quick) {
+  const std::string subject = "server " + name;
+  const auto runner = context.hub.supervisor.find(name);
+  if (!runner) co_return;
+  std::optional<Error> fault;
+  if (!quick && !runner->spec().record.stopped()) {
+    if (auto listed = co_await runner->start_and_list(context.caller.user, context.stop); !listed)
+      fault = listed.error();
+    co_await context.hub.snapshots.settled();
+  }
+  const supervisor::ServerStatus live = runner->status();
+  if (!fault && !runner->spec().record.stopped() && live.state >= supervisor::State::restarting)
+    fault = live.last_error;
+  v1::ServerStatus status;
+  if (!describe_server(context.hub, name, status)) co_return;
+  if (fault) {
+    report_finding(context, subject, "problem", fault->text(),
+                   fault->hint.empty() ? fmt::format("see why with mcphub logs {0}, then run mcphub restart {0}", name)
+                                       : fault->hint);
+  } else if (status.warnings().empty()) {
+    report_finding(
+        context, subject, "ok",
+        fmt::format("{}, with {} tool{}", status.state(), status.tool_count(), status.tool_count() == 1 ? "" : "s"));
+  }
+  for (const v1::Warning& warning : status.warnings()) {
+    // A warning ends with what to do about it.
+    const std::string_view text = warning.message();
+    const size_t advice = text.rfind("; ");
+    report_finding(
+        context, subject, "warning", text.substr(0, advice),
+        advice == std::string_view::npos ? "see mcphub status " + name : std::string(text.substr(advice + 2)));
+  }
+}
+
+Task<> check_servers(Context& context, std::deque<std::string>& names, bool quick) {
+  while (!names.empty() && !context.stop.stop_requested()) {
+    std::string name = std::move(names.front());
+    names.pop_front();
+    co_await check_server(context, std::move(name), quick);
+  }
+}
+
+Task<Result<>> diagnose(Context& context, const v1::DiagnoseRequest& request) {
+  check_hub(context);
+  check_runtimes(context, request.caller_path());
+  co_await check_sandbox(context);
+  std::deque<std::string> names;
+  for (const auto& [name, server] : context.hub.snapshots.current()->servers) names.push_back(name);
+  std::vector<Task<>> checkers;
+  while (checkers.size() < servers_at_once) checkers.push_back(check_servers(context, names, request.quick()));
+  co_await run_all(std::move(checkers));
+  co_return Result<>();
+}
+
+}  // namespace
+
+void add_diagnosing(Methods& methods) {
+  methods.add(diagnose);
+}
+
+}  // namespace mcphub::admin
