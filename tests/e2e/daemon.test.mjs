@@ -113,14 +113,14 @@ test('a store of a newer format is refused and left untouched', async (t) => {
   await hub.addFixture('kept');
   await hub.down();
   const format = join(hub.home, 'store/FORMAT');
-  assert.equal(readFileSync(format, 'utf8'), '1\n');
+  assert.equal(readFileSync(format, 'utf8'), '2\n');
   writeFileSync(format, '999\n');
   const files = fingerprint(join(hub.home, 'store'));
 
   assert.match(await hub.fails(['up', '--listen', '127.0.0.1:0']), /999/);
   assert.deepEqual(fingerprint(join(hub.home, 'store')), files);
 
-  writeFileSync(format, '1\n');
+  writeFileSync(format, '2\n');
   await hub.up();
   assert.equal((await hub.server('kept')).state, 'idle');
 });
