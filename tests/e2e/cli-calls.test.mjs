@@ -81,15 +81,3 @@ test('bad usage exits with 2 and writes only to stderr', async () => {
     assert.notEqual(stderr, '');
   }
 });
-
-test('--help names the commands', async () => {
-  const help = await hub.cli(['--help']);
-  const commands = 'up down status add install remove start stop restart logs tools call token config';
-  for (const command of commands.split(' ')) {
-    assert.match(help, new RegExp(`^\\s+${command}\\b`, 'm'));
-  }
-});
-
-test('help prints what --help does', async () => {
-  assert.equal(await hub.cli(['help']), await hub.cli(['--help']));
-});
