@@ -1,8 +1,19 @@
 // A hub on the machine of a user who has nothing installed: an empty HOME, and no host's program or variable.
 import assert from 'node:assert/strict';
-import { chownSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chownSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { after, before } from 'node:test';
+import { filesUnder } from '../../support/files.mjs';
 import { Hub } from '../../support/hub.mjs';
 import { HOSTS } from './known-hosts.mjs';
 
@@ -27,6 +38,11 @@ export class Desk extends Hub {
     this.env = { ...Object.fromEntries(kept), HOME: this.folder('.'), PATH: this.programs, LANG: 'C.UTF-8', ...env };
     symlinkSync(process.execPath, join(this.programs, 'node'));
     for (const name of PROGRAMS.filter(findProgram)) symlinkSync(findProgram(name), join(this.programs, name));
+  }
+
+  /** The CLI, as an entry names it. */
+  get command() {
+    return realpathSync(join(this.bin, 'mcphub'));
   }
 
   /** An absolute path. A relative one starts at the user's home, here and below. */
@@ -79,7 +95,8 @@ export class Desk extends Hub {
 
   /** Disconnects every host, and empties the user's home. */
   async clear() {
-    await this.run(['disconnect', '--all']);
+    const isConnected = filesUnder(join(this.home, 'hosts')).some((file) => file.endsWith('.connection'));
+    if (isConnected) await this.run(['disconnect', '--all']);
     for (const name of readdirSync(this.userHome)) rmSync(this.path(name), { recursive: true });
   }
 

@@ -36,7 +36,7 @@ export const HOSTS = {
   }),
   gemini: host('.gemini/settings.json', '.gemini/settings.json', { http: typed('http') }),
   cline: host('.cline/data/settings/cline_mcp_settings.json', undefined, { http: typed('streamableHttp') }),
-  opencode: host('.config/opencode/opencode.json', 'opencode.json', {
+  opencode: host('.config/opencode/opencode.jsonc', 'opencode.json', {
     key: 'mcp',
     http: (url, headers) => ({ type: 'remote', url, oauth: false, headers }),
     stdio: (program, args, env) => ({ type: 'local', command: [program, ...args], ...(env && { environment: env }) }),

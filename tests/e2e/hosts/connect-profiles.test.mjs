@@ -1,0 +1,91 @@
+// The profile and the tool budget of a connected host.
+import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
+import { afterEach, describe, test } from 'node:test';
+import { assertHas } from '../permissions/support/audit-log.mjs';
+import { addListing, definition } from '../permissions/support/callers.mjs';
+import { textOf } from '../support/hosts.mjs';
+import { sharedDesk } from './support/desk.mjs';
+import { callThrough, entryOf, toolsThrough } from './support/entries.mjs';
+
+const SEARCH_TOOLS = ['call_read_tool', 'call_tool', 'describe_tool', 'find_tools'];
+const numbered = (count) => Array.from({ length: count }, (_, index) => definition(`get_${index}`));
+
+// Fifty tools in all: over Cursor's budget, and exactly Kiro's.
+const desk = sharedDesk(async () => {
+  await addListing(desk, 'few', numbered(2));
+  await addListing(desk, 'many', numbered(48));
+  await desk.cli(['profile', 'create', 'small', 'few']);
+  await desk.cli(['profile', 'create', 'everything', '*']);
+});
+afterEach(() => desk.clear());
+
+const toolsOf = async (host) => (await toolsThrough(desk, entryOf(desk, host))).sort();
+
+for (const flags of [[], ['--stdio']]) {
+  const connect = (host, ...more) => desk.connect(host, ...flags, ...more);
+
+  describe(flags.length > 0 ? 'through the bridge' : 'over HTTP', () => {
+    test('a host over its budget gets search mode, and one at its budget every tool', async () => {
+      assertHas(await connect('cursor'), { toolBudget: 40, toolCount: 50, listedCount: 4, searchMode: true });
+      assertHas(await connect('kiro'), { toolBudget: 50, toolCount: 50, listedCount: 50, searchMode: false });
+      assert.deepEqual(await toolsOf('cursor'), SEARCH_TOOLS);
+      assert.equal((await toolsOf('kiro')).length, 50);
+      const found = await callThrough(desk, entryOf(desk, 'cursor'), 'find_tools', { query: '', server: 'few' });
+      assert.match(textOf(found), /few__get_1/);
+    });
+
+    test('a profile narrows the host until --no-profile, without a change to its file', async () => {
+      assertHas(await connect('zed', '--profile', 'small'), { profile: 'small', toolCount: 2 });
+      assertHas(await connect('zed'), { profile: 'small', toolCount: 2, changed: false });
+      assert.deepEqual(await toolsOf('zed'), ['few__get_0', 'few__get_1']);
+      const entry = entryOf(desk, 'zed');
+      assertHas(await connect('zed', '--no-profile'), { profile: '', toolCount: 50 });
+      assert.deepEqual(entryOf(desk, 'zed'), entry);
+      assert.equal((await toolsOf('zed')).length, 50);
+    });
+
+    test('a budget stays until another is given, and so does "off"', async () => {
+      assertHas(await connect('zed', '--tool-budget', '49'), { toolBudget: 49, searchMode: true });
+      assertHas(await connect('zed'), { toolBudget: 49, searchMode: true });
+      assertHas(await connect('cursor', '--tool-budget', 'off'), { toolBudget: 0, listedCount: 50 });
+      assertHas(await connect('cursor'), { toolBudget: 0, listedCount: 50 });
+    });
+  });
+}
+
+test('the report says in words that search mode is on', async () => {
+  assert.match(await desk.cli(['connect', 'cursor']), /search mode/i);
+});
+
+test('a profile in mode "all" lists every tool, whatever the budget', async () => {
+  assertHas(await desk.connect('cursor', '--profile', 'everything'), { listedCount: 50, searchMode: false });
+});
+
+test('a token that replaces a lost one has its profile and budget', async () => {
+  await desk.connect('zed', '--profile', 'small', '--tool-budget', '7');
+  desk.put(desk.fileOf('zed'), {});
+  assertHas(await desk.connect('zed'), { profile: 'small', toolBudget: 7, toolCount: 2 });
+});
+
+test('a repeat keeps what `token edit` has set', async () => {
+  await desk.connect('zed');
+  await desk.cli(['token', 'edit', 'zed', '--profile', 'small', '--tool-budget', '9']);
+  assertHas(await desk.connect('zed'), { profile: 'small', toolBudget: 9, toolCount: 2 });
+});
+
+for (const [flags, named] of [
+  [['--profile', 'nowhere'], /nowhere/],
+  [['--profile', 'nowhere', '--dry-run'], /nowhere/],
+  [['--profile', 'nowhere', '--project', '.'], /nowhere/],
+  [['--profile', 'small', '--no-profile'], /--no-profile/],
+  [['--tool-budget', 'plenty'], /budget/],
+  [['--tool-budget=-1'], /budget/],
+]) {
+  test(`${flags.join(' ')} is refused, and changes nothing`, async () => {
+    const { status, stderr } = await desk.run(['connect', 'cursor', ...flags]);
+    assert.notEqual(status, 0);
+    assert.match(stderr, named);
+    assert.deepEqual([readdirSync(desk.userHome), await desk.tokens()], [[], []]);
+  });
+}
