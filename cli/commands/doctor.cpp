@@ -60,7 +60,8 @@ class Doctor {
     v1::GetStatusResponse status;
     if (auto asked = invocation_.client.call(v1::GetStatusRequest(), status); !asked)
       return add("hub", "problem", asked.error().text(),
-                 asked.error().hint.empty() ? "mcphub down && mcphub up" : asked.error().hint);
+                 asked.error().code == ErrorCode::denied ? "unset MCPHUB_TOKEN, or give it an admin's token"
+                                                         : "mcphub down && mcphub up");
     endpoint_ = status.endpoint();
     add("hub", "ok", fmt::format("running at {} (pid {})", endpoint_, status.pid()));
     v1::DiagnoseRequest request;
@@ -103,7 +104,9 @@ class Doctor {
     if (const std::string part = unreadable_part(host, *file->bytes); !part.empty())
       add(subject, "warning", fmt::format("{} has {}, which {} cannot read", connection.file(), part, host.name),
           "take that out of the file");
-    if (const size_t others = find_servers(*file).size(); others > 0)
+    if (const auto others = std::ranges::count_if(find_servers(*file).value_or(std::vector<Place>()),
+                                                  [](const Place& place) { return place.path.back() != entry_name; });
+        others > 0)
       add(subject, "warning",
           fmt::format("{} has {} that the hub does not guard", connection.file(),
                       count_of(static_cast<int>(others), "other server")),

@@ -70,9 +70,10 @@ class Importer {
     v1::ImportReport::File& about = *report_.add_files();
     about.set_file(valid_utf8(source.path.native()));
     const auto file = HostFile::read(source.path);
-    if (!file) return note_failure(fail(file.error()), about);
+    const auto places = file ? find_servers(*file) : fail(file.error());
+    if (!places) return note_failure(fail(places.error()), about);
     std::map<std::string, Variables::Input> answers;
-    for (const Place& place : find_servers(*file)) {
+    for (const Place& place : *places) {
       const std::string_view text = file->document.get(place.path);
       const Variables::Setting setting{source.syntax(), source.path.parent_path(),
                                        place.project.empty() ? source.project : place.project,

@@ -59,17 +59,25 @@ std::string_view Document::get(const KeyPath& path) const {
   return value;
 }
 
+Result<> Document::check_object(const KeyPath& path) const {
+  const std::string_view value = get(path);
+  if (value.empty() || value == "null" || json::is_object(value)) return {};
+  const size_t line = is_toml() ? toml_line(text_, path) : line_at(text_, value.begin() - data_.data());
+  return fail(ErrorCode::failed,
+              fmt::format("{}:{} has a {} that is not {}", file_, line, fmt::join(path, "."),
+                          is_toml() ? "a table" : "an object"),
+              {}, "the file was left as it is; mend it, and run the command again");
+}
+
+bool Document::is_toml() const {
+  return to_lower(file_).ends_with(".toml");
+}
+
 Result<> Document::set(const KeyPath& path, const std::string& value) {
   if (is_same_value(get(path), value)) return {};
   for (KeyPath above; above.size() + 1 < path.size();) {
     above.push_back(path[above.size()]);
-    const std::string_view holder = get(above);
-    if (holder.empty() || holder == "null" || json::is_object(holder)) continue;
-    const std::string line = is_toml() ? "" : fmt::format(":{}", line_at(text_, holder.begin() - data_.data()));
-    return fail(ErrorCode::failed,
-                fmt::format("{}{} has a {} that is not {}", file_, line, fmt::join(above, "."),
-                            is_toml() ? "a table" : "an object"),
-                {}, "the file was left as it is; mend it, and run the command again");
+    if (auto checked = check_object(above); !checked) return checked;
   }
   auto done = apply(path, value);
   if (done || path.size() <= 2) return done;

@@ -25,12 +25,15 @@ class Document {
   const std::string& text() const { return text_; }
   std::string_view get(const KeyPath& path) const;
 
+  /// Fails, with its line, if what is at the path is there and is no object.
+  Result<> check_object(const KeyPath& path) const;
+
   /// Makes the objects on the way if need be. An empty value removes the member.
   Result<> set(const KeyPath& path, const std::string& value);
 
  private:
   Result<> apply(const KeyPath& path, const std::string& value);
-  bool is_toml() const { return file_.ends_with(".toml"); }
+  bool is_toml() const;
 
   std::string file_;
   std::string text_;

@@ -88,13 +88,12 @@ std::string token_in(std::string_view entry) {
   return {};
 }
 
-bool leads_to_a_hub(std::string_view entry) {
+bool starts_the_bridge(std::string_view entry) {
   std::vector<std::string_view> words = json::elements(json::get(entry, "command"));
   if (words.empty()) words.push_back(json::get(entry, "command"));
   for (const std::string_view word : json::elements(json::get(entry, "args"))) words.push_back(word);
-  return !token_in(entry).empty() ||
-         (words.size() > 1 && fs::path(json::as_string(words[0]).value_or("")).filename() == "mcphub" &&
-          words[1] == R"("stdio")");
+  return words.size() > 1 && fs::path(json::as_string(words[0]).value_or("")).filename() == "mcphub" &&
+         words[1] == R"("stdio")";
 }
 
 std::string fingerprint_of(const std::string& token) {
@@ -102,7 +101,10 @@ std::string fingerprint_of(const std::string& token) {
 }
 
 bool is_disabled(std::string_view entry) {
-  return json::get(entry, "disabled") == "true" || json::get(entry, "enabled") == "false";
+  auto word = [&](std::string_view key) {
+    return json::as_string(json::get(entry, key)).value_or(std::string(json::get(entry, key)));
+  };
+  return word("disabled") == "true" || word("enabled") == "false";
 }
 
 std::string unreadable_part(const Host& host, std::string_view text) {

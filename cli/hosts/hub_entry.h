@@ -24,8 +24,10 @@ struct HubEntry {
 
 /// The token of the hub's that an entry holds, if any.
 std::string token_in(std::string_view entry);
-/// Whether it holds such a token, or starts the bridge.
-bool leads_to_a_hub(std::string_view entry);
+bool starts_the_bridge(std::string_view entry);
+inline bool leads_to_a_hub(std::string_view entry) {
+  return !token_in(entry).empty() || starts_the_bridge(entry);
+}
 /// What the hub knows a token by.
 std::string fingerprint_of(const std::string& token);
 bool is_disabled(std::string_view entry);

@@ -107,6 +107,10 @@ class EntryReader {
     std::vector<std::string> words = json::is_array(members_.get("command"))
                                          ? texts_of({"command"})
                                          : std::vector{text_of(members_.get("command"), "its command")};
+    // Cursor takes a whole line for a command.
+    if (words.size() == 1 && !members_.has("args") && words[0].contains(' ') &&
+        !path_exists(resolved(words[0], setting_.folder)) && words[0].find_first_of("'\"\\") == std::string::npos)
+      words = split(std::string(words[0]), ' ');
     if (json::is_object(members_.get("args"))) variables_.fail_with("its args are not a list");
     for (std::string& word : texts_of({"args"})) words.push_back(std::move(word));
     if (words.empty() || trim(words[0]).empty()) return variables_.fail_with("its command is empty");

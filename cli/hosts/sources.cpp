@@ -61,7 +61,7 @@ Result<std::vector<Source>> find_sources(const std::vector<std::string>& names, 
   return sources;
 }
 
-std::vector<Place> find_servers(const HostFile& file) {
+Result<std::vector<Place>> find_servers(const HostFile& file) {
   const Document& document = file.document;
   const std::string_view settings = document.get({"mcp"});
   const auto switches = HostFile::read(file.path.parent_path() / "mcp-server-enablement.json");
@@ -71,7 +71,8 @@ std::vector<Place> find_servers(const HostFile& file) {
     std::set<std::string> seen;
     for (const auto& [key, entry] : json::members(entries)) {
       const std::string name = *json::as_string(key);
-      if (leads_to_a_hub(entry) || !seen.insert(name).second) continue;
+      if (starts_the_bridge(entry) || (name == entry_name && leads_to_a_hub(entry)) || !seen.insert(name).second)
+        continue;
       const std::string_view allowed = json::get(settings, "allowed");
       Place& place = places.emplace_back(section, project);
       place.path.push_back(name);
@@ -79,8 +80,10 @@ std::vector<Place> find_servers(const HostFile& file) {
                               (switches && is_disabled(switches->document.get({to_lower(name)})));
     }
   };
-  for (const char* key : {"mcpServers", "servers", "context_servers", "mcp_servers"})
+  for (const char* key : {"mcpServers", "servers", "context_servers", "mcp_servers"}) {
+    if (auto checked = document.check_object({key}); !checked) return fail(checked.error());
     add_section({key}, document.get({key}), {}, json::get(settings, "excluded"));
+  }
   // Under `mcp` OpenCode has its servers, VS Code has `servers`, and Gemini has settings.
   const std::string_view inner = json::get(settings, "servers");
   const bool is_nested = json::is_object(inner) && !json::is_string(json::get(inner, "type"));

@@ -27,6 +27,6 @@ struct Place {
 };
 
 /// Every server of a host's file but the hub itself.
-std::vector<Place> find_servers(const HostFile& file);
+Result<std::vector<Place>> find_servers(const HostFile& file);
 
 }  // namespace mcphub::cli

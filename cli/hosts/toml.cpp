@@ -175,4 +175,11 @@ std::string edit_toml(std::string text, const KeyPath& path, const std::string& 
   return text;
 }
 
+size_t toml_line(std::string_view text, const KeyPath& path) {
+  const toml::table root = toml::parse(without_bom(text));
+  const toml::node* node = &root;
+  for (const std::string& key : path) node = node->as_table()->get(key);
+  return node->source().begin.line;
+}
+
 }  // namespace mcphub::cli

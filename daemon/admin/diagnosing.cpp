@@ -83,8 +83,14 @@ Task<> check_server(Context& context, std::string name, bool quick) {
   if (!runner) co_return;
   std::optional<Error> fault;
   if (!quick && !runner->spec().record.stopped()) {
-    if (auto listed = co_await runner->start_and_list(context.caller.user, context.stop); !listed)
-      fault = listed.error();
+    // One that seems to be up may have gone since it was last asked anything.
+    if (auto lease = co_await runner->acquire({context.caller.user}, context.stop); !lease) {
+      fault = lease.error();
+    } else {
+      lease->list_again();
+      if (auto listed = co_await runner->start_and_list(context.caller.user, context.stop); !listed)
+        fault = listed.error();
+    }
     co_await context.hub.snapshots.settled();
   }
   const supervisor::ServerStatus live = runner->status();

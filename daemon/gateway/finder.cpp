@@ -29,7 +29,8 @@ Task<> Finder::prepare(std::shared_ptr<const Snapshot> snapshot) {
       auto& shelf = shelves_[server.directory];
       if (!shelf) {
         auto filled = std::make_shared<ranking::Shelf>();
-        for (const Item& tool : server.directory->tools.all) filled->add(name, tool.name, tool.definition);
+        for (const Item& tool : server.directory->tools.all)
+          filled->add(name, tool.name, tool.definition, tool.risk == mcp::Risk::read);
         shelf = std::move(filled);
       }
       wanted.push_back(shelf);

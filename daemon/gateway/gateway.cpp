@@ -162,7 +162,7 @@ Task<Verdict> Gateway::deliver(Call& call) {
 Task<> Gateway::present(Call& call, Verdict& verdict) {
   co_await screen(call, verdict);
   put_in_hosts_terms(call, verdict, claims_);
-  co_await long_texts_.cut(call, verdict.reply);
+  co_await long_texts_.cut(call, verdict);
 }
 
 /// The one exit. No server's words leave before the log has a record of their call.

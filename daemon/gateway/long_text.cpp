@@ -15,19 +15,22 @@ constexpr size_t most_kept = 256U << 20U;
 constexpr Duration kept_for = 1h;
 constexpr size_t most_cut_at_once = 64U << 10U;
 
-/// Leaves `most` bytes of text in the list's blocks, and gives the rest. The first `spared` blocks do not count.
-std::string take_excess(std::string& list, size_t most, size_t spared) {
+/// Leaves `most` bytes of text in the list's blocks, and gives the rest. The hub's own blocks do not count: the
+/// label of a suspect result comes first, and the note on a repeat last.
+std::string take_excess(std::string& list, size_t most, bool spares_first, bool spares_last) {
   std::vector<std::string> kept;
   std::string rest;
   bool is_cut = false;
-  for (const std::string_view element : json::elements(list)) {
+  const auto elements = json::elements(list);
+  for (const std::string_view& element : elements) {
     json::Object block(element);
     const bool is_embedded = block.has("resource");
     json::Object holder = is_embedded ? json::Object(block.get("resource")) : block;
     const std::string text = holder.string("text");
     const std::string uri = holder.string("uri");
     // A host runs an app's page, and shows none of it to a model.
-    if (kept.size() < spared || text.empty() || uri.starts_with("ui:")) {
+    if ((spares_first && &element == &elements.front()) || (spares_last && &element == &elements.back()) ||
+        text.empty() || uri.starts_with("ui:")) {
       kept.emplace_back(element);
     } else if (is_cut) {
       rest.append("\n").append(uri.empty() ? "" : fmt::format("[{}]\n", uri)).append(text);
@@ -62,10 +65,13 @@ std::string point_onward(json::Object& result, const std::string& id, size_t pag
 
 }  // namespace
 
-Task<> LongTexts::cut(const Call& call, mcp::Reply& reply) {
+Task<> LongTexts::cut(const Call& call, Verdict& verdict) {
+  mcp::Reply& reply = verdict.reply;
   const Server& server = *call.route.server;
   const size_t most = server.spec->settings.max_text;
-  if (most == 0 || reply.kind != mcp::Reply::complete) co_return;
+  if (most == 0 || verdict.unsent || verdict.outcome == Outcome::refused || verdict.outcome == Outcome::unknown ||
+      reply.kind != mcp::Reply::complete)
+    co_return;
   const bool is_nested = call.request.method == "tasks/get";
   const bool is_resource = call.request.method == "resources/read";
   const std::string_view key = is_resource ? "contents" : "content";
@@ -84,7 +90,7 @@ Task<> LongTexts::cut(const Call& call, mcp::Reply& reply) {
             is_labelled ? policy::untrusted_label(server.name(), call.course.screened) : ""};
   std::string list(result.get(key));
   auto divide = [&] {
-    rest.text = take_excess(list, most, is_labelled ? 1 : 0);
+    rest.text = take_excess(list, most, is_labelled, verdict.outcome == Outcome::duplicate);
     for (size_t at = 0; at < rest.text.size(); at += start_of(std::string_view(rest.text).substr(at), most).size())
       rest.page_starts.push_back(at);
   };

@@ -10,7 +10,7 @@ namespace mcphub::gateway {
 class LongTexts {
  public:
   /// For a reply that has been redacted and screened.
-  Task<> cut(const Call& call, mcp::Reply& reply);
+  Task<> cut(const Call& call, Verdict& verdict);
 
   /// Answers a call of `mcphub_read_more`.
   Verdict read_more(const Call& call) const;

@@ -11,10 +11,14 @@ namespace {
 
 /// What a word counts for that only stands for the one that was said.
 constexpr float kindred_weight = 0.75F;
+constexpr float only_kindred_weight = 0.9F;  ///< Where no tool has the word itself.
 constexpr float near_weight = 0.6F;
 constexpr size_t most_near = 8;
 /// What a tool gains if the request has every word of its name.
 constexpr float whole_name_gain = 0.6F;
+constexpr float answering_gain = 0.3F;
+/// What a tool gets of a word that its server's other tools have: they tell what the server is about.
+constexpr float neighbour_weight = 0.35F;
 
 }  // namespace
 
@@ -22,32 +26,43 @@ constexpr float whole_name_gain = 0.6F;
 class Index::Tally {
  public:
   Tally(const Index& index, const std::vector<uint8_t>& shown)
-      : index_(index), shown_(shown), total_(static_cast<float>(std::ranges::count(shown, 1))), tools_(shown.size()) {}
+      : index_(index),
+        shown_(shown),
+        total_(static_cast<float>(std::ranges::count(shown, 1))),
+        tools_(shown.size()),
+        servers_(index.shelves_.size()) {}
 
   void count(const Notion& notion) {
     const float own = mentions_of(notion.stem);
     weigh(notion.stem, 1, rarity(own));
     const std::vector<std::string>& kindred = kindred_stems(notion.stem);
     // A rare word for a common one is no better a sign than the common one.
-    for (const std::string& stem : kindred) weigh(stem, kindred_weight, rarity(own + mentions_of(stem)));
+    for (const std::string& stem : kindred)
+      weigh(stem, own == 0 ? only_kindred_weight : kindred_weight, rarity(own + mentions_of(stem)));
     if (!notion.is_guess) {
       for (const std::string_view stem : near_stems(notion.stem, own == 0 && kindred.empty()))
         weigh(stem, near_weight, rarity(own + mentions_of(stem)));
     }
     for (const uint32_t number : touched_) {
       Tool& tool = tools_[number];
+      Server& server = servers_[index_.shelf_of_[number]];
+      server.best = std::max(server.best, tool.best);
       tool.score += notion.weight * std::exchange(tool.best, 0);
       tool.name_share += notion.weight * std::exchange(tool.best_share, 0);
     }
     touched_.clear();
+    for (Server& server : servers_) server.score += notion.weight * std::exchange(server.best, 0);
   }
 
-  std::vector<uint32_t> best(size_t most) {
+  std::vector<uint32_t> best(size_t most, bool prefers_reading) {
     std::vector<uint32_t> numbers;
     for (uint32_t number = 0; number < tools_.size(); ++number) {
       Tool& tool = tools_[number];
+      if (tool.score == 0) continue;
       tool.score *= 1 + whole_name_gain * std::min(tool.name_share, 1.0F);
-      if (tool.score > 0) numbers.push_back(number);
+      tool.score += neighbour_weight * servers_[index_.shelf_of_[number]].score;
+      if (prefers_reading && index_.reads_[number]) tool.score *= 1 + answering_gain;
+      numbers.push_back(number);
     }
     const auto end = numbers.begin() + static_cast<ptrdiff_t>(std::min(most, numbers.size()));
     std::partial_sort(numbers.begin(), end, numbers.end(), [&](uint32_t a, uint32_t b) {
@@ -62,6 +77,11 @@ class Index::Tally {
     float name_share = 0;
     float best = 0;  ///< These two are for the present notion.
     float best_share = 0;
+  };
+
+  struct Server {
+    float score = 0;
+    float best = 0;
   };
 
   template <class Visit>
@@ -111,6 +131,7 @@ class Index::Tally {
   const std::vector<uint8_t>& shown_;
   float total_;
   std::vector<Tool> tools_;
+  std::vector<Server> servers_;
   std::vector<uint32_t> touched_;
 };
 
@@ -118,6 +139,8 @@ Index::Index(std::vector<std::shared_ptr<const Shelf>> shelves) : shelves_(std::
   for (const auto& shelf : shelves_) {
     for (const auto& [stem, mentions] : shelf->mentions) runs_[stem].push_back({size_, mentions});
     size_ += shelf->size;
+    shelf_of_.resize(size_, &shelf - shelves_.data());
+    reads_.insert(reads_.end(), shelf->reads.begin(), shelf->reads.end());
   }
   stems_.reserve(runs_.size());
   for (const auto& [stem, runs] : runs_) stems_.push_back(stem);
@@ -127,7 +150,7 @@ Index::Index(std::vector<std::shared_ptr<const Shelf>> shelves) : shelves_(std::
 std::vector<uint32_t> Index::search(std::string_view request, const std::vector<uint8_t>& shown, size_t most) const {
   Tally tally(*this, shown);
   for (const Notion& notion : notions_in(request)) tally.count(notion);
-  return tally.best(most);
+  return tally.best(most, is_question(request));
 }
 
 }  // namespace mcphub::ranking

@@ -27,6 +27,8 @@ class Index {
   std::vector<std::shared_ptr<const Shelf>> shelves_;
   std::unordered_map<std::string_view, std::vector<Run>> runs_;  ///< By stem.
   std::vector<std::string_view> stems_;                          ///< In order.
+  std::vector<uint32_t> shelf_of_;                               ///< These two by tool.
+  std::vector<bool> reads_;
   uint32_t size_ = 0;
 };
 

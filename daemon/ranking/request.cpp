@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 #include "common/base/text.h"
 #include "daemon/ranking/stems.h"
 #include "registry/search/words.h"
@@ -10,6 +11,17 @@ namespace mcphub::ranking {
 namespace {
 
 constexpr size_t max_notions = 48;
+
+/// Words that people use for nearly anything.
+bool is_vague(const std::string& stem) {
+  static const std::vector<std::string> vague = stems_of(
+      "after again all around back before bring check come different down everything get give go how just know last "
+      "like "
+      "look make more new now off one out over put right see show something take tell thing under up way what when "
+      "where "
+      "which while who why work");
+  return std::ranges::count(vague, stem) > 0;
+}
 
 /// What kind of value the word is. People give the value, and a tool names its kind.
 std::string_view kind_of_value(std::string_view word) {
@@ -31,7 +43,7 @@ std::vector<Notion> notions_in(std::string_view request) {
   auto note = [&](std::string_view text, float weight, bool is_guess) {
     for (std::string& stem : stems_of(text)) {
       if (notions.size() < max_notions && !is_filler(stem) && std::ranges::count(notions, stem, &Notion::stem) == 0)
-        notions.push_back({std::move(stem), weight, is_guess});
+        notions.push_back({stem, is_vague(stem) ? weight * 0.55F : weight, is_guess});
     }
   };
   const std::vector<std::string> words = split(request, ' ');
@@ -44,6 +56,14 @@ std::vector<Notion> notions_in(std::string_view request) {
   const std::vector<std::string> plain = registry::words_of(request);
   for (size_t at = 1; at < plain.size(); ++at) note(plain[at - 1] + plain[at], 1, true);
   return notions;
+}
+
+bool is_question(std::string_view request) {
+  static const std::set<std::string> openings{"are",  "did",   "does",  "has",  "have", "how", "is",
+                                              "list", "read",  "see",   "show", "view", "was", "what",
+                                              "when", "where", "which", "who",  "why"};
+  const std::vector<std::string> words = registry::words_of(request);
+  return !words.empty() && openings.contains(words[0]);
 }
 
 }  // namespace mcphub::ranking

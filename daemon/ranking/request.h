@@ -17,4 +17,7 @@ struct Notion {
 /// Each once, and no more than can be looked for quickly.
 std::vector<Notion> notions_in(std::string_view request);
 
+/// Whether it asks to be told something, which a tool that only reads is likelier to do.
+bool is_question(std::string_view request);
+
 }  // namespace mcphub::ranking

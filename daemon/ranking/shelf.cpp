@@ -30,7 +30,8 @@ void read_arguments(std::string_view schema, int depth, std::string& names, std:
 
 }  // namespace
 
-void Shelf::add(std::string_view server, std::string_view name, std::string_view definition) {
+void Shelf::add(std::string_view server, std::string_view name, std::string_view definition, bool only_reads) {
+  reads.push_back(only_reads);
   std::unordered_map<std::string, Mention> found;
   // A part that is longer than is usual for it counts for less, word for word.
   auto read = [&](std::string_view text, float weight, float usual_length, bool is_name = false) {

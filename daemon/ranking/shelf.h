@@ -17,9 +17,10 @@ struct Shelf {
   };
 
   /// Adds the next tool, by its own name and its definition.
-  void add(std::string_view server, std::string_view name, std::string_view definition);
+  void add(std::string_view server, std::string_view name, std::string_view definition, bool only_reads);
 
   uint32_t size = 0;
+  std::vector<bool> reads;                                         ///< By tool.
   std::unordered_map<std::string, std::vector<Mention>> mentions;  ///< By stem.
 };
 

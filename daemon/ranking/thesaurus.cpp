@@ -27,6 +27,7 @@ set fix correct amend revise tweak adjust rewrite replace rename swap mark > upd
 delete remove erase destroy drop
 rid discard trash wipe purge clear forget unlink teardown uninstall > delete remove
 move relocate transfer
+put > move
 rename > move
 copy duplicate clone fork
 stop cancel abort terminate kill end halt
@@ -37,7 +38,7 @@ trigger perform kick > run start
 restart reboot reload refresh
 send post publish
 tell notify ping dm say announce write > send post message
-reply respond answer
+reply respond answer > reply comment
 upload attach
 attachment > file upload
 download export
@@ -72,6 +73,8 @@ next forward
 current active
 me myself whoami > self user
 file document
+readme license changelog disk pdf > file
+doc note wiki article > page document
 folder directory dir
 subfolder subdirectory > directory tree
 tree hierarchy structure recursive nested
@@ -81,15 +84,17 @@ big large small > size
 size dimension
 wide narrow bigger smaller width height > resize size
 allow permit permission access
-image picture photo img png jpg jpeg
+image picture photo img
+png jpg jpeg gif svg > image media
 audio sound video > media
 screenshot capture
 picture photo image snap screen > screenshot
-page site website webpage web
+site website webpage web > page browser web
 browser tab window
 tab > page
 url link address uri
 go visit open load browse > navigate
+open load cat > read
 click press tap hit
 button link > click element
 type enter fill input
@@ -101,12 +106,16 @@ dialog popup alert modal prompt
 javascript js script
 snippet function code script
 network request traffic xhr http
+api endpoint > request
 error warning exception crash fail
 log console output
 performance speed slow fast profile trace
 memory heap leak
-remember memorize recall memory know knowledge fact
+remember memorize recall forget know > memory knowledge
+fact > observation knowledge
 mobile phone > device emulate
+dark light theme > color scheme
+behind sync outdated stale > update
 accessibility a11y
 repository repo project codebase
 pr > pull request
@@ -120,6 +129,7 @@ review approve
 label tag
 release version tag
 ci pipeline workflow build job
+ci pass green > status check
 status state health progress
 user person people member account
 teammate colleague coworker someone somebody author owner > user member
@@ -136,6 +146,7 @@ table schema column
 spreadsheet sheet table database
 row record entry item entity
 sql query
+select table row count join > sql
 relation relationship link connect connection associate edge
 property attribute field column
 paragraph section block
@@ -144,7 +155,8 @@ library package framework module dependency sdk
 example sample snippet
 environment env
 variable var
-config configuration setting preference option
+config configuration setting
+option > config setting
 secret credential password token
 place location address
 coordinate latitude longitude geocode
@@ -168,6 +180,61 @@ metric statistic usage analytic
 count number many
 summary summarize overview
 news article
+slow slowly sluggish lag quick quickly faster bottleneck > performance
+drag drop
+scroll swipe
+refresh reload > navigate
+untick uncheck tick checkbox radio > click form
+signup > form fill
+style css font layout color
+cookie storage
+audit lighthouse seo
+offline throttle > network emulate
+appear disappear > wait
+dump snapshot export
+outline structure > snapshot tree
+exist > search info
+modified created age > info time
+head tail line > read
+grep glob wildcard regex > pattern search
+overwrite > write
+mkdir > create directory
+ls > list directory
+mv > move
+rm > delete
+push publish upload
+fork copy
+patch diff change > diff file
+nest child children subpage inside under
+parent > move
+title heading subject name
+filter where > query search
+workspace > search
+integration bot app
+mention tag
+archive trash
+related relate between > relation
+entity node
+everything dump > graph
+stored saved > read
+progress long slow
+step sequential
+problem > think
+tiny small little
+two both pair
+remind reminder alarm
+thread reply
+topic channel
+unread > message
+close resolve done complete
+reopen > update
+priority severity
+sprint milestone cycle iteration
+cancel unsubscribe
+coupon discount promo
+payout transfer
+elevation altitude height
+print pdf
 )";
 
 }  // namespace
