@@ -85,7 +85,7 @@ describe('arguments', () => {
   });
 });
 
-test('a name that is missing, no string or call_tool itself is an error, as is an argument beside the name', async () => {
+test('a name that is missing, no string or call_tool itself is an error, as is a stray argument', async () => {
   const mark = freshMark();
   const inner = { name: 'legacy__write', arguments: { mark } };
   for (const outer of ['call_tool', 'call_read_tool']) {
