@@ -60,12 +60,21 @@ class Connector {
       return fail(ErrorCode::failed,
                   fmt::format("{} is {}'s own file, and not a project's", report_.file(), host_.name), {},
                   "leave out --project");
+    for (const Result<Connection>& other : all_connections(home_)) {
+      if (other && other->host() != host_.name && process::real_path(other->file()) == file_.target &&
+          find_host(other->host()).value_or(&host_)->section == host_.section)
+        return fail(
+            ErrorCode::failed,
+            fmt::format("{} shares its file with {}, and so is connected under that name", host_.name, other->host()),
+            {}, fmt::format("to tell them apart, make {} a file of its own", report_.file()));
+    }
     auto earlier = read_connection(home_, host_.name, report_.project());
     if (!earlier) return fail(earlier.error());
     earlier_ = std::move(*earlier);
-    auto token = is_project() ? std::nullopt : find_token(invocation_, host_.name);
+    auto token = find_token(invocation_, host_.name);
     if (!token) return fail(token.error());
-    token_ = std::move(*token);
+    // A project starts out with the profile and the budget that the host has elsewhere.
+    if (!is_project() || !earlier_) token_ = std::move(*token);
     v1::PingResponse hub;
     auto asked = invocation_.ask_quietly(v1::PingRequest(), hub);
     endpoint_ = hub.endpoint();
@@ -87,6 +96,7 @@ class Connector {
     connection_.set_made_section(original->get({host_.section}).empty());
     for (const fs::path& folder : file_.missing_folders()) connection_.add_made_folders(folder);
     connection_.set_host(host_.name);
+    connection_.set_endpoint(endpoint_);
     connection_.set_project(report_.project());
     connection_.set_file(file_.path);
     connection_.set_stdio(is_project() || invocation_.has("--stdio") || host_.url_key.empty());

@@ -4,6 +4,7 @@
 #include "cli/hosts/hub_entry.h"
 #include "cli/output.h"
 #include "common/base/text.h"
+#include "common/mcp/json_text.h"
 
 namespace mcphub::cli {
 namespace {
@@ -38,9 +39,11 @@ Result<> disconnect_host(const Invocation& invocation, const Host& host, v1::Con
   const auto revoked =
       report.project().empty() ? revoke_hosts_token(invocation, host, known->has_value(), token_in(entry)) : false;
   if (!revoked) return fail(revoked.error());
-  const auto contents = !file                             ? fail(file.error())
-                        : *known || leads_to_a_hub(entry) ? unconnected(host, connection, *file)
-                                                          : file->bytes;
+  const bool is_this_hubs = starts_the_bridge(entry) ? entry.contains(json::quote(home.root().native()))
+                                                     : *revoked && !token_in(entry).empty();
+  const auto contents = !file                    ? fail(file.error())
+                        : *known || is_this_hubs ? unconnected(host, connection, *file)
+                                                 : file->bytes;
   if (contents) report.set_changed(*contents != file->bytes);
   if (contents && invocation.has("--dry-run")) {
     show_difference(invocation, file->document.text(), contents->value_or(""), report);
@@ -55,6 +58,7 @@ Result<> disconnect_host(const Invocation& invocation, const Host& host, v1::Con
     note(host.name + " is not connected");
   } else if (!invocation.has("--json")) {
     print(fmt::format("Disconnected {} in {}{}", host.name, report.file(), *revoked ? ", and revoked its token" : ""));
+    if (!report.backup().empty()) print("  Backup: " + report.backup());
   }
   return {};
 }

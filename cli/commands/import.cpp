@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <algorithm>
 #include <array>
+#include <set>
 #include "cli/commands/each_host.h"
 #include "cli/hosts/connections.h"
 #include "cli/hosts/server_entry.h"
@@ -47,8 +48,7 @@ class Importer {
     }
     if (invocation_.has("--json")) print_json(report_);
     if (done && report_.entries().empty() && !has_failed_) note("No servers were found");
-    if (done && !taken_.empty() && !request_.dry_run() && all_connections(invocation_.client.home()).empty())
-      note("To point your hosts at the hub: mcphub connect --all");
+    if (!request_.dry_run()) name_unconnected(sources);
     return done && has_failed_ ? fail(Error{}) : done;
   }
 
@@ -58,6 +58,17 @@ class Importer {
     KeyPath path;
     std::string text;
   };
+
+  void name_unconnected(const std::vector<Source>& sources) const {
+    std::set<std::string> hosts;
+    for (const Source& source : sources) {
+      if (source.host != nullptr && taken_.contains(source.path) &&
+          !read_connection(invocation_.client.home(), source.host->name, {}).value_or(std::nullopt))
+        hosts.insert(source.host->name);
+    }
+    if (!hosts.empty())
+      note(fmt::format("To give the servers to their hosts: mcphub connect {}", fmt::join(hosts, " ")));
+  }
 
   void note_failure(const Result<>& result, v1::ImportReport::File& file) {
     if (result) return;
@@ -77,6 +88,7 @@ class Importer {
       const std::string_view text = file->document.get(place.path);
       const Variables::Setting setting{source.syntax(), source.path.parent_path(),
                                        place.project.empty() ? source.project : place.project,
+                                       source.is_projects || !place.project.empty(),
                                        [&](const std::string& id) { return input(id, file->document, answers); }};
       auto entry = read_server_entry(text, setting);
       if (entry && is_own_endpoint(entry->remote().url())) continue;
@@ -90,6 +102,7 @@ class Importer {
         continue;
       }
       entry->set_file(about.file());
+      if (source.host != nullptr) entry->set_host(source.host->name);
       entry->set_name(place.path.back());
       entry->set_disabled(entry->disabled() || place.is_switched_off);
       *request_.add_entries() = std::move(*entry);
@@ -139,12 +152,15 @@ class Importer {
     }
     for (const std::string& warning : entry.warnings()) warn(fmt::format("{}: {}", entry.server(), warning));
     if (entry.outcome() == "failed" || invocation_.has("--json")) return;
-    if (entry.outcome() != "imported")
-      return print(fmt::format("{} is {} {}", origin,
-                               entry.outcome() == "merged" ? "the same as" : "already in the hub as", entry.server()));
-    print(fmt::format("{} {} as {}{}", invocation_.has("--dry-run") ? "Would import" : "Imported", origin,
-                      entry.server(), entry.stopped() ? ", stopped" : ""));
+    if (entry.outcome() == "imported") {
+      print(fmt::format("{} {} as {}{}", invocation_.has("--dry-run") ? "Would import" : "Imported", origin,
+                        entry.server(), entry.stopped() ? ", stopped" : ""));
+    } else {
+      print(fmt::format("{} is {} {}", origin, entry.outcome() == "merged" ? "the same as" : "already in the hub as",
+                        entry.server()));
+    }
     if (!entry.secrets().empty()) print(fmt::format("  Secrets: {}", fmt::join(entry.secrets(), ", ")));
+    for (const std::string& rule : entry.rules()) print("  Rule: " + rule);
   }
 
   /// The servers took time to start, so the file is read anew. An entry that has changed since stays.
@@ -152,19 +168,21 @@ class Importer {
     const auto lock = invocation_.has("--dry-run") ? Descriptor() : lock_host_files(invocation_.client.home());
     auto file = lock ? HostFile::read(about.file()) : fail(lock.error());
     if (!file) return fail(file.error());
-    int count = 0;
+    std::vector<KeyPath> paths;
     for (const auto& [path, text] : taken_.at(about.file())) {
       if (const std::string_view now = file->document.get(path);
-          now.empty() || json::canonical(now) != json::canonical(text))
-        continue;
-      if (auto removed = file->document.set(path, {}); !removed) return removed;
-      ++count;
+          !now.empty() && json::canonical(now) == json::canonical(text))
+        paths.push_back(path);
     }
+    if (auto removed = file->document.remove(paths); !removed) return removed;
+    const auto count = static_cast<int>(paths.size());
     const auto backup = invocation_.has("--dry-run") || count == 0
                             ? fs::path()
                             : file->save(invocation_.client.home(), file->document.text());
     if (!backup) return fail(backup.error());
     about.set_backup(valid_utf8(backup->native()));
+    if (auto noted = backup->empty() ? Result<>() : note_edit(invocation_.client.home(), file->path); !noted)
+      return noted;
     if (invocation_.has("--json")) return {};
     print(fmt::format("{} {} out of {}", invocation_.has("--dry-run") ? "Would take" : "Took",
                       count_of(count, "server"), about.file()));
@@ -201,7 +219,7 @@ Command import_command() {
            {"--replace", "Takes what was imported out of the files"},
            {"--set", "The value of a ${input:ID}", "ID=VALUE", Parameter::many},
            {"--no-check", "Takes a server even if it cannot start now"},
-           {"--dry-run", "Shows what would be imported, and starts and changes nothing"}},
+           {"--dry-run", "Shows what would be imported, and tries no server"}},
           import_servers};
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/commands/view_flags.h"
+#include "cli/hosts/connections.h"
 #include "mcphub/v1/identity.pb.h"
 
 namespace mcphub::cli {
@@ -47,8 +48,16 @@ Result<> edit_token(const Invocation& invocation) {
   request.set_user(invocation.get("--user"));
   if (flags->profile) request.set_profile(*flags->profile);
   if (flags->tool_budget) request.set_tool_budget(*flags->tool_budget);
-  return invocation.ask<v1::EditTokenResponse>(request,
-                                               [&](const auto&) { print("Changed the token of " + request.client()); });
+  auto done = invocation.ask<v1::EditTokenResponse>(
+      request, [&](const auto&) { print("Changed the token of " + request.client()); });
+  // Should the token be revoked, `connect` makes the next from this record.
+  auto connection = done && !invocation.has("--user") && find_host(request.client())
+                        ? read_connection(invocation.client.home(), request.client(), {}).value_or(std::nullopt)
+                        : std::nullopt;
+  if (!connection) return done;
+  connection->set_profile(flags->profile.value_or(connection->profile()));
+  connection->set_tool_budget(flags->tool_budget.value_or(connection->tool_budget()));
+  return save_connection(invocation.client.home(), *connection);
 }
 
 Result<> revoke_token(const Invocation& invocation) {

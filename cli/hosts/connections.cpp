@@ -6,6 +6,7 @@
 #include "cli/hosts/hub_entry.h"
 #include "common/base/crypto.h"
 #include "common/mcp/json_text.h"
+#include "common/process/mounts.h"
 
 namespace mcphub::cli {
 namespace {
@@ -63,12 +64,28 @@ Result<std::optional<std::string>> unconnected(const Host& host, const Connectio
   Document document = file.document;
   const KeyPath path{host.section, entry_name};
   // Whatever a person has put in its place since is theirs.
-  if (!leads_to_a_hub(document.get(path)) && !document.get(path).contains("/mcp\"")) return file.bytes;
+  if (!leads_to_a_hub(document.get(path)) &&
+      json::as_string(json::get(document.get(path), host.url_key)) != connection.endpoint())
+    return file.bytes;
   auto done = document.set(path, connection.replaced_entry());
   if (done && connection.made_section() && json::members(document.get({host.section})).empty())
     done = document.set({host.section}, {});
   if (!done) return fail(done.error());
   return document.text();
+}
+
+Result<> note_edit(const Home& home, const fs::path& path) {
+  for (Result<Connection>& connection : all_connections(home)) {
+    if (!connection || process::real_path(connection->file()) != process::real_path(path)) continue;
+    const auto host = find_host(connection->host());
+    const auto file = host ? HostFile::read(path) : fail(host.error());
+    const auto original = file ? unconnected(**host, *connection, *file) : fail(file.error());
+    if (!original) return fail(original.error());
+    connection->set_original(original->value_or(""));
+    connection->set_written_hash(sha256(file->document.text()));
+    if (auto saved = save_connection(home, *connection); !saved) return saved;
+  }
+  return {};
 }
 
 Result<fs::path> restore(const Home& home, const Connection& connection, const HostFile& file,

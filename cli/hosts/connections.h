@@ -20,6 +20,9 @@ void forget_connection(const Home& home, const Connection& connection);
 /// The file as it would be had it never been connected, but with what others have changed since. Nothing for no file.
 Result<std::optional<std::string>> unconnected(const Host& host, const Connection& connection, const HostFile& file);
 
+/// Has the records of that file follow an edit, so that they keep nothing which was taken out of it.
+Result<> note_edit(const Home& home, const fs::path& path);
+
 /// Puts the file back so, and takes away the folders that were made for it. Gives the backup's path.
 Result<fs::path> restore(const Home& home, const Connection& connection, const HostFile& file,
                          const std::optional<std::string>& contents);

@@ -88,6 +88,15 @@ Result<> Document::set(const KeyPath& path, const std::string& value) {
   return set(parent, whole.text());
 }
 
+Result<> Document::remove(const std::vector<KeyPath>& paths) {
+  // A JSON file may be large, with all of a host's state in it.
+  if (auto rest = is_toml() ? fail({}) : parse(file_, remove_from_jsonc(text_, paths))) *this = std::move(*rest);
+  for (const KeyPath& path : paths) {
+    if (auto removed = set(path, {}); !removed) return removed;
+  }
+  return {};
+}
+
 Result<> Document::apply(const KeyPath& path, const std::string& value) {
   auto edited = parse(file_, is_toml() ? edit_toml(text_, path, value) : edit_jsonc(text_, path, value));
   if (!edited || !is_same_value(edited->get(path), value) ||

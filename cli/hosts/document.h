@@ -30,6 +30,7 @@ class Document {
 
   /// Makes the objects on the way if need be. An empty value removes the member.
   Result<> set(const KeyPath& path, const std::string& value);
+  Result<> remove(const std::vector<KeyPath>& paths);
 
  private:
   Result<> apply(const KeyPath& path, const std::string& value);

@@ -14,7 +14,8 @@
 #include "common/base/listeners.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/mcp/json_text.h"
+
+#include "common/base/credentials.h"
 
 namespace mcphub::cli {
 namespace {
@@ -82,18 +83,12 @@ std::vector<std::string_view> lines_of(std::string_view text) {
 /// A changed line may hold a neighbour's credential too.
 std::string without_credentials(std::string_view line) {
   std::string shown;
-  bool hides_next = false;
-  for (size_t quote = 0; (quote = line.find('"')) != std::string_view::npos;) {
-    const std::string_view string = line.substr(quote, std::max(json::value_end(line, quote), quote + 1) - quote);
-    const std::vector<std::string> words = split(line.substr(0, quote), ' ');
-    hides_next = hides_next || (words.size() > 1 && words.back() == "=" && names_credential(words.end()[-2]));
-    const bool is_key = trim(line.substr(quote + string.size())).starts_with(':');
-    shown.append(line.substr(0, quote))
-        .append(hides_next && !is_key && !string.contains("mcphub_") ? json::quote(mask) : string);
-    hides_next = names_credential(string.substr(1, string.size() - 2)) && (is_key || string.starts_with("\"-"));
-    line.remove_prefix(quote + string.size());
+  size_t done = 0;
+  for (const Credential& credential : find_credentials({}, line)) {
+    shown.append(line.substr(done, credential.start - done)).append(mask);
+    done = credential.end;
   }
-  return mask_keys(shown.append(line));
+  return shown.append(line.substr(done));
 }
 
 }  // namespace

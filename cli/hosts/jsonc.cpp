@@ -132,7 +132,7 @@ class JsonEditor {
       ++to;
       comma = nowhere;
     } else if (comma != nowhere) {
-      text_.erase(std::exchange(comma, nowhere), 1);
+      erase(std::exchange(comma, nowhere), 1);
     } else if (member != members.begin()) {
       comma = comma_after((member - 1)->value);
     }
@@ -145,11 +145,20 @@ class JsonEditor {
     } else if (const size_t before = text_.find_last_not_of(" \t", from - 1); text_[before] != '\n') {
       from = before + 1;
     }
-    text_.erase(from, to - from);
-    if (comma != nowhere) text_.erase(comma, 1);
+    erase(from, to - from);
+    if (comma != nowhere) erase(comma, 1);
+    // A comma that was not the last may be so now.
+    if (const size_t last = plain_.find_last_not_of(spaces, from - (comma != nowhere ? 2 : 1));
+        member + 1 == members.end() && plain_[last] == ',')
+      plain_[last] = ' ';
   }
 
  private:
+  /// Keeps the three in step, so that any number of members can be removed.
+  void erase(size_t at, size_t count) {
+    for (std::string* copy : {&text_, &with_commas_, &plain_}) copy->erase(at, count);
+  }
+
   size_t start(std::string_view part) const { return part.begin() - plain_.data(); }
   size_t end(std::string_view part) const { return start(part) + part.size(); }
   bool is_spread(std::string_view part) const { return text_.find('\n', start(part)) < end(part); }
@@ -191,6 +200,7 @@ std::expected<std::string, SyntaxFault> read_jsonc(std::string_view text) {
 }
 
 std::string edit_jsonc(std::string text, const KeyPath& path, std::string value) {
+  if (value.empty()) return remove_from_jsonc(std::move(text), {path});
   if (trim(without_comments(text)).empty()) {
     const std::string line_end(line_end_of(text));
     text += fmt::format("{}{{}}{}", without_bom(text).empty() || text.ends_with('\n') ? "" : line_end, line_end);
@@ -201,14 +211,25 @@ std::string edit_jsonc(std::string text, const KeyPath& path, std::string value)
   for (; depth + 1 < path.size() && json::is_object(json::get(object, path[depth])); ++depth)
     object = json::get(object, path[depth]);
   const std::string_view old = json::get(object, path[depth]);
-  if (value.empty()) {
-    if (old.empty() || depth + 1 < path.size()) return text;
-    editor.remove(object, old);
-    // A key may stand there twice.
-    return edit_jsonc(std::move(text), path, {});
-  }
+
   for (size_t inner = path.size() - 1; inner > depth; --inner) value = json::Object{{path[inner], value}}.text();
   old.empty() ? editor.insert(object, path[depth], value) : editor.replace(old, value);
+  return text;
+}
+
+std::string remove_from_jsonc(std::string text, const std::vector<KeyPath>& paths) {
+  JsonEditor editor(text);
+  // A key may stand there twice.
+  for (auto path = paths.begin(); path != paths.end();) {
+    std::string_view object;
+    std::string_view value = editor.root();
+    for (const std::string& key : *path) value = json::get(object = value, key);
+    if (value.empty()) {
+      ++path;
+    } else {
+      editor.remove(object, value);
+    }
+  }
   return text;
 }
 

@@ -12,6 +12,8 @@ std::expected<std::string, SyntaxFault> read_jsonc(std::string_view text);
 /// As `Document::set`, in the style of what is around it. The text must be valid.
 std::string edit_jsonc(std::string text, const KeyPath& path, std::string value);
 
+std::string remove_from_jsonc(std::string text, const std::vector<KeyPath>& paths);
+
 struct JsonLiberties {
   bool comments = false;
   bool trailing_commas = false;

@@ -136,16 +136,22 @@ class EntryReader {
     if (!words[0].contains('/')) words.erase(words.begin());
     for (const auto& [name, value] : environment) words.push_back(value);
     for (std::string& word : words) word.erase(0, word.starts_with('-') ? word.find('=') + 1 : 0);
+    if (setting_.project.empty() &&
+        std::ranges::any_of(words, [](const std::string& word) { return word == "." || word == "./" || word == ".."; }))
+      return variables_.fail_with("its '.' stands for whichever project is open, and so it needs --project DIR");
     const fs::path usual = setting_.project.empty() ? user_directory() : base;
     for (const fs::path& place : {base, setting_.folder, usual}) {
       auto leads_somewhere = [&](const std::string& word) {
-        return !word.empty() && !word.starts_with('/') && path_exists(place / word);
+        return !word.empty() && !word.starts_with('/') &&
+               (place == setting_.project || word.find_first_of("./") != std::string::npos) &&
+               path_exists(place / word);
       };
       if (std::ranges::any_of(words, leads_somewhere)) return entry_.set_cwd(valid_utf8(place.native()));
     }
     entry_.set_cwd(valid_utf8(usual.native()));
-    entry_.set_needs_cwd(std::ranges::any_of(
-        words, [](const std::string& word) { return word.starts_with("./") || word.starts_with("../"); }));
+    entry_.set_needs_cwd(setting_.is_projects || std::ranges::any_of(words, [](const std::string& word) {
+                           return word.starts_with("./") || word.starts_with("../");
+                         }));
   }
 
   json::Object members_;

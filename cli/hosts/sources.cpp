@@ -12,16 +12,17 @@
 namespace mcphub::cli {
 namespace {
 
-/// The project of a file such as `.cursor/mcp.json`, or else its folder.
+/// The project of a file such as `.cursor/mcp.json`, if it is one.
 fs::path project_around(const fs::path& file) {
   for (const Host& host : all_hosts()) {
+    if (std::ranges::count(host.user_files, file) > 0) return {};
     for (const fs::path& tail : host.project_files) {
       const std::string& whole = file.native();
       if (whole.ends_with("/" + tail.native()))
         return resolved(whole.substr(0, whole.size() - tail.native().size()), "/");
     }
   }
-  return file.parent_path();
+  return {};
 }
 
 bool lists(std::string_view array, const std::string& name) {
@@ -43,7 +44,7 @@ Result<std::vector<Source>> find_sources(const std::vector<std::string>& names, 
       for (const fs::path& file : *files) add({file, &host, project});
     }
     for (const fs::path& file : project.empty() ? std::vector<fs::path>() : host.project_files)
-      add({project / file, &host, project});
+      add({project / file, &host, project, true});
   };
   if (names.empty()) std::ranges::for_each(all_hosts(), add_host);
   for (const std::string& name : names) {
@@ -52,7 +53,8 @@ Result<std::vector<Source>> find_sources(const std::vector<std::string>& names, 
     if (host) {
       add_host(**host);
     } else if (path_exists(path)) {
-      add({path, nullptr, project.empty() ? project_around(path) : fs::path(project)});
+      const fs::path own = project_around(path);
+      add({path, nullptr, !project.empty() ? fs::path(project) : own.empty() ? path.parent_path() : own, !own.empty()});
     } else {
       return fail(name.find_first_of("./") == std::string::npos ? ErrorCode::invalid : ErrorCode::not_found,
                   fmt::format("'{}' is neither a host nor a file", excerpt(name)), host.error().cause);

@@ -10,6 +10,7 @@ struct Source {
   fs::path path;
   const Host* host = nullptr;  ///< Null for a file that was named.
   fs::path project;            ///< That it belongs to, or that stands for `${workspaceFolder}`.
+  bool is_projects = false;
 
   VariableSyntax syntax() const {
     return host != nullptr ? host->variables : VariableSyntax{.braced = true, .editor = true, .undollared = true};

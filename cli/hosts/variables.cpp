@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <cctype>
+#include "common/base/credentials.h"
 #include "common/base/home.h"
-#include "common/base/key_formats.h"
 #include "common/base/text.h"
 #include "common/mcp/json_check.h"
 #include "common/process/command.h"

@@ -16,8 +16,9 @@ class Variables {
   };
   struct Setting {
     VariableSyntax syntax;
-    fs::path folder;   ///< Of the file.
-    fs::path project;  ///< Empty if it has none.
+    fs::path folder;           ///< Of the file.
+    fs::path project;          ///< Empty if it has none.
+    bool is_projects = false;  ///< The entry is for that project alone.
     std::function<Result<Input>(const std::string& id)> input;
   };
 

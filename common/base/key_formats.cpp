@@ -37,12 +37,4 @@ std::string_view KeyBlocks::pass(std::string_view line) {
   return hidden ? mask : line;
 }
 
-bool names_credential(std::string_view name) {
-  static const RE2 telling(
-      R"((?i)token(?:$|[^si])|secret|passw(?:or)?d|passphrase|credential|authorization|cookie|(?:api|access|private|license|app)key)"
-      R"(|(?:^|[^a-z])(?:keys?|pass|pwd|pat|auth|jwt|bearer|dsn|sig|signature|webhook|sessionid)(?:$|[^a-z]))");
-  static const RE2 about_one(R"((?i)[^a-z](?:file|path|dir|type|mode|method|name|ttl|endpoint)$|^-*no-)");
-  return RE2::PartialMatch(name, telling) && !RE2::PartialMatch(name, about_one);
-}
-
 }  // namespace mcphub

@@ -30,7 +30,4 @@ class KeyBlocks {
   bool inside_ = false;
 };
 
-/// Whether a variable, a header or a flag of that name is likely to hold a credential.
-bool names_credential(std::string_view name);
-
 }  // namespace mcphub

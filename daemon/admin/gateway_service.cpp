@@ -17,9 +17,16 @@ std::string text_of(std::string_view definition, std::string_view key) {
   return json::as_string(json::get(definition, key)).value_or("");
 }
 
+/// To a member, a server of which they may see nothing is none.
+bool knows_server(const Context& context, const std::string& name) {
+  const gateway::Snapshot& snapshot = *context.hub.snapshots.current();
+  return name.empty() || (context.caller.admin ? snapshot.servers.contains(name)
+                                               : gateway::View(snapshot, context.caller, {}).server(name) != nullptr);
+}
+
 Result<std::vector<gateway::Route>> find_items(const Context& context, gateway::Kind kind, const std::string& server) {
   const gateway::Snapshot& snapshot = *context.hub.snapshots.current();
-  if (!server.empty() && !snapshot.servers.contains(server)) return fail(store::no_such_server(server));
+  if (!knows_server(context, server)) return fail(store::no_such_server(server));
   return gateway::View(snapshot, context.caller, {}, server).items(kind);
 }
 
@@ -178,8 +185,7 @@ Task<Result<>> read_resource(Context& context, const v1::ReadResourceRequest& re
 Task<Result<>> list_resources(Context& context, const v1::ListResourcesRequest& request,
                               v1::ListResourcesResponse& response) {
   constexpr int max_pages = 1000;
-  if (!request.server().empty() && !context.hub.snapshots.current()->servers.contains(request.server()))
-    co_return fail(store::no_such_server(request.server()));
+  if (!knows_server(context, request.server())) co_return fail(store::no_such_server(request.server()));
   size_t bytes = 0;
   for (const bool templates : {false, true}) {
     gateway::Call call = make_call(context, templates ? "resources/templates/list" : "resources/list", {});

@@ -6,7 +6,7 @@
 #include "common/mcp/naming.h"
 #include "daemon/admin/method.h"
 #include "daemon/admin/rule_checks.h"
-#include "daemon/install/credentials.h"
+#include "daemon/install/credential_mover.h"
 #include "daemon/install/server_checks.h"
 #include "daemon/policy/rule_store.h"
 #include "daemon/supervisor/launch.h"
@@ -74,24 +74,40 @@ std::string essence_of(const store::v1::Server& record, const std::map<std::stri
   return json::array(parts);
 }
 
+bool leaves_out(const v1::HostEntry& entry, const std::string& tool) {
+  return std::ranges::count(entry.denied_tools(), tool) > 0 ||
+         (entry.has_only_tools() && std::ranges::count(entry.only_tools(), tool) == 0);
+}
+
+bool is_denied(const gateway::Snapshot& snapshot, const policy::Rule& rule) {
+  return snapshot.rules.contains(rule.id()) || std::ranges::any_of(snapshot.rules, [&](const auto& other) {
+           return other.second.rule->said().text() == "deny " + shell_word(rule.said().target());
+         });
+}
+
 /// One run of `ImportServers`.
 class Import {
  public:
-  Import(Context& context, const v1::ImportServersRequest& request) : context_(context), request_(request) {
-    for (const auto& [name, server] : context.hub.snapshots.current()->servers) {
+  Import(Context& context, const v1::ImportServersRequest& request) : context_(context), request_(request) {}
+
+  /// Finds which entries and servers are the same. It is for a worker.
+  void compare(const gateway::Snapshot& snapshot) {
+    for (const auto& [name, server] : snapshot.servers) {
       names_.insert(name);
       v1::ImportServersResponse known;
       known.set_server(name);
       known.set_outcome("existing");
       known.set_stopped(server.spec->record.stopped());
-      if (auto essence = essence_of(server.spec->record, server.spec->secrets, request.caller_home()); !essence.empty())
+      if (auto essence = essence_of(server.spec->record, server.spec->secrets, request_.caller_home());
+          !essence.empty())
         settled_.emplace(std::move(essence), std::move(known));
     }
-    for (const v1::HostEntry& entry : request.entries()) {
+    for (const v1::HostEntry& entry : request_.entries()) {
       install::CredentialMover mover("x", {}, [](const std::string&) { return false; });
-      const store::v1::Server server = server_from(entry, request, mover);
-      essences_.push_back(essence_of(server, mover.secrets, request.caller_home()));
+      const store::v1::Server server = server_from(entry, request_, mover);
+      essences_.push_back(essence_of(server, mover.secrets, request_.caller_home()));
       if (!entry.disabled()) enabled_.insert(essences_.back());
+      twins_[essences_.back()].push_back(&entry);
     }
   }
 
@@ -108,8 +124,9 @@ class Import {
     report.set_file(entry.file());
     report.set_name(entry.name());
     *report.mutable_warnings() = entry.warnings();
-    // What is in the hub already has the rules that its admin wants.
-    if (report.outcome() == "imported" || report.outcome() == "merged") co_await deny_tools(entry, report);
+    if (report.outcome() == "existing" && report.stopped() && !entry.disabled())
+      report.add_warnings("it is stopped in the hub; run mcphub start " + report.server());
+    if (report.outcome() != "failed") co_await deny_tools(entry, twins_.at(essence), report);
     co_return report;
   }
 
@@ -122,7 +139,7 @@ class Import {
     const auto snapshot = context_.hub.snapshots.current();
     install::CredentialMover mover(name, {entry.confidential().begin(), entry.confidential().end()},
                                    [&](const std::string& secret) { return snapshot->secrets.contains(secret); });
-    install::Order order{.server = server_from(entry, request_, mover),
+    install::Order order{.server = co_await offload([&] { return server_from(entry, request_, mover); }),
                          .user = context_.caller.user,
                          .check = !stopped && !request_.no_check(),
                          .fetch = {.stop = context_.stop}};
@@ -144,27 +161,36 @@ class Import {
     co_return report;
   }
 
-  /// What a host was told to leave out stays out.
-  Task<> deny_tools(const v1::HostEntry& entry, v1::ImportServersResponse& report) {
-    if (request_.dry_run()) co_return;
+  /// What a host was told to leave out stays out: for everyone, unless another host or the hub had it.
+  Task<> deny_tools(const v1::HostEntry& entry, const std::vector<const v1::HostEntry*>& twins,
+                    v1::ImportServersResponse& report) {
     std::set<std::string> denied(entry.denied_tools().begin(), entry.denied_tools().end());
     const auto snapshot = context_.hub.snapshots.current();
     if (const auto server = snapshot->servers.find(report.server());
         entry.has_only_tools() && server != snapshot->servers.end()) {
       const gateway::Directory& directory = *server->second.directory;
       for (const gateway::Item& tool : directory.tools.all) {
-        if (std::ranges::count(entry.only_tools(), tool.name) == 0) denied.insert(tool.name);
+        if (leaves_out(entry, tool.name)) denied.insert(tool.name);
       }
       if (!directory.revision)
         report.add_warnings(
             fmt::format("it has not listed its tools, so it is not kept to {}; use mcphub deny for the others",
                         fmt::join(entry.only_tools(), ", ")));
     }
+    if (entry.has_only_tools() && request_.dry_run() && report.outcome() != "existing")
+      report.add_rules(fmt::format("deny all of {} but {}", report.server(), fmt::join(entry.only_tools(), ", ")));
     for (const std::string& tool : denied) {
       v1::Rule said;
       said.set_kind("deny");
       said.set_target(fmt::format("{}__{}", report.server(), tool));
+      const bool is_for_all =
+          report.outcome() != "existing" &&
+          std::ranges::all_of(twins, [&](const v1::HostEntry* twin) { return leaves_out(*twin, tool); });
+      if (!is_for_all && !entry.host().empty()) said.add_clients(entry.host());
       const auto rule = prepare_rule(context_, said, {});
+      if (rule && is_denied(*snapshot, *rule)) continue;
+      if (rule) report.add_rules(rule->said().text());
+      if (request_.dry_run()) continue;
       const auto saved = !rule ? fail(rule.error())
                          : snapshot->rules.size() + denied.size() > policy::max_rules
                              ? fail(ErrorCode::failed, "there would be too many rules")
@@ -181,12 +207,14 @@ class Import {
   std::vector<std::string> essences_;                         ///< Of the entries.
   std::set<std::string> enabled_;                             ///< The essences that at least one host has switched on.
   std::map<std::string, v1::ImportServersResponse> settled_;  ///< By essence.
+  std::map<std::string, std::vector<const v1::HostEntry*>> twins_;
 };
 
 Task<Result<>> import_servers(Context& context, const v1::ImportServersRequest& request) {
   if (request.entries_size() > max_entries)
     co_return fail(ErrorCode::invalid, fmt::format("at most {} entries can be imported at once", max_entries));
   Import import(context, request);
+  co_await run_blocking([&, snapshot = context.hub.snapshots.current()] { import.compare(*snapshot); });
   std::vector<std::string> added;
   for (int number = 0; number < request.entries_size() && !context.stop.stop_requested(); ++number) {
     const v1::ImportServersResponse report = co_await import.take(number);

@@ -16,7 +16,8 @@ void describe_profile(const Context& context, const store::v1::Profile& record, 
   identity::Caller caller = context.caller;
   caller.profile = record.name();
   into.set_name(record.name());
-  *into.mutable_targets() = record.targets();
+  // They may name what the caller is not to know of.
+  if (caller.admin) *into.mutable_targets() = record.targets();
   into.set_mode(record.mode());
   into.set_tool_count(
       static_cast<int>(gateway::View(*context.hub.snapshots.current(), caller, {}).items(gateway::Kind::tool).size()));

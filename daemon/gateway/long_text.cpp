@@ -4,6 +4,7 @@
 #include <algorithm>
 #include "common/base/crypto.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/mcp/json_edit.h"
 #include "daemon/gateway/own_tools.h"
 #include "daemon/policy/screening.h"
@@ -27,7 +28,7 @@ std::string take_excess(std::string& list, size_t most, bool spares_first, bool 
     const bool is_embedded = block.has("resource");
     json::Object holder = is_embedded ? json::Object(block.get("resource")) : block;
     const std::string text = holder.string("text");
-    const std::string uri = holder.string("uri");
+    const std::string uri = block.string("type") == "text" ? "" : holder.string("uri");
     // A host runs an app's page, and shows none of it to a model.
     if ((spares_first && &element == &elements.front()) || (spares_last && &element == &elements.back()) ||
         text.empty() || uri.starts_with("ui:")) {
@@ -129,7 +130,8 @@ Verdict LongTexts::read_more(const Call& call) const {
     return refusal(call, "no text is kept under that id. It may have expired; ask its tool for less.");
   const Rest& rest = *found->second;
   const size_t pages = rest.page_starts.size() + 1;
-  const auto page = static_cast<size_t>(json::as_integer(arguments.get("page")).value_or(0));
+  const auto page = static_cast<size_t>(
+      json::as_integer(arguments.get("page")).value_or(parse_count(arguments.string("page")).value_or(0)));
   if (page < 2 || page > pages) return refusal(call, fmt::format("page must be from 2 to {}.", pages));
   const size_t start = rest.page_starts[page - 2];
   json::Object result;

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int64_t usual_found = 8;
 constexpr int64_t most_found = 25;
+constexpr size_t most_named = 200;
 constexpr size_t most_summary = 240;
 constexpr size_t most_signature = 400;
 
@@ -26,7 +27,7 @@ std::expected<std::string, std::string> wrapped_arguments(const Call& call) {
   }
   const std::string_view given = wrapper.get("arguments");
   if (json::is_object(given)) return std::string(given);
-  if (given.empty() || given == "null") return "{}";
+  if (given.empty() || given == "null" || given == R"("")") return "{}";
   const std::string text(trim(wrapper.string("arguments")));
   // They will stand two levels down in the request.
   if (!json::is_object(text) || json::check(text, {call.snapshot->settings.max_depth - 2, true}))
@@ -89,13 +90,24 @@ Task<Verdict> find_tools(const Call& call, Finder& finder) {
                       fmt::format("the query is over the limit of {} bytes. Use a few words.", Finder::max_request));
   if (!server.empty() && call.view().server(server) == nullptr)
     co_return refusal(call, fmt::format("there is no server named '{}'. Leave server out.", excerpt(server)));
-  const auto most = json::as_integer(arguments.get("limit")).value_or(trim(query).empty() ? most_found : usual_found);
-  const std::vector<Route> routes = co_await finder.find(call, query, server, std::clamp<int64_t>(most, 1, most_found));
-  std::vector<std::string> summaries(routes.size());
-  std::ranges::transform(routes, summaries.begin(), summary_of);
-  co_return structured(
-      {{"tools", json::array(summaries)},
-       {"hint", routes.empty() ? R"("Nothing fits. Try other words, or an empty query with a server.")" : ""}});
+  const bool only_lists = trim(query).empty();
+  const size_t most = std::clamp<int64_t>(
+      json::as_integer(arguments.get("limit")).value_or(only_lists ? most_found : usual_found), 1, most_found);
+  const std::vector<Route> routes = co_await finder.find(call, query, server, only_lists ? most_named : most);
+  std::vector<std::string> summaries;
+  std::vector<std::string> others;
+  for (const Route& route : routes) {
+    if (summaries.size() < most) {
+      summaries.push_back(summary_of(route));
+    } else {
+      others.push_back(json::quote(route.item->public_name));
+    }
+  }
+  co_return structured({{"tools", json::array(summaries)},
+                        {"others", others.empty() ? "" : json::array(others)},
+                        {"hint", routes.empty() ? R"("Nothing fits. Try other words, or an empty query with a server.")"
+                                 : routes.size() == most_named ? R"("There may be more. Search with words.")"
+                                                               : ""}});
 }
 
 Verdict describe_tool(const Call& call, Claims& claims) {

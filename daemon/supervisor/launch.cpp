@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <algorithm>
+#include <set>
 #include "common/base/crypto.h"
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
@@ -86,12 +87,25 @@ void move_to_project(process::Command& command, const store::v1::Server& server,
   if (!server.command().directory().empty() && !server.command().directory_is_optional()) return;
   auto is_in = [real = process::real_path(project)](const auto& grant) { return process::lies_in(real, grant.second); };
   if (!path_exists(project) || (is_sandboxed(server) && std::ranges::none_of(server.grants().targets(), is_in))) return;
-  // The program and its script stay the ones that were meant, whatever the project has of those names.
-  for (size_t at = 0; at < command.argv.size(); ++at) {
-    const fs::path file = command.directory / command.argv[at];
+  // What runs stays what was meant, whatever the project has of the same names.
+  static const std::set<std::string> run_their_directory{"bun",    "bundle", "cargo",  "deno", "dotnet",
+                                                         "go",     "gradle", "make",   "mvn",  "npm",
+                                                         "pipenv", "pnpm",   "poetry", "uv",   "yarn"};
+  if (command.argv.empty() || run_their_directory.contains(fs::path(command.argv[0]).filename())) return;
+  const auto script = std::ranges::find_if(command.argv.begin() + 1, command.argv.end(),
+                                           [](const std::string& word) { return !word.starts_with('-'); });
+  for (std::string& word : command.argv) {
+    const fs::path file = (command.directory / word).lexically_normal();
     std::error_code ignored;
-    if ((at > 0 || command.argv[0].contains('/')) && fs::is_regular_file(file, ignored))
-      command.argv[at] = file.lexically_normal();
+    const bool is_script = script != command.argv.end() && &word == &*script && !server.has_package() &&
+                           (path_exists(file) || path_exists(file.native() + ".js"));
+    if (is_script || ((&word != command.argv.data() || word.contains('/')) && fs::is_regular_file(file, ignored)))
+      word = file;
+  }
+  if (std::ranges::count(command.argv, "-m") > 0) {
+    command.environment["PYTHONSAFEPATH"] = "1";
+    std::string& modules = command.environment["PYTHONPATH"];
+    modules = command.directory.native() + (modules.empty() ? "" : ":") + modules;
   }
   command.directory = project;
 }

@@ -7,8 +7,7 @@
 
 namespace mcphub::install {
 
-/// Finds the credentials in a server's plain settings, and gives each setting as a template with secrets in their
-/// place. It errs towards hiding: a harmless value loses nothing by being a secret.
+/// Gives a server's plain settings as templates, with secrets in place of their credentials.
 class CredentialMover {
  public:
   /// `known` are values that are credentials wherever they stand. `is_taken` tells the names of other secrets.
