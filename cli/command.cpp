@@ -95,7 +95,21 @@ Result<std::map<std::string, std::string>> Invocation::pairs(std::string_view na
 }
 
 std::vector<Parameter> common_parameters() {
-  return {{"--json", "Prints the hub's answer as JSON"}, {"-y,--yes", "Answers confirmations"}};
+  return {{"--json", "Prints the hub's answer as JSON"},
+          {"-y,--yes", "Answers confirmations"},
+          {"--hub", "A team's hub that you have logged in to, in place of the local one", "HUB"}};
+}
+
+Result<std::string> Invocation::read_hidden(const std::string& what) const {
+  if (is_interactive()) return prompt(what + " (not shown): ", true);
+  if (isatty(STDIN_FILENO) != 0)
+    return fail(ErrorCode::failed, "there is no terminal to ask on", {}, "pipe the value in");
+  auto text = read_to_end(STDIN_FILENO, "standard input");
+  if (!text) return text;
+  // `echo` and editors end with a line break that is no part of a token.
+  std::string_view value = without_bom(*text);
+  while (value.ends_with('\n') || value.ends_with('\r')) value.remove_suffix(1);
+  return std::string(value);
 }
 
 }  // namespace mcphub::cli

@@ -41,6 +41,9 @@ struct Invocation {
   /// Reads one line from that person; unechoed if it is `hidden`.
   Result<std::string> prompt(const std::string& label, bool hidden) const;
 
+  /// A credential, from a prompt or else from standard input.
+  Result<std::string> read_hidden(const std::string& what) const;
+
   /// Passes with `--yes`, or if a person at the terminal agrees.
   Result<> confirm(const std::string& question) const;
 
@@ -94,6 +97,7 @@ Command connect_command();
 Command disconnect_command();
 Command import_command();
 Command doctor_command();
+std::vector<Command> login_commands();
 Command completion_command();
 std::vector<Command> profile_commands();
 std::vector<Command> token_commands();

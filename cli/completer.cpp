@@ -16,7 +16,10 @@ namespace {
 
 class Completer {
  public:
-  Completer(std::string start, std::string server) : start_(std::move(start)), server_(std::move(server)) {}
+  Completer(std::string start, std::string server, const std::string& hub)
+      : start_(std::move(start)), server_(std::move(server)) {
+    if (auto login = read_login(client_.home(), hub)) client_ = HubClient(client_.home(), std::move(*login));
+  }
 
   void offer(const std::string& word, std::string_view meaning = {}) const {
     // Bash puts a word into the line as it is.
@@ -40,6 +43,9 @@ class Completer {
     if (kind == "USER" || (kind == "NAME" && (command.name == "user edit" || command.name == "user remove")))
       offer_names(fetch<v1::ListUsersResponse>(v1::ListUsersRequest()).users());
     if (kind == "HOST" || (kind == "SOURCE" && command.name == "import")) offer_names(all_hosts());
+    if (kind == "HUB") {
+      for (const std::string& name : login_names(client_.home())) offer(name);
+    }
     if (kind == "CLIENT" && command.name != "token create") {
       const auto tokens = fetch<v1::ListTokensResponse>(v1::ListTokensRequest());
       for (const v1::Token& token : tokens.tokens()) offer(token.client());
@@ -64,7 +70,7 @@ class Completer {
   template <class Response>
   Response fetch(const google::protobuf::Message& request) const {
     Response response;
-    if (client_.home().claimant() != 0) std::ignore = client_.call(request, response);
+    if (!client_.is_known_to_be_down()) std::ignore = client_.call(request, response);
     return response;
   }
 
@@ -96,8 +102,11 @@ void complete(const std::vector<Command>& commands, std::vector<std::string> wor
   const std::string start = words.back();
   words.pop_back();
   if (std::ranges::count(words, "--") > 0) return;
-  const auto server = std::ranges::find(words, "--server");
-  const Completer completer(start, words.end() - server > 1 ? *(server + 1) : "");
+  auto value_of = [&](std::string_view flag) {
+    const auto found = std::ranges::find(words, flag);
+    return words.end() - found > 1 ? *(found + 1) : "";
+  };
+  const Completer completer(start, value_of("--server"), value_of("--hub"));
 
   const Command root;
   const Command* command = &root;
@@ -108,7 +117,8 @@ void complete(const std::vector<Command>& commands, std::vector<std::string> wor
   for (const std::string& word : words) {
     if (std::exchange(awaited, nullptr) != nullptr || (command == &root && word == "help")) continue;
     if (word.starts_with('-')) {
-      const Parameter* flag = find_flag(command->parameters, word);
+      const Parameter* own = find_flag(command->parameters, word);
+      const Parameter* flag = own != nullptr ? own : find_flag(parameters, word);
       awaited = flag != nullptr && !flag->value_name.empty() ? flag : nullptr;
     } else if (command->run) {
       ++position;

@@ -48,6 +48,7 @@ Result<> start_daemon(const Home& home, std::vector<std::string> argv) {
 }  // namespace
 
 Result<bool> ensure_hub(const HubClient& client, const std::vector<std::string>& daemon_arguments) {
+  if (client.login()) return false;
   for (const TimePoint deadline = Clock::now() + start_patience;; std::this_thread::sleep_for(20ms)) {
     Result<> running;
     if (client.home().claimant() == 0) {

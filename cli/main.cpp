@@ -40,6 +40,7 @@ std::vector<Command> all_commands() {
                             registry_commands(),
                             user_commands(),
                             config_commands(),
+                            login_commands(),
                             {doctor_command(), completion_command()}}) {
     commands.insert(commands.end(), group.begin(), group.end());
   }
@@ -139,6 +140,14 @@ int run(std::vector<std::string> words) {
   }
   const Command& command = commands[chosen() - 1];
   if (!command.takes_rest && !invocation.rest.empty()) return usage_error(command.name + " takes nothing after --");
+  const Home home =
+      invocation.has("--home") ? Home(fs::absolute(invocation.get("--home")).lexically_normal()) : Home::locate();
+  invocation.client = HubClient(home);
+  if (invocation.has("--hub")) {
+    auto login = read_login(home, invocation.get("--hub"));
+    if (!login) return finish(login.error());
+    invocation.client = HubClient(home, std::move(*login));
+  }
   const Result<> done = command.run(invocation);
   if (done && std::ferror(stdout) != 0) return finish({ErrorCode::failed, "the output could not be written"});
   return done ? 0 : finish(done.error());

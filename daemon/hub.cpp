@@ -35,34 +35,78 @@ Task<> record_refusal(audit::Log& audit, std::string server, std::string destina
   std::ignore = co_await audit.append(std::move(record));
 }
 
-struct Listener {
-  std::unique_ptr<http::Server> server;
-  std::string address;
-};
-
-/// Binds the address, and remembers it with the port that it got.
-Task<Result<Listener>> listen(store::Store& store, std::string wanted, std::string remembered) {
-  auto address = store::parse_listen_address(wanted.empty() ? remembered : wanted);
-  if (!address) co_return fail(address.error());
-  auto server = http::Server::listen(address->host, address->port);
-  if (!server) co_return fail(server.error());
-  address->port = (*server)->port();
-  if (address->text() != remembered) {
-    auto stored = co_await store::update<store::v1::Hub>(store, store::key::hub, {}, [&](store::v1::Hub& hub) {
-      (*hub.mutable_settings())["listen"] = address->text();
-      return Result<>();
-    });
-    if (!stored) co_return fail(stored.error());
+/// The stored settings with those of this start, if the hub may listen so.
+Result<store::HubSettings> settings_for(const store::v1::Hub& hub, const HubOptions& options) {
+  std::map<std::string, std::string> values(hub.settings().begin(), hub.settings().end());
+  for (const auto& [key, value] : options.settings) {
+    if (auto known = store::find_setting<store::HubSettings>(key); !known) return fail(known.error());
+    values.erase(key);
+    if (!value.empty()) values[key] = value;
   }
-  co_return Listener{std::move(*server), address->text()};
+  auto settings = store::read_settings<store::HubSettings>(values);
+  if (!settings) return settings;
+  if (auto safe = store::check_exposure(*settings); !safe) return fail(safe.error());
+  if (options.no_auth && (!store::parse_listen_address(settings->listen)->is_loopback() ||
+                          settings->tls_proxy == store::HubSettings::Proxy::on))
+    return fail(ErrorCode::invalid, "--no-auth is only for a hub that no other machine can reach",
+                "it listens beyond loopback, or behind a proxy");
+  return settings;
+}
+
+Task<Result<>> remember(store::Store& store, gateway::Snapshots& snapshots, std::map<std::string, std::string> values) {
+  auto done = co_await store::update<store::v1::Hub>(store, store::key::hub, {}, [&](store::v1::Hub& hub) {
+    for (const auto& [key, value] : values) {
+      hub.mutable_settings()->erase(key);
+      if (!value.empty()) (*hub.mutable_settings())[key] = value;
+    }
+    return Result<>();
+  });
+  co_await snapshots.settled();
+  co_return done;
+}
+
+/// Opens the admin API: on the home's socket, and at `admin-listen` if that is set.
+Task<Result<>> open_admin(admin::Hub& hub, std::vector<std::unique_ptr<admin::GrpcServer>>& servers) {
+  if (auto address = store::parse_listen_address(hub.snapshots.current()->settings.admin_listen)) {
+    auto server = admin::GrpcServer::listen(*address, hub);
+    if (!server) co_return fail(server.error());
+    servers.push_back(std::move(*server));
+    hub.admin_address = address->text();
+    hub.endpoint.set_admin_port(address->port);
+    if (auto stored = co_await remember(hub.store, hub.snapshots, {{"admin-listen", address->text()}}); !stored)
+      co_return stored;
+  }
+  auto server = admin::GrpcServer::start(hub.home, hub);
+  if (!server) co_return fail(server.error());
+  servers.push_back(std::move(*server));
+  co_return Result<>();
 }
 
 Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_source stop, store::Store& store,
-                     const identity::Vault& vault, gateway::Snapshots& snapshots) {
-  auto listener = co_await listen(store, options.listen, snapshots.current()->settings.listen);
+                     const identity::Vault& vault, gateway::Snapshots& snapshots, http::Certificates& certificates) {
+  // Nothing of this start's settings is stored until they are known to work.
+  const auto settings = settings_for(snapshots.current()->hub, options);
+  if (!settings) co_return fail(settings.error());
+  if (auto usable =
+          settings->tls_cert.empty() ? nullptr : http::Certificate::load(settings->tls_cert, settings->tls_key);
+      !usable)
+    co_return fail(ErrorCode::failed, usable.error().message, usable.error().cause,
+                   "name other files with mcphub up --set tls-cert=FILE --set tls-key=FILE");
+  store::ListenAddress address = *store::parse_listen_address(settings->listen);
+  auto listener = http::Server::listen(address.host, address.port, certificates);
   if (!listener) co_return fail(listener.error());
-  http::Server& http = *listener->server;
-  co_await snapshots.settled();
+  http::Server& http = **listener;
+  address.port = http.port();
+  std::map<std::string, std::string> changes = options.settings;
+  changes["listen"] = address.text();
+  if (address.text() == snapshots.current()->settings.listen) changes.erase("listen");
+  if (auto stored = changes.empty() ? Result<>() : co_await remember(store, snapshots, changes); !stored)
+    co_return stored;
+  if (auto loaded = co_await certificates.start(
+          [&] { return std::pair(snapshots.current()->settings.tls_cert, snapshots.current()->settings.tls_key); });
+      !loaded)
+    co_return loaded;
+  if (address.host == "0.0.0.0" || address.host == "::") address.host = "127.0.0.1";
 
   supervisor::Supervisor supervisor(home, store);
   install::Registries registries(home, store);
@@ -72,7 +116,9 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   co_await audit.start();
   gateway::Gateway gateway(store, snapshots, supervisor, audit);
   if (auto started = co_await gateway.start(); !started) co_return started;
-  endpoint::Endpoint endpoint(store, snapshots, gateway, {http.port(), options.no_auth});
+  endpoint::Endpoint endpoint(store, snapshots, gateway,
+                              {http.port(), options.no_auth, certificates.current() != nullptr});
+  if (!settings->tls_key.empty()) process::forbid(settings->tls_key);
   admin::Hub hub{home,
                  store,
                  vault,
@@ -83,14 +129,16 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
                  gateway,
                  audit,
                  endpoint,
-                 "http://" + listener->address + "/mcp",
+                 certificates,
+                 (certificates.current() ? "https://" : "http://") + address.text(),
                  options.no_auth,
                  [&] { stop.request_stop(); }};
-  auto admin = admin::GrpcServer::start(home, hub);
-  if (!admin) {
+  std::vector<std::unique_ptr<admin::GrpcServer>> admin;
+  if (auto opened = co_await open_admin(hub, admin); !opened) {
+    for (const auto& server : admin) co_await server->stop();
     co_await endpoint.stop();
     co_await gateway.stop();
-    co_return fail(admin.error());
+    co_return opened;
   }
 
   apply(*snapshots.current(), supervisor, audit);
@@ -102,8 +150,8 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
       });
   http.start([&](http::Exchange& exchange) { return endpoint.handle(exchange); },
              [&] { return snapshots.current()->settings.max_headers; });
-  log::info("hub.started", {{"version", version}, {"endpoint", hub.url}, {"auth", options.no_auth ? "off" : "on"}});
-  options.on_ready(hub.url);
+  log::info("hub.started", {{"version", version}, {"endpoint", hub.url()}, {"auth", options.no_auth ? "off" : "on"}});
+  options.on_ready(hub.url());
 
   while (!stop.stop_requested()) co_await sleep_for(24h, stop.get_token());
 
@@ -113,7 +161,7 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   co_await supervisor.shut_down();
   co_await endpoint.stop();
   co_await http.stop(Clock::now() + 2s);
-  co_await (*admin)->stop();
+  for (const auto& server : admin) co_await server->stop();
   co_await registries.stop();
   co_await gateway.stop();
   co_await audit.stop();
@@ -133,7 +181,9 @@ Task<Result<>> run_hub(Home home, HubOptions options, std::stop_source stop) {
     if (vault->key_file() != home.key_file()) process::forbid(vault->key_file());
     gateway::Snapshots snapshots(**store, *vault);
     done = co_await snapshots.start();
-    if (done) done = co_await serve(home, options, stop, **store, *vault, snapshots);
+    http::Certificates certificates;
+    if (done) done = co_await serve(home, options, stop, **store, *vault, snapshots, certificates);
+    co_await certificates.stop();
     co_await snapshots.stop();
   } else {
     done = fail(vault.error());

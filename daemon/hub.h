@@ -4,6 +4,7 @@
 #include <stop_token>
 #include <string>
 
+#include <map>
 #include "common/base/home.h"
 #include "common/base/task.h"
 #include "daemon/identity/vault.h"
@@ -11,7 +12,7 @@
 namespace mcphub {
 
 struct HubOptions {
-  std::string listen;  ///< Empty for the remembered address.
+  std::map<std::string, std::string> settings;  ///< To be stored first. An empty value is the default.
   bool no_auth = false;
   identity::Vault::Opening vault;
   std::function<void(const std::string& endpoint)> on_ready;

@@ -18,11 +18,13 @@
 namespace mcphub {
 namespace {
 
-constexpr const char* usage = R"(Usage: mcphubd [--listen ADDR] [--no-auth] [--key-file FILE] [--forget-secrets]
+constexpr const char* usage =
+    R"(Usage: mcphubd [--listen ADDR] [--set KEY=VALUE] [--no-auth] [--key-file FILE] [--forget-secrets]
 
 Runs the hub in the foreground, with its state in $MCPHUB_HOME. SIGTERM or SIGINT stops it.
 
   --listen ADDR     The endpoint's address, which is remembered. At first 127.0.0.1:7450.
+  --set KEY=VALUE   A hub setting, which is stored. An empty value unsets it.
   --no-auth         Serves MCP without tokens, for this run.
   --key-file FILE   The 32 bytes that encrypt secrets. The path is remembered.
   --forget-secrets  Deletes the secrets whose key is lost.
@@ -37,7 +39,8 @@ struct Arguments {
 };
 
 Arguments read_arguments(int argc, char** argv) {
-  const std::array<option, 8> options{{{"listen", required_argument, nullptr, 'l'},
+  const std::array<option, 9> options{{{"listen", required_argument, nullptr, 'l'},
+                                       {"set", required_argument, nullptr, 's'},
                                        {"no-auth", no_argument, nullptr, 'n'},
                                        {"key-file", required_argument, nullptr, 'k'},
                                        {"forget-secrets", no_argument, nullptr, 'f'},
@@ -47,7 +50,13 @@ Arguments read_arguments(int argc, char** argv) {
   Arguments arguments;
   for (int found = 0; (found = getopt_long(argc, argv, "h", options.data(), nullptr)) != -1;) {
     switch (found) {
-      case 'l': arguments.options.listen = optarg; break;
+      case 'l': arguments.options.settings["listen"] = optarg; break;
+      case 's': {
+        const std::string pair = optarg;
+        if (!pair.contains('=')) return {.exit_status = (fmt::print(stderr, "{}", usage), 2)};
+        arguments.options.settings[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
+        break;
+      }
       case 'n': arguments.options.no_auth = true; break;
       case 'k': arguments.options.vault.key_file = fs::absolute(optarg).lexically_normal(); break;
       case 'f': arguments.options.vault.forget_secrets = true; break;

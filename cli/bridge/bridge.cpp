@@ -55,7 +55,7 @@ void complain(const Error& error) {
 
 }  // namespace
 
-Bridge::Bridge(const Home& home, v1::RelayRequest blank) : client_(home), blank_(std::move(blank)) {
+Bridge::Bridge(HubClient client, v1::RelayRequest blank) : client_(std::move(client)), blank_(std::move(blank)) {
   blank_.set_bridge(hex(random_bytes(16)));
 }
 
@@ -254,6 +254,8 @@ std::pair<bool, Result<>> Bridge::relay(const std::string& line, bool may_start,
     };
     Result<> ended = client_.stream(request, response, pass_on, stop);
     if (taken || !may_start || stop.stop_requested() || attempt == max_attempts) return {taken, ended};
+    if (client_.login() && (ended || ended.error().code != ErrorCode::unavailable)) return {false, ended};
+    if (client_.login()) std::this_thread::sleep_for(2 * reconnect_pause);
     if (auto running = ensure_hub(client_); !running) return {false, fail(running.error())};
   }
 }

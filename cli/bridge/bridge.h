@@ -15,7 +15,7 @@ namespace mcphub::cli {
 class Bridge {
  public:
   /// `blank` has what every request to the hub is to have.
-  Bridge(const Home& home, v1::RelayRequest blank);
+  Bridge(HubClient client, v1::RelayRequest blank);
 
   /// Ends the process when its input has ended and the requests in flight have had their time.
   [[noreturn]] void run();

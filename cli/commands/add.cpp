@@ -9,20 +9,10 @@ Result<> read_remote(const Invocation& invocation, v1::Remote& remote) {
   remote.set_url(std::string(trim(invocation.get("--url"))));
   remote.set_proxy(invocation.get("--proxy"));
   if (auto read = read_headers(invocation, *remote.mutable_headers()); !read) return read;
-  if (!invocation.has("--ca")) return {};
-  auto pem = read_file(invocation.get("--ca"));
-  if (!pem) return fail(pem.error());
-  // Only the certificates are kept, for such a file may hold a private key as well.
-  constexpr std::string_view last_line = "-----END CERTIFICATE-----";
-  for (size_t end = 0; (end = pem->find(last_line, end)) != std::string::npos;) {
-    const size_t start = pem->rfind("-----BEGIN CERTIFICATE-----", end);
-    end += last_line.size();
-    if (start != std::string::npos)
-      remote.mutable_ca()->append(valid_utf8(pem->substr(start, end - start))).append("\n");
-  }
-  if (!remote.ca().empty()) return {};
-  return fail(ErrorCode::failed, invocation.get("--ca") + " holds no certificate in PEM form", {},
-              "convert a DER file with openssl x509 -inform der -in FILE");
+  auto ca = read_ca(invocation);
+  if (!ca) return fail(ca.error());
+  remote.set_ca(std::move(*ca));
+  return {};
 }
 
 /// The flags for a command and those for a URL do not mix.

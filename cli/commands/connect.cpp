@@ -46,7 +46,9 @@ class Connector {
 
  private:
   bool is_project() const { return !report_.project().empty(); }
-  std::string held_token() const { return token_in(file_.document.get({host_.section, entry_name})); }
+  std::string held_token() const {
+    return token_in(file_.document.get({host_.section, entry_name(invocation_.client.hub_name())}));
+  }
   bool keeps_token() const {
     return token_ && token_->fingerprint() == fingerprint_of(held_token()) && token_->scope() == "mcp" &&
            (token_->expires().empty() || token_->expires() > format_time(unix_millis()));
@@ -68,17 +70,17 @@ class Connector {
             fmt::format("{} shares its file with {}, and so is connected under that name", host_.name, other->host()),
             {}, fmt::format("to tell them apart, make {} a file of its own", report_.file()));
     }
-    auto earlier = read_connection(home_, host_.name, report_.project());
+    auto earlier = read_connection(invocation_.client, host_.name, report_.project());
     if (!earlier) return fail(earlier.error());
     earlier_ = std::move(*earlier);
     auto token = find_token(invocation_, host_.name);
     if (!token) return fail(token.error());
     // A project starts out with the profile and the budget that the host has elsewhere.
     if (!is_project() || !earlier_) token_ = std::move(*token);
-    v1::PingResponse hub;
-    auto asked = invocation_.ask_quietly(v1::PingRequest(), hub);
-    endpoint_ = hub.endpoint();
-    return asked;
+    const auto reach = find_endpoint(invocation_);
+    if (!reach) return fail(reach.error());
+    reach_ = *reach;
+    return {};
   }
 
   Result<> plan(const ViewFlags& flags) {
@@ -92,11 +94,13 @@ class Connector {
     }
     const auto original = Document::parse(file_.path, connection_.original());
     if (!original) return fail(original.error());
-    connection_.set_replaced_entry(std::string(original->get({host_.section, entry_name})));
+    connection_.set_replaced_entry(
+        std::string(original->get({host_.section, entry_name(invocation_.client.hub_name())})));
     connection_.set_made_section(original->get({host_.section}).empty());
     for (const fs::path& folder : file_.missing_folders()) connection_.add_made_folders(folder);
     connection_.set_host(host_.name);
-    connection_.set_endpoint(endpoint_);
+    connection_.set_hub(invocation_.client.hub_name());
+    connection_.set_endpoint(reach_.endpoint);
     connection_.set_project(report_.project());
     connection_.set_file(file_.path);
     connection_.set_stdio(is_project() || invocation_.has("--stdio") || host_.url_key.empty());
@@ -121,7 +125,7 @@ class Connector {
 
   Result<std::string> edited(const std::string& token) const {
     Document document = file_.document;
-    if (auto written = HubEntry(connection_, home_, endpoint_, token).write(host_, document); !written)
+    if (auto written = HubEntry(connection_, home_, reach_.endpoint, token).write(host_, document); !written)
       return fail(written.error());
     return document.text();
   }
@@ -139,9 +143,10 @@ class Connector {
       if (auto done = invocation_.client.call(request, response); !done) return fail(done.error());
       return held_token();
     }
-    if (token_ && !token_->host()) {
-      if (auto agreed = invocation_.confirm(
-              fmt::format("A token for {} was made by hand. Replace it, so that it stops working?", host_.name));
+    if (token_ && (!token_->host() || (invocation_.client.login() && !earlier_))) {
+      if (auto agreed =
+              invocation_.confirm(fmt::format("A token for {} was made {}. Replace it, so that it stops working?",
+                                              host_.name, token_->host() ? "on another machine" : "by hand"));
           !agreed)
         return fail(agreed.error());
     }
@@ -179,7 +184,7 @@ class Connector {
   }
 
   Result<> check(const std::string& token) {
-    const auto listing = probe(HubEntry(connection_, home_, endpoint_, token));
+    const auto listing = probe(HubEntry(connection_, home_, reach_.endpoint, token), reach_.ca);
     if (!listing)
       return fail(ErrorCode::failed, fmt::format("{} was written, but the connection does not work", report_.file()),
                   listing.error().text(), "run mcphub doctor");
@@ -194,6 +199,8 @@ class Connector {
                         listing->text(connection_.tool_budget())));
       if (!report_.backup().empty()) print("  Backup: " + report_.backup());
     }
+    if (invocation_.client.login() && !reach_.ca.empty() && !connection_.stdio())
+      note(fmt::format("{} has to trust the hub's CA too; if it cannot, connect it with --stdio", host_.name));
     if (listing->is_over(connection_.tool_budget()))
       warn(fmt::format("{} may drop some tools; run mcphub profile edit {} --mode auto", host_.name,
                        connection_.profile()));
@@ -214,7 +221,7 @@ class Connector {
   HostFile file_;
   std::optional<Connection> earlier_;
   std::optional<v1::Token> token_;
-  std::string endpoint_;
+  Reach reach_;
   Connection connection_;
 };
 

@@ -14,6 +14,10 @@ Result<bool> revoke_hosts_token(const Invocation& invocation, const Host& host, 
                                 const std::string& held) {
   const auto token = find_token(invocation, host.name);
   if (!token) return fail(token.error());
+  // On a team's hub, the token of that name may be another machine's.
+  if (invocation.client.login() && (!is_connected || !held.empty()) &&
+      (!*token || (*token)->fingerprint() != fingerprint_of(held)))
+    return false;
   if (!*token ||
       !((*token)->host() || (*token)->fingerprint() == fingerprint_of(held) || (is_connected && held.empty())))
     return false;
@@ -27,13 +31,15 @@ Result<bool> revoke_hosts_token(const Invocation& invocation, const Host& host, 
 
 Result<> disconnect_host(const Invocation& invocation, const Host& host, v1::ConnectReport::Host& report) {
   const Home& home = invocation.client.home();
-  const auto known = read_connection(home, host.name, report.project());
+  const auto known = read_connection(invocation.client, host.name, report.project());
   if (!known) return fail(known.error());
-  const Connection connection = known->value_or(Connection());
+  Connection connection = known->value_or(Connection());
+  connection.set_hub(invocation.client.hub_name());
   if (*known) report.set_file(valid_utf8(connection.file()));
   if (*known) report.set_transport(connection.stdio() ? "stdio" : "http");
   const auto file = HostFile::read(*known ? fs::path(connection.file()) : host.file(report.project()));
-  const std::string_view entry = file ? file->document.get({host.section, entry_name}) : "";
+  const std::string_view entry =
+      file ? file->document.get({host.section, entry_name(invocation.client.hub_name())}) : "";
 
   // The token goes first, and whatever the file is like.
   const auto revoked =
@@ -67,7 +73,7 @@ Result<> disconnect_hosts(const Invocation& invocation) {
   return for_each_host(
       invocation, project_of(invocation, true),
       [&](const Host& host, const std::string& project) {
-        const auto connection = read_connection(invocation.client.home(), host.name, project);
+        const auto connection = read_connection(invocation.client, host.name, project);
         return !connection || connection->has_value();
       },
       [&](const Host& host, v1::ConnectReport::Host& report) { return disconnect_host(invocation, host, report); });

@@ -30,11 +30,13 @@ class Doctor {
         continue;
       }
       connected.insert(connection->host());
+      if (connection->hub() != invocation_.client.hub_name()) continue;
       check_host(**host, *connection);
     }
     for (const Host& host : all_hosts()) {
       if (!connected.contains(host.name) && host.is_installed())
-        add("host " + host.name, "warning", "it is installed, but not connected", "mcphub connect " + host.name);
+        add("host " + host.name, "warning", "it is installed, but not connected",
+            "mcphub connect " + host.name + hub_flag());
     }
     if (invocation_.has("--json")) print_json(report_);
     const auto problems = std::ranges::count(report_.findings(), "problem", &v1::DiagnoseResponse::level);
@@ -54,16 +56,27 @@ class Doctor {
     if (!fix.empty()) print(fmt::format("{:<9}fix: {}", "", hanging(fix, 11)));
   }
 
+  std::string hub_flag() const { return invocation_.client.login() ? " --hub " + invocation_.client.hub_name() : ""; }
+
   void check_hub() {
-    if (home_.claimant() == 0)
+    if (invocation_.client.is_known_to_be_down())
       return add("hub", "problem", "it is not running, so its sandbox and its servers were not checked", "mcphub up");
+    if (const auto& login = invocation_.client.login()) {
+      v1::PingResponse hub;
+      if (auto asked = invocation_.client.call(v1::PingRequest(), hub); !asked)
+        return add("hub", "problem", asked.error().text(), asked.error().hint);
+      reach_ = find_endpoint(invocation_).value_or(Reach());
+      if (hub.role() != "admin")
+        return add("hub", "ok",
+                   fmt::format("logged in at {} as {}; only an admin can check its servers", login->url(), hub.user()));
+    }
     v1::GetStatusResponse status;
     if (auto asked = invocation_.client.call(v1::GetStatusRequest(), status); !asked)
       return add("hub", "problem", asked.error().text(),
                  asked.error().code == ErrorCode::denied ? "unset MCPHUB_TOKEN, or give it an admin's token"
                                                          : "mcphub down && mcphub up");
-    endpoint_ = status.endpoint();
-    add("hub", "ok", fmt::format("running at {} (pid {})", endpoint_, status.pid()));
+    reach_ = find_endpoint(invocation_).value_or(Reach());
+    add("hub", "ok", fmt::format("running at {} (pid {})", reach_.endpoint, status.pid()));
     v1::DiagnoseRequest request;
     request.set_quick(invocation_.has("--quick"));
     request.set_caller_path(valid_utf8(environment_variable("PATH")));
@@ -84,7 +97,8 @@ class Doctor {
   void check_host(const Host& host, const Connection& connection) {
     const bool is_project = !connection.project().empty();
     const std::string subject = "host " + host.name;
-    const std::string which = host.name + (is_project ? " --project " + shell_word(connection.project()) : "");
+    const std::string which =
+        host.name + hub_flag() + (is_project ? " --project " + shell_word(connection.project()) : "");
     const std::string again = fmt::format("mcphub connect {}{}", which,
                                           connection.stdio() && !is_project && !host.url_key.empty() ? " --stdio" : "");
     auto problem = [&](std::string_view what, std::string_view fix) {
@@ -97,7 +111,7 @@ class Doctor {
     if (!file)
       return add(subject, "problem", file.error().text(),
                  "mend the file; earlier versions of it are in " + (home_.root() / "hosts/backups").string());
-    const std::string_view written = file->document.get({host.section, entry_name});
+    const std::string_view written = file->document.get({host.section, entry_name(connection.hub())});
     if (!file->bytes) return problem("is gone", again);
     if (written.empty()) return problem("no longer has the hub's entry", again);
     if (is_disabled(written)) return problem("has the hub's entry disabled", again);
@@ -105,19 +119,20 @@ class Doctor {
       add(subject, "warning", fmt::format("{} has {}, which {} cannot read", connection.file(), part, host.name),
           "take that out of the file");
     if (const auto others = std::ranges::count_if(find_servers(*file).value_or(std::vector<Place>()),
-                                                  [](const Place& place) { return place.path.back() != entry_name; });
+                                                  [](const Place& place) { return !is_entry_name(place.path.back()); });
         others > 0)
       add(subject, "warning",
           fmt::format("{} has {} that the hub does not guard", connection.file(),
                       count_of(static_cast<int>(others), "other server")),
           fmt::format("mcphub import {} --replace", which));
-    if (endpoint_.empty()) return;
+    if (reach_.endpoint.empty()) return;
 
     // Only what `connect` would write is tried, for anyone may have edited a project's file.
-    const HubEntry entry(connection, home_, endpoint_, is_project ? "" : token_in(written));
+    const HubEntry entry(connection, home_, reach_.endpoint, is_project ? "" : token_in(written));
     if (Document wanted = file->document; !entry.write(host, wanted) || wanted.text() != file->document.text())
-      return problem(connection.stdio() ? "has an entry that was changed, or that starts another mcphub"
-                                        : "has an entry that was changed, or the endpoint has moved to " + endpoint_,
+      return problem(connection.stdio()
+                         ? "has an entry that was changed, or that starts another mcphub"
+                         : "has an entry that was changed, or the endpoint has moved to " + reach_.endpoint,
                      again);
     uint32_t budget = connection.tool_budget();
     std::string profile = connection.profile();
@@ -128,7 +143,7 @@ class Doctor {
       budget = token->tool_budget();
       profile = token->profile();
     }
-    const auto listing = probe(entry);
+    const auto listing = probe(entry, reach_.ca);
     if (!listing)
       return problem("does not connect: " + listing.error().text(),
                      again + (listing.error().message.contains("no profile") ? " --no-profile" : ""));
@@ -139,7 +154,7 @@ class Doctor {
 
   const Invocation& invocation_;
   const Home& home_;
-  std::string endpoint_;  ///< Empty unless the hub has answered.
+  Reach reach_;  ///< Empty unless the hub has answered.
   v1::DoctorReport report_;
 };
 

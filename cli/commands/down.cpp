@@ -1,5 +1,6 @@
 #include <thread>
 
+#include <fmt/format.h>
 #include "cli/command.h"
 #include "common/base/clock.h"
 #include "mcphub/v1/hub.pb.h"
@@ -8,6 +9,14 @@ namespace mcphub::cli {
 namespace {
 
 Result<> down(const Invocation& invocation) {
+  if (invocation.client.login()) {
+    if (auto agreed = invocation.confirm(fmt::format(
+            "Stop {}, for everyone? It can be started only on its own machine.", invocation.client.hub_name()));
+        !agreed)
+      return agreed;
+    return invocation.ask<v1::ShutdownResponse>(v1::ShutdownRequest(),
+                                                [](const auto&) { print("The hub is stopping"); });
+  }
   const Home& home = invocation.client.home();
   const int pid = home.claimant();
   v1::ShutdownResponse response;

@@ -63,7 +63,7 @@ class Importer {
     std::set<std::string> hosts;
     for (const Source& source : sources) {
       if (source.host != nullptr && taken_.contains(source.path) &&
-          !read_connection(invocation_.client.home(), source.host->name, {}).value_or(std::nullopt))
+          !read_connection(invocation_.client, source.host->name, {}).value_or(std::nullopt))
         hosts.insert(source.host->name);
     }
     if (!hosts.empty())

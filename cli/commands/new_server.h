@@ -26,4 +26,7 @@ std::string source_and_version(const v1::ServerStatus& server);
 /// Its sandbox and its grants, a line each.
 void show_confinement(const v1::ServerStatus& server);
 
+/// The certificates of `--ca`, or nothing.
+Result<std::string> read_ca(const Invocation& invocation);
+
 }  // namespace mcphub::cli

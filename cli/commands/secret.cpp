@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <unistd.h>
 #include "cli/command.h"
 #include "common/base/text.h"
 #include "mcphub/v1/secrets.pb.h"
@@ -7,20 +6,8 @@
 namespace mcphub::cli {
 namespace {
 
-Result<std::string> read_value(const Invocation& invocation) {
-  if (invocation.is_interactive()) return invocation.prompt("Value (not shown): ", true);
-  if (isatty(STDIN_FILENO) != 0)
-    return fail(ErrorCode::failed, "there is no terminal to ask on", {}, "pipe the value in");
-  auto text = read_to_end(STDIN_FILENO, "standard input");
-  if (!text) return text;
-  // `echo` and editors end with a line break that is no part of a token.
-  std::string_view value = without_bom(*text);
-  while (value.ends_with('\n') || value.ends_with('\r')) value.remove_suffix(1);
-  return std::string(value);
-}
-
 Result<> set_secret(const Invocation& invocation) {
-  auto value = read_value(invocation);
+  auto value = invocation.read_hidden("Value");
   if (!value) return fail(value.error());
   v1::SetSecretRequest request;
   request.set_name(invocation.get("NAME"));

@@ -46,7 +46,7 @@ void show_status(const v1::GetStatusResponse& status, bool detailed) {
 }
 
 Result<> status(const Invocation& invocation) {
-  if (invocation.client.home().claimant() == 0) return fail(hub_not_running(invocation.client.home()));
+  if (invocation.client.is_known_to_be_down()) return fail(hub_not_running(invocation.client.home()));
   v1::GetStatusRequest request;
   request.set_server(invocation.get("SERVER"));
   v1::GetStatusResponse response;

@@ -9,8 +9,6 @@ namespace mcphub::cli {
 namespace {
 
 Result<> run_bridge(const Invocation& invocation) {
-  const Home home = invocation.has("--home") ? Home(fs::absolute(invocation.get("--home")).lexically_normal())
-                                             : invocation.client.home();
   const auto flags = read_view_flags(invocation);
   const auto project = flags ? project_of(invocation) : fail(flags.error());
   if (!project) return fail(project.error());
@@ -20,8 +18,9 @@ Result<> run_bridge(const Invocation& invocation) {
   blank.set_host_token(valid_utf8(trim(environment_variable(host_token_variable))));
   blank.set_profile(flags->profile.value_or(""));
   blank.set_tool_budget(flags->tool_budget.value_or(0));
-  blank.set_project(*project);
-  Bridge(home, std::move(blank)).run();
+  // It is no directory of a hub on another machine.
+  if (!invocation.client.login()) blank.set_project(*project);
+  Bridge(invocation.client, std::move(blank)).run();
 }
 
 }  // namespace

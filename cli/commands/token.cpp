@@ -52,7 +52,7 @@ Result<> edit_token(const Invocation& invocation) {
       request, [&](const auto&) { print("Changed the token of " + request.client()); });
   // Should the token be revoked, `connect` makes the next from this record.
   auto connection = done && !invocation.has("--user") && find_host(request.client())
-                        ? read_connection(invocation.client.home(), request.client(), {}).value_or(std::nullopt)
+                        ? read_connection(invocation.client, request.client(), {}).value_or(std::nullopt)
                         : std::nullopt;
   if (!connection) return done;
   connection->set_profile(flags->profile.value_or(connection->profile()));

@@ -4,57 +4,64 @@
 #include <unistd.h>
 #include <algorithm>
 #include "cli/hosts/hub_entry.h"
+#include "cli/records.h"
 #include "common/base/crypto.h"
 #include "common/mcp/json_text.h"
 #include "common/process/mounts.h"
+#include "mcphub/v1/hub.pb.h"
 
 namespace mcphub::cli {
 namespace {
 
-constexpr uint32_t connection_format = 1;
-
-fs::path record_path(const Home& home, const std::string& host, const std::string& project) {
+fs::path record_path(const Home& home, const std::string& hub, const std::string& host, const std::string& project) {
   return home.root() / "hosts" /
-         fmt::format("{}{}.connection", host, project.empty() ? "" : "-" + hex(sha256(project)).substr(0, 16));
+         fmt::format("{}{}{}.connection", host, project.empty() ? "" : "-" + hex(sha256(project)).substr(0, 16),
+                     hub.empty() ? "" : "@" + hub);
 }
 
-Result<Connection> read_record(const fs::path& path) {
-  const auto bytes = read_file(path);
-  if (!bytes) return fail(bytes.error());
-  Connection connection;
-  if (!connection.ParseFromString(*bytes) || connection.format() == 0)
-    return fail(ErrorCode::failed, path.string() + " is damaged", {}, "delete it, and run mcphub connect again");
-  if (connection.format() > connection_format)
-    return fail(ErrorCode::failed, path.string() + " was written by a newer mcphub", {},
-                "upgrade mcphub; nothing was changed");
-  return connection;
+Result<Connection> read_connection_file(const fs::path& path) {
+  return read_record<Connection>(path, "mcphub connect");
+}
+
+/// Where another hub was connected on top of the one that is leaving, its record takes over how the file was at first.
+Result<> hand_over(const Home& home, const Connection& leaving, const std::optional<std::string>& contents) {
+  for (Result<Connection>& other : all_connections(home)) {
+    if (!other || !contents || other->file() != leaving.file() || other->hub() == leaving.hub() ||
+        sha256(other->original()) != leaving.written_hash())
+      continue;
+    const auto now = read_file(other->file());
+    if (!now || sha256(*now) != other->written_hash()) continue;
+    leaving.has_original() ? other->set_original(leaving.original()) : other->clear_original();
+    other->set_written_hash(sha256(*contents));
+    other->set_made_section(leaving.made_section());
+    *other->mutable_made_folders() = leaving.made_folders();
+    return save_connection(home, *other);
+  }
+  return {};
 }
 
 }  // namespace
 
-Result<std::optional<Connection>> read_connection(const Home& home, const std::string& host,
+Result<std::optional<Connection>> read_connection(const HubClient& client, const std::string& host,
                                                   const std::string& project) {
-  const fs::path path = record_path(home, host, project);
+  const fs::path path = record_path(client.home(), client.hub_name(), host, project);
   if (!path_exists(path)) return std::nullopt;
-  return read_record(path);
+  return read_connection_file(path);
 }
 
 std::vector<Result<Connection>> all_connections(const Home& home) {
-  std::vector<fs::path> paths = list_directory(home.root() / "hosts");
-  std::erase_if(paths, [](const fs::path& path) { return path.extension() != ".connection"; });
-  std::ranges::sort(paths);
+  const std::vector<fs::path> paths = record_files(home.root() / "hosts", ".connection");
   std::vector<Result<Connection>> connections(paths.size());
-  std::ranges::transform(paths, connections.begin(), read_record);
+  std::ranges::transform(paths, connections.begin(), read_connection_file);
   return connections;
 }
 
-Result<> save_connection(const Home& home, Connection connection) {
-  connection.set_format(connection_format);
-  return write_file(record_path(home, connection.host(), connection.project()), connection.SerializeAsString());
+Result<> save_connection(const Home& home, const Connection& connection) {
+  return write_record(record_path(home, connection.hub(), connection.host(), connection.project()), connection);
 }
 
 void forget_connection(const Home& home, const Connection& connection) {
-  unlink(record_path(home, connection.host(), connection.project()).c_str());
+  unlink(record_path(home, connection.hub(), connection.host(), connection.project()).c_str());
 }
 
 Result<std::optional<std::string>> unconnected(const Host& host, const Connection& connection, const HostFile& file) {
@@ -62,7 +69,7 @@ Result<std::optional<std::string>> unconnected(const Host& host, const Connectio
   if (sha256(*file.bytes) == connection.written_hash())
     return connection.has_original() ? std::optional(connection.original()) : std::nullopt;
   Document document = file.document;
-  const KeyPath path{host.section, entry_name};
+  const KeyPath path{host.section, entry_name(connection.hub())};
   // Whatever a person has put in its place since is theirs.
   if (!leads_to_a_hub(document.get(path)) &&
       json::as_string(json::get(document.get(path), host.url_key)) != connection.endpoint())
@@ -90,9 +97,20 @@ Result<> note_edit(const Home& home, const fs::path& path) {
 
 Result<fs::path> restore(const Home& home, const Connection& connection, const HostFile& file,
                          const std::optional<std::string>& contents) {
+  if (auto handed = hand_over(home, connection, contents); !handed) return fail(handed.error());
   auto backup = contents == file.bytes ? fs::path() : file.save(home, contents);
   for (const std::string& folder : connection.made_folders()) rmdir(folder.c_str());
   return backup;
+}
+
+Result<Reach> find_endpoint(const Invocation& invocation) {
+  v1::PingResponse hub;
+  if (auto asked = invocation.ask_quietly(v1::PingRequest(), hub); !asked) return fail(asked.error());
+  const std::optional<Login>& login = invocation.client.login();
+  if (!login) return Reach{hub.endpoint(), hub.certificate()};
+  // Without a public-url, a hub does not know by what name it is reached.
+  const bool is_admin_url = login->url().ends_with("://" + login->admin_address());
+  return Reach{is_admin_url ? hub.endpoint() : login->url() + "/mcp", login->ca()};
 }
 
 Result<std::optional<v1::Token>> find_token(const Invocation& invocation, const std::string& host) {

@@ -11,10 +11,10 @@ namespace mcphub::cli {
 /// What `connect` has done, kept in the home so that it can be checked and undone.
 using Connection = store::v1::Connection;
 
-Result<std::optional<Connection>> read_connection(const Home& home, const std::string& host,
+Result<std::optional<Connection>> read_connection(const HubClient& client, const std::string& host,
                                                   const std::string& project);
 std::vector<Result<Connection>> all_connections(const Home& home);
-Result<> save_connection(const Home& home, Connection connection);
+Result<> save_connection(const Home& home, const Connection& connection);
 void forget_connection(const Home& home, const Connection& connection);
 
 /// The file as it would be had it never been connected, but with what others have changed since. Nothing for no file.
@@ -26,6 +26,13 @@ Result<> note_edit(const Home& home, const fs::path& path);
 /// Puts the file back so, and takes away the folders that were made for it. Gives the backup's path.
 Result<fs::path> restore(const Home& home, const Connection& connection, const HostFile& file,
                          const std::optional<std::string>& contents);
+
+/// The hub's endpoint as this machine reaches it, and the certificates to trust there beside the system's.
+struct Reach {
+  std::string endpoint;
+  std::string ca;
+};
+Result<Reach> find_endpoint(const Invocation& invocation);
 
 /// The caller's token for that host.
 Result<std::optional<v1::Token>> find_token(const Invocation& invocation, const std::string& host);

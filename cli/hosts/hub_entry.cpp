@@ -36,13 +36,14 @@ json::Object members_for(const Host& host, const HubEntry& entry) {
 
 HubEntry::HubEntry(const store::v1::Connection& connection, const Home& home, const std::string& endpoint,
                    std::string token)
-    : token(std::move(token)) {
+    : name(entry_name(connection.hub())), token(std::move(token)) {
   if (!connection.stdio()) {
     url = endpoint;
     return;
   }
   // A host that a desktop starts has a short PATH, and some pass on neither the environment nor the directory.
   command = {installed_file("bin/mcphub"), "stdio", "--home", home.root(), "--client", connection.host()};
+  if (!connection.hub().empty()) command.insert(command.end(), {"--hub", connection.hub()});
   if (connection.project().empty()) return;
   command.insert(command.end(), {"--project", connection.project()});
   if (connection.tool_budget() > 0)
@@ -52,11 +53,11 @@ HubEntry::HubEntry(const store::v1::Connection& connection, const Home& home, co
 
 Result<> HubEntry::write(const Host& host, Document& document) const {
   const json::Object wanted = members_for(host, *this);
-  const json::Object old(document.get({host.section, entry_name}));
-  if (!leads_to_a_hub(old.text())) return document.set({host.section, entry_name}, wanted.text());
+  const json::Object old(document.get({host.section, name}));
+  if (!leads_to_a_hub(old.text())) return document.set({host.section, name}, wanted.text());
   Result<> done;
   auto set = [&](KeyPath path, const std::string& value) {
-    path.insert(path.begin(), {host.section, entry_name});
+    path.insert(path.begin(), {host.section, name});
     if (done) done = document.set(path, value);
   };
   for (const auto& [key, value, escaped] : wanted.members()) {

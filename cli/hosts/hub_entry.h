@@ -6,7 +6,13 @@
 
 namespace mcphub::cli {
 
-inline const std::string entry_name = "mcphub";
+/// `mcphub`, or for a team's hub `mcphub-NAME`.
+inline std::string entry_name(const std::string& hub) {
+  return hub.empty() ? "mcphub" : "mcphub-" + hub;
+}
+inline bool is_entry_name(std::string_view name) {
+  return name == "mcphub" || name.starts_with("mcphub-");
+}
 inline constexpr const char* host_token_variable = "MCPHUB_HOST_TOKEN";
 
 /// How a host is to reach the hub.
@@ -17,6 +23,7 @@ struct HubEntry {
   /// Writes it into the document. What a person has added to an earlier entry of the hub's stays.
   Result<> write(const Host& host, Document& document) const;
 
+  std::string name;
   std::string url;
   std::vector<std::string> command;  ///< In place of the URL.
   std::string token;

@@ -6,12 +6,13 @@
 #include <unistd.h>
 #include "cli/output.h"
 #include "common/base/listeners.h"
-#include "common/base/loop.h"
+
 #include "common/base/text.h"
 #include "common/mcp/json_check.h"
 #include "common/mcp/json_edit.h"
 #include "common/mcp/protocol.h"
-#include "common/net/transfer.h"
+
+#include "cli/fetching.h"
 #include "common/process/launch.h"
 
 namespace mcphub::cli {
@@ -23,23 +24,19 @@ std::string list_request() {
   return fmt::format(R"({{"jsonrpc":"2.0","id":1,"method":"tools/list","params":{{"_meta":{}}}}})", meta.text()) + "\n";
 }
 
-Task<> post_to(const HubEntry& entry, Result<std::string>& answer) {
+Result<std::string> post_to(const HubEntry& entry, const std::string& ca) {
   auto url = net::parse_url(entry.url);
-  if (!url) {
-    answer = fail(url.error());
-    co_return;
-  }
-  net::Transfer transfer({.method = "POST",
-                          .url = *url,
-                          .headers = {{"Authorization", "Bearer " + entry.token},
-                                      {"Content-Type", "application/json"},
-                                      {"Accept", "application/json"},
-                                      {"MCP-Protocol-Version", std::string(mcp::name_of(mcp::modern))},
-                                      {"Mcp-Method", "tools/list"}},
-                          .body = std::make_shared<std::string>(list_request())});
-  const TimePoint deadline = Clock::now() + 30s;
-  const auto status = co_await transfer.status({}, deadline);
-  answer = status ? co_await transfer.read_all(SIZE_MAX, {}, deadline) : fail(status.error());
+  if (!url) return fail(url.error());
+  return fetch({.method = "POST",
+                .url = *url,
+                .headers = {{"Authorization", "Bearer " + entry.token},
+                            {"Content-Type", "application/json"},
+                            {"Accept", "application/json"},
+                            {"MCP-Protocol-Version", std::string(mcp::name_of(mcp::modern))},
+                            {"Mcp-Method", "tools/list"}},
+                .body = std::make_shared<std::string>(list_request()),
+                .path = {.ca = ca}},
+               SIZE_MAX);
 }
 
 Result<std::string> ask_bridge(const HubEntry& entry) {
@@ -72,13 +69,8 @@ std::string Listing::text(uint32_t budget) const {
   return fmt::format("{}, {}{}", tools, against, is_search ? ", in search mode" : "");
 }
 
-Result<Listing> probe(const HubEntry& entry) {
-  Result<std::string> answer;
-  if (entry.command.empty()) {
-    run_until_done(post_to(entry, answer));
-  } else {
-    answer = ask_bridge(entry);
-  }
+Result<Listing> probe(const HubEntry& entry, const std::string& ca) {
+  const Result<std::string> answer = entry.command.empty() ? post_to(entry, ca) : ask_bridge(entry);
   if (!answer) return fail(answer.error());
   const std::string_view message = json::check(*answer, {json::depth_ceiling}) ? "" : trim(*answer);
   const std::string_view tools = json::get_at(message, {"result", "tools"});

@@ -15,6 +15,6 @@ struct Listing {
 };
 
 /// Lists the tools as the host would: at the entry's URL, or by running its command.
-Result<Listing> probe(const HubEntry& entry);
+Result<Listing> probe(const HubEntry& entry, const std::string& ca);
 
 }  // namespace mcphub::cli

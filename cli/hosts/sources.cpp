@@ -73,7 +73,7 @@ Result<std::vector<Place>> find_servers(const HostFile& file) {
     std::set<std::string> seen;
     for (const auto& [key, entry] : json::members(entries)) {
       const std::string name = *json::as_string(key);
-      if (starts_the_bridge(entry) || (name == entry_name && leads_to_a_hub(entry)) || !seen.insert(name).second)
+      if (starts_the_bridge(entry) || (is_entry_name(name) && leads_to_a_hub(entry)) || !seen.insert(name).second)
         continue;
       const std::string_view allowed = json::get(settings, "allowed");
       Place& place = places.emplace_back(section, project);

@@ -35,6 +35,19 @@ void check_hub(Context& context) {
                    "make room on the disk of " + hub.home.root().string());
   if (hub.no_auth)
     report_finding(context, "hub", "warning", "it serves MCP without tokens", "mcphub down && mcphub up");
+  if (const auto& fault = hub.certificates.fault())
+    report_finding(context, "certificate", "warning",
+                   "the last one that could be used is in force, for " + fault->text(),
+                   "put a certificate and its key at tls-cert and tls-key");
+  if (const auto& certificate = hub.certificates.current()) {
+    const int days = certificate->days_left;
+    report_finding(context, "certificate",
+                   days < 0    ? "problem"
+                   : days < 14 ? "warning"
+                               : "ok",
+                   days < 0 ? "it has expired" : fmt::format("it expires in {} days", days),
+                   days < 14 ? "renew the files at tls-cert and tls-key; no restart is needed" : "");
+  }
   if (fs::read_symlink("/proc/self/exe", error).native().ends_with(" (deleted)"))
     report_finding(context, "version", "problem", "the hub's program was replaced after it started",
                    "mcphub down && mcphub up");
@@ -108,6 +121,7 @@ Task<> check_server(Context& context, std::string name, bool quick) {
         fmt::format("{}, with {} tool{}", status.state(), status.tool_count(), status.tool_count() == 1 ? "" : "s"));
   }
   for (const v1::Warning& warning : status.warnings()) {
+    if (fault && warning.code() == "listing-failed") continue;
     // A warning ends with what to do about it.
     const std::string_view text = warning.message();
     const size_t advice = text.rfind("; ");

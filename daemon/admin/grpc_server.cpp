@@ -10,7 +10,14 @@
 #include <deque>
 #include <list>
 
+#include <fcntl.h>
+#include <grpcpp/security/tls_certificate_provider.h>
+#include <grpcpp/security/tls_credentials_options.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include "common/base/text.h"
+#include "common/mcp/uris.h"
+#include "daemon/admin/authorization.h"
 #include "daemon/admin/invoke.h"
 
 namespace mcphub::admin {
@@ -39,8 +46,49 @@ std::string bounded(std::string_view text, size_t most) {
   return valid_utf8(text.size() > most ? std::string(text.substr(0, most)) + "..." : text);
 }
 
+/// From `ipv4:ADDRESS:PORT` or `ipv6:%5BADDRESS%5D:PORT`.
+std::string address_of(const std::string& peer) {
+  std::string address = mcp::percent_decoded(peer.substr(0, peer.rfind(':')).substr(peer.find(':') + 1));
+  std::erase_if(address, [](char c) { return c == '[' || c == ']'; });
+  return address;
+}
+
+/// gRPC follows a certificate only in a file. This one is in memory, and always holds a chain with its own key.
+class CertificateFile {
+ public:
+  explicit CertificateFile(http::Certificates& certificates)
+      : on_renewal_(certificates.renewals.add([this](const http::Certificate& next) { put(next); })) {
+    put(*certificates.current());
+  }
+
+  std::shared_ptr<grpc::ServerCredentials> credentials() const {
+    const std::string path = "/proc/self/fd/" + std::to_string(file_.get());
+    grpc::experimental::TlsServerCredentialsOptions options(
+        std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(path, path, 1));
+    options.watch_identity_key_cert_pairs();
+    options.set_cert_request_type(GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE);
+    return grpc::experimental::TlsServerCredentials(options);
+  }
+
+ private:
+  void put(const http::Certificate& certificate) {
+    Descriptor next(memfd_create("certificate", MFD_CLOEXEC));
+    const std::string text = certificate.chain + certificate.key;
+    if (!std::cmp_equal(write(next.get(), text.data(), text.size()), text.size())) return;
+    if (file_) {
+      dup3(next.get(), file_.get(), O_CLOEXEC);
+    } else {
+      file_ = std::move(next);
+    }
+  }
+
+  Descriptor file_;
+  Subscription on_renewal_;
+};
+
 struct Shared {
   Hub& hub;
+  bool is_owners;  ///< Only the owner can reach it.
   std::stop_source stopping;
   int running = 0;
   Signal ended;
@@ -78,16 +126,29 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, public 
   Task<Result<>> call() {
     const identity::Accounts& accounts = shared_.hub.snapshots.current()->accounts;
     auto token = context_.client_metadata().find("authorization");
-    auto caller = token == context_.client_metadata().end()
-                      ? accounts.owner_as("cli", true)
-                      : accounts.authenticate({token->second.data(), token->second.size()});
+    const bool has_token = token != context_.client_metadata().end();
+    auto caller = has_token           ? accounts.authenticate({token->second.data(), token->second.size()})
+                  : shared_.is_owners ? accounts.owner_as("cli", true)
+                                      : accounts.authenticate({});
+    if (!caller && has_token && !shared_.is_owners)
+      co_await sleep_for(shared_.hub.endpoint.throttle().note_failure(address_of(context_.peer()), Clock::now()),
+                         shared_.stopping.get_token());
     if (!caller) co_return fail(caller.error());
 
     if (!parsed_) co_return fail(ErrorCode::invalid, "the request is not a valid " + request_->GetTypeName());
     if (shared_.stopping.stop_requested()) co_return fail(ErrorCode::unavailable, "the hub is shutting down");
     std::stop_callback on_shutdown(shared_.stopping.get_token(), [this] { stop_.request_stop(); });
     Context context{shared_.hub, std::move(*caller), *this, stop_.get_token()};
-    co_return co_await invoke(context, rpc_, method_, *request_);
+    // A method ends with its caller's right to it.
+    Result<> allowed;
+    const Subscription on_change = shared_.hub.snapshots.on_change([&](const gateway::Snapshot&) {
+      if (context.caller.credential.empty() || !allowed) return;
+      if (allowed = context.refresh_caller(); allowed) allowed = authorize(rpc_.full_name(), context.caller);
+      if (!allowed) post([stop = stop_] { stop.request_stop(); });
+    });
+    auto done = co_await invoke(context, rpc_, method_, *request_);
+    // A change that was made is reported as made.
+    co_return allowed || (done && effect_of(rpc_.full_name()) != Effect::none) ? done : allowed;
   }
 
   Task<> run() {
@@ -152,20 +213,30 @@ class Service final : public grpc::Service {
   std::list<std::string> paths_;
 };
 
-class SocketServer final : public GrpcServer {
+class Listening final : public GrpcServer {
  public:
-  SocketServer(Home::SocketAddress address, Hub& hub) : address_(std::move(address)), shared_{hub} {
+  Listening(Home::SocketAddress address, Hub& hub, bool is_owners)
+      : address_(std::move(address)), shared_{hub, is_owners} {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
-    builder.AddListeningPort(address_.target, grpc::InsecureServerCredentials());
-    // The most that max-message can be. The methods hold payloads to the setting.
-    builder.SetMaxReceiveMessageSize(1 << 30);
+    if (!is_owners && hub.certificates.current()) certificate_.emplace(hub.certificates);
+    builder.AddListeningPort(address_.target,
+                             certificate_ ? certificate_->credentials() : grpc::InsecureServerCredentials(), &port_);
+    // The methods hold payloads to max-message, which is at most this. A stranger's bytes are read before their token.
+    constexpr size_t most = 1U << 30U;
+    builder.SetMaxReceiveMessageSize(static_cast<int>(
+        is_owners ? most : std::min(most, hub.snapshots.current()->settings.max_message + (1U << 20U))));
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    // Ends the streams of a laptop that has vanished.
+    if (!is_owners) builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
     for (const auto& [rpc, method] : api().all()) services_[rpc->service()].add(shared_, *rpc, *method);
     for (auto& [descriptor, service] : services_) builder.RegisterService(&service);
     server_ = builder.BuildAndStart();
   }
 
   bool is_serving() const { return server_ != nullptr; }
+  int port() const { return port_; }
 
   Task<> stop() override {
     shared_.stopping.request_stop();
@@ -178,6 +249,8 @@ class SocketServer final : public GrpcServer {
 
  private:
   Home::SocketAddress address_;
+  std::optional<CertificateFile> certificate_;
+  int port_ = 0;
   Shared shared_;
   std::map<const google::protobuf::ServiceDescriptor*, Service> services_;
   std::unique_ptr<grpc::Server> server_;
@@ -188,9 +261,18 @@ class SocketServer final : public GrpcServer {
 Result<std::unique_ptr<GrpcServer>> GrpcServer::start(const Home& home, Hub& hub) {
   auto address = home.socket_address();
   if (!address) return fail(address.error());
-  auto server = std::make_unique<SocketServer>(std::move(*address), hub);
+  auto server = std::make_unique<Listening>(std::move(*address), hub, true);
   if (!server->is_serving() || chmod(home.socket().c_str(), 0600) != 0)
     return fail(ErrorCode::failed, "could not listen on " + home.socket().string());
+  return server;
+}
+
+Result<std::unique_ptr<GrpcServer>> GrpcServer::listen(store::ListenAddress& address, Hub& hub) {
+  auto server = std::make_unique<Listening>(Home::SocketAddress{Descriptor(), address.text()}, hub, false);
+  if (!server->is_serving())
+    return fail(ErrorCode::unavailable, "could not listen on " + address.text(), {},
+                "choose another address with mcphub up --set admin-listen=ADDR");
+  address.port = server->port();
   return server;
 }
 

@@ -13,6 +13,10 @@ class GrpcServer {
  public:
   static Result<std::unique_ptr<GrpcServer>> start(const Home& home, Hub& hub);
 
+  /// For other machines, with the hub's certificate if it has one. Every call there needs a token. A port of 0 becomes
+  /// the one that it got.
+  static Result<std::unique_ptr<GrpcServer>> listen(store::ListenAddress& address, Hub& hub);
+
   virtual ~GrpcServer() = default;
 
   /// Asks the running methods to stop, and ends when they have.

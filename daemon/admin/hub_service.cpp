@@ -17,16 +17,20 @@ using StoredValues = google::protobuf::Map<std::string, std::string>;
 using SettingList = google::protobuf::RepeatedPtrField<v1::Setting>;
 
 Task<Result<>> ping(Context& context, const v1::PingRequest& /*request*/, v1::PingResponse& response) {
-  response.set_endpoint(context.hub.url);
+  response.set_endpoint(context.hub.url());
   response.set_stopping(context.hub.gateway.is_draining());
+  response.set_user(context.caller.user);
+  response.set_role(context.caller.admin ? "admin" : "member");
+  if (const auto& certificate = context.hub.certificates.current()) response.set_certificate(certificate->chain);
   co_return Result<>();
 }
 
 Task<Result<>> get_status(Context& context, const v1::GetStatusRequest& request, v1::GetStatusResponse& response) {
-  response.set_endpoint(context.hub.url);
+  response.set_endpoint(context.hub.url());
   response.set_pid(getpid());
   response.set_version(version);
   response.set_no_auth(context.hub.no_auth);
+  response.set_admin_address(context.hub.admin_address);
   if (const auto& fault = context.hub.audit.fault()) response.set_audit_error(valid_utf8(fault->text()));
   const auto snapshot = context.hub.snapshots.current();
   if (!request.server().empty() && !snapshot->servers.contains(request.server()))
@@ -123,8 +127,9 @@ Result<> change_settings(StoredValues& stored, const std::vector<std::string>& k
     stored.erase(key);
     if (values.contains(key)) stored[key] = values.at(key);
   }
-  if (auto settings = store::read_settings<Settings>({stored.begin(), stored.end()}); !settings)
-    return fail(settings.error());
+  const auto settings = store::read_settings<Settings>({stored.begin(), stored.end()});
+  if (!settings) return fail(settings.error());
+  if constexpr (std::is_same_v<Settings, store::HubSettings>) return store::check_exposure(*settings);
   return {};
 }
 
@@ -144,6 +149,14 @@ Task<Result<>> update_settings(Context& context, const v1::UpdateSettingsRequest
     values[*own] = value;
   }
   for (std::string& key : keys) key = *stored_key(*snapshot, request.server(), key, false);
+  if (request.server().empty() && (values.contains("tls-cert") || values.contains("tls-key"))) {
+    const std::string chain = values.contains("tls-cert") ? values.at("tls-cert") : snapshot->settings.tls_cert;
+    const std::string key = values.contains("tls-key") ? values.at("tls-key") : snapshot->settings.tls_key;
+    if (chain.starts_with('/') && key.starts_with('/')) {
+      if (auto usable = co_await offload([&] { return http::Certificate::load(chain, key); }); !usable)
+        co_return fail(usable.error());
+    }
+  }
   Result<> done;
   if (request.server().empty()) {
     done = co_await store::update<store::v1::Hub>(context.hub.store, store::key::hub, {}, [&](store::v1::Hub& hub) {

@@ -38,6 +38,7 @@ const Methods& api() {
     add_gateway_service(all);
     add_relay(all);
     add_identity_service(all);
+    add_tokens(all);
     add_rule_service(all);
     add_explaining(all);
     add_approval_service(all);

@@ -8,6 +8,7 @@
 
 #include "daemon/endpoint/endpoint.h"
 #include "daemon/gateway/gateway.h"
+#include "daemon/http/certificates.h"
 #include "daemon/install/installer.h"
 
 namespace mcphub::admin {
@@ -24,9 +25,17 @@ struct Hub {
   gateway::Gateway& gateway;
   audit::Log& audit;
   endpoint::Endpoint& endpoint;
-  std::string url;
+  http::Certificates& certificates;
+  std::string own_origin;  ///< Of the HTTP listener.
   bool no_auth = false;
   std::function<void()> shut_down;
+  std::string admin_address;
+
+  /// Of the MCP endpoint, as hosts are to use it.
+  std::string url() const {
+    const std::string& origin = snapshots.current()->settings.public_url;
+    return (origin.empty() ? own_origin : origin) + "/mcp";
+  }
 };
 
 /// Where a method's responses go, whatever carries them.
@@ -105,6 +114,7 @@ void add_secret_service(Methods& methods);
 void add_gateway_service(Methods& methods);
 void add_relay(Methods& methods);
 void add_identity_service(Methods& methods);
+void add_tokens(Methods& methods);
 void add_rule_service(Methods& methods);
 void add_explaining(Methods& methods);
 void add_approval_service(Methods& methods);

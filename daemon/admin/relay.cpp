@@ -15,6 +15,7 @@ class RelayExchange final : public http::Exchange {
   }
 
   const http::Request& request() const override { return request_; }
+  std::string peer() const override { return {}; }
 
   Task<std::expected<std::string, BodyError>> read_body(size_t limit) override {
     if (body_.size() > limit) co_return std::unexpected(BodyError::too_large);

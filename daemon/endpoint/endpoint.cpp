@@ -57,19 +57,24 @@ Task<> Endpoint::handle(http::Exchange& exchange) {
   const http::Headers text{{"Content-Type", "text/plain"}};
   if (path == "/readyz" && gateway_.is_draining()) co_return exchange.respond(503, text, "shutting down\n");
   if (path == "/healthz" || path == "/readyz") co_return exchange.respond(200, text, "ok\n");
+  if (path == "/.well-known/mcphub" && admin_port_ != 0)
+    co_return exchange.respond(200, {{"Content-Type", "application/json"}},
+                               fmt::format(R"({{"adminPort":{}}})", admin_port_));
   exchange.respond(404, text, "Not found. The MCP endpoint is /mcp.\n");
 }
 
 Task<> Endpoint::admit(http::Exchange& exchange, std::string scope, std::string profile) {
   Visit visit{.exchange = exchange, .snapshot = snapshots_.current(), .scope = std::move(scope)};
   const http::Request& request = exchange.request();
-  if (auto refusal = check_site(request, visit.snapshot->settings, options_.port))
+  if (auto refusal = check_site(request, visit.snapshot->settings, options_.port, options_.has_tls))
     co_return reject(exchange, 403, *refusal);
 
   const auto authorization = request.header("authorization");
   auto caller = visit.snapshot->accounts.authenticate(authorization.value_or(""));
   if (!caller && options_.no_auth) caller = visit.snapshot->accounts.owner_as("no-auth", false);
   if (!caller) {
+    if (authorization)
+      co_await sleep_for(throttle_.note_failure(exchange.peer(), Clock::now()), exchange.disconnected());
     co_return reject(exchange, 401, fmt::format("Unauthorized: {}; {}", caller.error().message, caller.error().hint),
                      {},
                      {{"WWW-Authenticate", authorization ? R"(Bearer realm="mcphub", error="invalid_token")"

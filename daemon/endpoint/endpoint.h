@@ -2,6 +2,7 @@
 
 #include "daemon/endpoint/legacy_adapter.h"
 #include "daemon/endpoint/modern_adapter.h"
+#include "daemon/identity/throttle.h"
 
 namespace mcphub::endpoint {
 
@@ -12,11 +13,16 @@ class Endpoint {
   struct Options {
     uint16_t port = 0;
     bool no_auth = false;
+    bool has_tls = false;
   };
 
   Endpoint(store::Store& store, gateway::Snapshots& snapshots, gateway::Gateway& gateway, Options options);
 
   Task<> handle(http::Exchange& exchange);
+
+  /// Tells `login` where the admin API listens.
+  void set_admin_port(uint16_t port) { admin_port_ = port; }
+  identity::Throttle& throttle() { return throttle_; }
 
   /// Serves a request of the stdio bridge, whose caller the admin API has let in. The bridge is one host for as long
   /// as it holds a GET open, with or without a legacy session.
@@ -34,6 +40,8 @@ class Endpoint {
   gateway::Snapshots& snapshots_;
   gateway::Gateway& gateway_;
   Options options_;
+  uint16_t admin_port_ = 0;
+  identity::Throttle throttle_;
   Announcer announcer_;
   Sessions sessions_;
   ModernAdapter modern_;

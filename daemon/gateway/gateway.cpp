@@ -67,9 +67,9 @@ Task<Verdict> Gateway::serve(Call& call) {
     if (auto refusal = admit(call)) co_return *refusal;
     co_return searches ? co_await answer_search(call, finder_, claims_) : long_texts_.read_more(call);
   }
-  if (!is_audited(call)) co_return co_await run(call);
+  if (!is_audited(call)) co_return co_await run_while_admitted(call);
   if (call.course.id.empty()) call.course = {.id = hex(random_bytes(6)), .began = Clock::now()};
-  Verdict verdict = co_await run(call);
+  Verdict verdict = co_await run_while_admitted(call);
   if (call.course.sent && verdict.outcome == Outcome::refused)
     verdict = given_up(call, Outcome::unknown, "it may no longer be made");
   if (!call.course.is_drafted) co_await draft_record(call);
@@ -78,6 +78,27 @@ Task<Verdict> Gateway::serve(Call& call) {
 
 Task<Verdict> Gateway::give_up(Call& call, Outcome outcome, std::string why) {
   co_return co_await conclude(call, given_up(call, outcome, why));
+}
+
+/// A call ends with its token, and gives nothing of its server's after that.
+Task<Verdict> Gateway::run_while_admitted(Call& call) {
+  if (call.caller.credential.empty()) co_return co_await run(call);
+  const std::stop_source stop;
+  const std::stop_token hosts = std::exchange(call.channel.stop, stop.get_token());
+  Finally restore([&] { call.channel.stop = hosts; });
+  const std::stop_callback on_cancel(hosts, [&] { stop.request_stop(); });
+  bool has_ended = false;
+  const Subscription on_change = snapshots_.on_change([&](const Snapshot& snapshot) {
+    has_ended = has_ended || !snapshot.accounts.still_admits(call.caller);
+    if (has_ended) post([stop] { stop.request_stop(); });
+  });
+  Verdict verdict = co_await run(call);
+  if (!has_ended) co_return verdict;
+  if (verdict.reply.open_call) verdict.reply.open_call->abandon();
+  co_return call.course.sent
+      ? ended_by_hub(call, Outcome::unknown,
+                     "The call was given up, because its token has ended. It may have taken effect.")
+      : refusal(call, "its token has ended.");
 }
 
 Task<Verdict> Gateway::run(Call& call) {

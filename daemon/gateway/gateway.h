@@ -61,6 +61,7 @@ class Gateway {
 
  private:
   Task<Verdict> run(Call& call);
+  Task<Verdict> run_while_admitted(Call& call);
   Task<std::optional<Verdict>> judge(Call& call, bool begins_round);
   Task<std::optional<Verdict>> clear(Call& call);
   Task<Verdict> deliver(Call& call);

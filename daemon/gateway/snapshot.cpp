@@ -179,11 +179,14 @@ mcp::Risk Server::risk_of(const Item& item) const {
   return item.is_tool && set != spec->settings.risks.end() ? set->second : item.risk;
 }
 
-/// The store does not report that a rule has expired, and hosts are to hear that their lists have changed.
+/// The store does not report that a rule or a token has expired, though lists change and calls end with that.
 void Snapshots::await_expiry() {
   int64_t first = INT64_MAX;
   for (const auto& [id, known] : current_->rules) {
     if (known.rule->stored.expires_ms() != 0) first = std::min(first, known.rule->stored.expires_ms());
+  }
+  for (const auto& [hash, token] : current_->accounts.tokens) {
+    if (token.expires_ms() > unix_millis()) first = std::min(first, token.expires_ms());
   }
   if (first == INT64_MAX) return expiry_.cancel();
   expiry_.set(Clock::now() + Duration(first - unix_millis() + 1), [this] { note_change(); });

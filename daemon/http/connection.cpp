@@ -28,6 +28,7 @@ Task<> Connection::serve(const Handler& handler, const std::function<size_t()>& 
     wire_->flush();
     if (wire_->backlog() > congestion_mark) co_await wire_->drained();
   }
+  wire_->finish();
   co_await wire_->drained();
   // Closing with input unread resets the connection, and the peer may lose the response that says why.
   if (!idle_ && !parser_->is_done()) {

@@ -8,7 +8,8 @@ namespace mcphub::http {
 /// Serves the HTTP/1.1 requests of one socket, one after the other. For this folder's sources only.
 class Connection final : public Exchange {
  public:
-  explicit Connection(boost::asio::ip::tcp::socket socket) : wire_(std::make_shared<Wire>(std::move(socket))) {}
+  Connection(boost::asio::ip::tcp::socket socket, const Certificate* certificate)
+      : wire_(std::make_shared<Wire>(std::move(socket), certificate)) {}
 
   /// Ends when the connection has closed.
   Task<> serve(const Handler& handler, const std::function<size_t()>& max_headers);
@@ -21,6 +22,7 @@ class Connection final : public Exchange {
   void close() { wire_->close(); }
 
   const Request& request() const override { return parser_->request; }
+  std::string peer() const override { return wire_->peer(); }
   Task<std::expected<std::string, BodyError>> read_body(size_t limit) override;
   void respond(int status, const Headers& headers, std::string body) override;
   void open_stream() override;

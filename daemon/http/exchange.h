@@ -35,6 +35,8 @@ class Exchange {
   virtual ~Exchange() = default;
 
   virtual const Request& request() const = 0;
+  /// The address that it came from, without the port.
+  virtual std::string peer() const = 0;
 
   enum class BodyError { too_large, broken };
   /// A body that is announced as too large is not read at all.

@@ -20,8 +20,8 @@ using asio::ip::tcp;
 
 class TcpServer final : public Server {
  public:
-  explicit TcpServer(tcp::acceptor acceptor)
-      : acceptor_(std::move(acceptor)), port_(acceptor_.local_endpoint().port()) {}
+  TcpServer(tcp::acceptor acceptor, const Certificates& certificates)
+      : certificates_(certificates), acceptor_(std::move(acceptor)), port_(acceptor_.local_endpoint().port()) {}
 
   uint16_t port() const override { return port_; }
 
@@ -53,7 +53,7 @@ class TcpServer final : public Server {
         continue;
       }
       if (connections_.empty()) schedule_time_check();
-      spawn(serve(connections_.emplace(connections_.end(), std::move(socket))));
+      spawn(serve(connections_.emplace(connections_.end(), std::move(socket), certificates_.current().get())));
     }
     accepting_ = false;
     changed_.notify();
@@ -77,6 +77,7 @@ class TcpServer final : public Server {
     });
   }
 
+  const Certificates& certificates_;
   tcp::acceptor acceptor_;
   uint16_t port_;
   Handler handler_;
@@ -89,14 +90,15 @@ class TcpServer final : public Server {
 
 }  // namespace
 
-Result<std::unique_ptr<Server>> Server::listen(const std::string& host, uint16_t port) {
+Result<std::unique_ptr<Server>> Server::listen(const std::string& host, uint16_t port,
+                                               const Certificates& certificates) {
   try {
     tcp::acceptor acceptor(event_loop(), tcp::endpoint(asio::ip::make_address(host), port));
     // Connections inherit these. The second ends one whose peer has vanished, once a heartbeat goes unacknowledged.
     acceptor.set_option(tcp::no_delay(true));
     const int unacknowledged_ms = 60'000;
     setsockopt(acceptor.native_handle(), IPPROTO_TCP, TCP_USER_TIMEOUT, &unacknowledged_ms, sizeof unacknowledged_ms);
-    return std::make_unique<TcpServer>(std::move(acceptor));
+    return std::make_unique<TcpServer>(std::move(acceptor), certificates);
   } catch (const boost::system::system_error& problem) {
     return fail(ErrorCode::unavailable, fmt::format("could not listen on {}:{}", host, port), problem.code().message(),
                 "choose another address with mcphub up --listen 127.0.0.1:PORT; port 0 picks a free one");

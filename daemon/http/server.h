@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/result.h"
+#include "daemon/http/certificates.h"
 #include "daemon/http/exchange.h"
 
 namespace mcphub::http {
@@ -12,7 +13,8 @@ namespace mcphub::http {
 class Server {
  public:
   /// Binds the address. Connections wait until `start`.
-  static Result<std::unique_ptr<Server>> listen(const std::string& host, uint16_t port);
+  static Result<std::unique_ptr<Server>> listen(const std::string& host, uint16_t port,
+                                                const Certificates& certificates);
 
   virtual ~Server() = default;
 

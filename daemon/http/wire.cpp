@@ -21,10 +21,30 @@ void Wire::begin_read(size_t size) {
         self->input_.erase(0, std::exchange(self->consumed_, 0));
         if (self->input_.empty() && self->landing_.size() == small_read && self->input_.capacity() > 2 * small_read)
           self->input_.shrink_to_fit();
-        self->input_.append(self->landing_.data(), count);
+        const size_t had = self->input_.size();
+        self->take({self->landing_.data(), count});
         if (error) self->ended_.request_stop();
+        // Part of a TLS record, or of its handshake, is no input yet.
+        if (self->input_.size() == had && !self->ended_.stop_requested())
+          return self->begin_read(self->landing_.size());
         self->changed_.notify();
       });
+}
+
+void Wire::take(std::string_view bytes) {
+  if (!tls_) {
+    input_.append(bytes);
+    return;
+  }
+  const bool goes_on = tls_->decrypt(bytes, input_);
+  queue_raw(tls_->take_output());
+  flush();
+  if (!goes_on) ended_.request_stop();
+}
+
+std::string Wire::peer() const {
+  boost::system::error_code ignored;
+  return socket_.remote_endpoint(ignored).address().to_string();
 }
 
 Task<bool> Wire::receive(bool expect_much) {
@@ -39,6 +59,18 @@ void Wire::watch_for_end() {
 }
 
 void Wire::queue(std::string bytes) {
+  if (tls_ && !bytes.empty()) tls_->encrypt(bytes);
+  queue_raw(tls_ ? tls_->take_output() : std::move(bytes));
+}
+
+void Wire::finish() {
+  if (!tls_) return;
+  tls_->finish();
+  queue_raw(tls_->take_output());
+  flush();
+}
+
+void Wire::queue_raw(std::string bytes) {
   if (!socket_.is_open() || bytes.empty()) return;
   if (backlog_ == 0) last_write_ = Clock::now();
   backlog_ += bytes.size();

@@ -6,7 +6,9 @@
 #include <deque>
 #include <memory>
 
+#include <optional>
 #include "common/base/loop.h"
+#include "daemon/http/tls.h"
 
 namespace mcphub::http {
 
@@ -14,7 +16,12 @@ namespace mcphub::http {
 /// is noticed at no cost. For this folder's sources only.
 class Wire : public std::enable_shared_from_this<Wire> {
  public:
-  explicit Wire(boost::asio::ip::tcp::socket socket) : socket_(std::move(socket)) {}
+  /// With a certificate it speaks TLS.
+  Wire(boost::asio::ip::tcp::socket socket, const Certificate* certificate) : socket_(std::move(socket)) {
+    if (certificate != nullptr) tls_.emplace(*certificate);
+  }
+
+  std::string peer() const;
 
   std::string_view input() const { return std::string_view(input_).substr(consumed_); }
   void consume(size_t count) { consumed_ += count; }
@@ -32,6 +39,9 @@ class Wire : public std::enable_shared_from_this<Wire> {
   /// Waits until all that was queued is written, or never will be.
   Task<> drained();
 
+  /// Queues the last words of TLS.
+  void finish();
+
   /// Tells the peer that nothing more comes.
   void end_output();
   void close();
@@ -41,8 +51,11 @@ class Wire : public std::enable_shared_from_this<Wire> {
 
  private:
   void begin_read(size_t size);
+  void take(std::string_view bytes);
+  void queue_raw(std::string bytes);
 
   boost::asio::ip::tcp::socket socket_;
+  std::optional<TlsSession> tls_;
   std::stop_source ended_;
   Signal changed_;
 

@@ -8,6 +8,7 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/net/url.h"
 
 namespace mcphub::store {
 namespace {
@@ -93,6 +94,32 @@ Result<> read_listen(std::string_view text, HubSettings& into) {
   return {};
 }
 
+Result<> read_admin_listen(std::string_view text, HubSettings& into) {
+  if (auto address = parse_listen_address(text); !text.empty() && !address) return fail(address.error());
+  into.admin_listen = text;
+  return {};
+}
+
+Result<> read_public_url(std::string_view text, HubSettings& into) {
+  if (text.empty()) return {};
+  if (text.ends_with('/')) text.remove_suffix(1);
+  const auto url = net::parse_url(std::string(text));
+  if (!url || !is_made_of(text.substr(text.find("://") + 3), ".-_:[]") || (!url->is_secure() && !url->is_loopback()))
+    return fail(ErrorCode::invalid,
+                fmt::format("'{}' is not an address such as https://hub.example.com", excerpt(text)));
+  into.public_url = to_lower(text);
+  return {};
+}
+
+auto absolute_file(std::string HubSettings::* field) {
+  return [field](std::string_view text, HubSettings& into) -> Result<> {
+    if (!text.empty() && !text.starts_with('/'))
+      return fail(ErrorCode::invalid, fmt::format("'{}' is not an absolute path", excerpt(text)));
+    into.*field = text;
+    return {};
+  };
+}
+
 Result<> read_origins(std::string_view text, HubSettings& into) {
   for (std::string& origin : split(to_lower(text), ',')) {
     if (origin.ends_with('/')) origin.pop_back();
@@ -165,6 +192,13 @@ const std::vector<Setting<HubSettings>>& setting_table() {
   using S = HubSettings;
   static const std::vector<Setting<S>> table{
       {"listen", "127.0.0.1:7450", "The address of the endpoint, from the next start", read_listen},
+      {"admin-listen", "", "The address of the admin API for other machines, from the next start", read_admin_listen},
+      {"public-url", "", "Where others reach the hub, such as https://hub.example.com", read_public_url},
+      {"tls-cert", "", "The certificate chain in PEM. TLS is on from the next start; a new file counts at once",
+       absolute_file(&S::tls_cert)},
+      {"tls-key", "", "The certificate's private key in PEM", absolute_file(&S::tls_key)},
+      {"tls-proxy", "off", "Whether a proxy in front of the hub ends TLS: off or on",
+       choice(&S::tls_proxy, {"off", "on"})},
       {"allowed-origins", "", "Origins that may use the endpoint beside its own, with commas between", read_origins},
       {"allowed-hosts", "", "Host names of the endpoint beside the loopback ones, with commas between", read_hosts},
       {"session-ttl", "24h", "How long a silent host keeps its session", duration(&S::session_ttl, 100ms)},
@@ -254,12 +288,22 @@ Result<ListenAddress> parse_listen_address(std::string_view text) {
   if (error != std::errc{} || end != port.end() || (!is_v4 && inet_pton(AF_INET6, address.host.c_str(), &v6) != 1)) {
     return fail(ErrorCode::invalid, fmt::format("'{}' is not an address such as 127.0.0.1:7450", excerpt(text)));
   }
-  if (is_v4 ? !address.host.starts_with("127.") : !IN6_IS_ADDR_LOOPBACK(&v6)) {
-    return fail(ErrorCode::invalid, fmt::format("{} is not a loopback address", address.host),
-                "without TLS, tokens would cross the network in the clear",
-                "listen on 127.0.0.1, and put a proxy that ends TLS in front of it");
-  }
+  if (!is_v4 && IN6_IS_ADDR_LOOPBACK(&v6)) address.host = "::1";
   return address;
+}
+
+Result<> check_exposure(const HubSettings& settings) {
+  if (settings.tls_cert.empty() != settings.tls_key.empty())
+    return fail(ErrorCode::invalid, "tls-cert and tls-key go together", {}, "set or unset both in one command");
+  if (!settings.tls_cert.empty() || settings.tls_proxy == HubSettings::Proxy::on) return {};
+  for (const std::string& text : {settings.listen, settings.admin_listen}) {
+    if (const auto address = parse_listen_address(text); address && !address->is_loopback()) {
+      return fail(ErrorCode::invalid, fmt::format("{} is not a loopback address", address->host),
+                  "without TLS, tokens would cross the network in the clear",
+                  "set tls-cert and tls-key, or tls-proxy=on if a proxy ends TLS; mcphub up takes them with --set");
+    }
+  }
+  return {};
 }
 
 }  // namespace mcphub::store

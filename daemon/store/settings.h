@@ -51,6 +51,12 @@ struct ServerSettings {
 
 struct HubSettings {
   std::string listen;
+  std::string admin_listen;
+  std::string public_url;
+  std::string tls_cert;
+  std::string tls_key;
+  enum class Proxy { off, on };
+  Proxy tls_proxy{};
   std::vector<std::string> allowed_origins;
   std::vector<std::string> allowed_hosts;
   Duration session_ttl{};
@@ -97,9 +103,13 @@ struct ListenAddress {
   uint16_t port = 0;
 
   std::string text() const;
+  bool is_loopback() const { return host.starts_with("127.") || host == "::1"; }
 };
 
-/// Reads `HOST:PORT`, `[IPV6]:PORT`, `:PORT` or `PORT`. An address beyond loopback is refused.
+/// Reads `HOST:PORT`, `[IPV6]:PORT`, `:PORT` or `PORT`.
 Result<ListenAddress> parse_listen_address(std::string_view text);
+
+/// Refuses half of a certificate, and an address beyond loopback that nothing encrypts.
+Result<> check_exposure(const HubSettings& settings);
 
 }  // namespace mcphub::store
