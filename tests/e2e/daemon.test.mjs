@@ -91,14 +91,6 @@ test('a taken port is named, and the remembered address stays', async (t) => {
   assert.equal((await hub.status()).endpoint, `http://${address}/mcp`);
 });
 
-test('an address that is not loopback is refused', async (t) => {
-  const hub = newHub(t);
-  const { status, stderr } = await hub.run(['up', '--listen', '0.0.0.0:0']);
-  assert.notEqual(status, 0);
-  assert.match(stderr, /loopback/);
-  await assertNotRunning(hub);
-});
-
 test('--no-auth opens the endpoint for that run only', async (t) => {
   const hub = await newHub(t).up(['--listen', '127.0.0.1:0', '--no-auth']);
   const host = await hub.host('modern', { token: undefined });

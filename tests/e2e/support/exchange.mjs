@@ -1,4 +1,5 @@
-import { request } from 'node:http';
+import http from 'node:http';
+import https from 'node:https';
 import { BodyReader } from './body-reader.mjs';
 import { waitFor } from './wait.mjs';
 
@@ -15,10 +16,11 @@ export class Exchange {
 
   #request;
 
-  /** `onMessage` gets the text of each message. With `stalled`, the body of the reply is never read. */
-  constructor(url, { method = 'GET', headers = {}, body, onMessage = () => {}, stalled = false } = {}) {
+  /** `onMessage` gets the text of each message. With `stalled`, the reply's body is never read. `tls` is for https. */
+  constructor(url, { method = 'GET', headers = {}, body, onMessage = () => {}, stalled = false, tls } = {}) {
+    const { request } = new URL(url).protocol === 'https:' ? https : http;
     const present = Object.entries(headers).filter(([, value]) => value !== undefined);
-    this.#request = request(url, { method, headers: Object.fromEntries(present), agent: false }, (reply) => {
+    this.#request = request(url, { method, headers: Object.fromEntries(present), agent: false, ...tls }, (reply) => {
       this.status = reply.statusCode;
       this.headers = reply.headers;
       reply.on('error', (error) => (this.failure = error)).on('close', () => (this.ended = true));

@@ -36,7 +36,7 @@ class Host {
   #nextId = 1;
   #exchanges = [];
 
-  /** `hub` gives `endpoint` and `schemas`. `validate: false` is for deliberately invalid payloads. */
+  /** `hub` gives `endpoint`, `schemas` and any `tls`. `validate: false` is for deliberately invalid payloads. */
   constructor(hub, { token, path = '/mcp', capabilities = {}, validate = true }) {
     Object.assign(this, { hub, token, path, capabilities, validate });
   }
@@ -48,6 +48,7 @@ class Host {
       method,
       body,
       stalled,
+      tls: this.hub.tls,
       headers: {
         authorization: this.token && `Bearer ${this.token}`,
         accept: method === 'GET' ? 'text/event-stream' : 'application/json, text/event-stream',

@@ -8,8 +8,8 @@ import { MODERN } from './revisions.mjs';
 
 const INFO = { name: 'sdk-host', version: '1.0.0' };
 
-const checkedFetch = (schemas) => async (url, init) => {
-  const reply = await fetch(url, init);
+const checkedFetch = (schemas, send) => async (url, init) => {
+  const reply = await send(url, init);
   if (!reply.body) return reply;
   const check = schemas.forReplyTo(init?.body, new Headers(init?.headers).get('mcp-protocol-version') ?? undefined);
   const reader = new BodyReader(reply.status, reply.headers.get('content-type'), check);
@@ -47,7 +47,7 @@ export function sdkClient(era, { answer, ...options } = {}) {
 export async function connectSdk(hub, era, { token, path = '/mcp', ...options }) {
   const url = new URL(path, hub.endpoint);
   const headers = { authorization: `Bearer ${token}` };
-  const transport = { fetch: checkedFetch(hub.schemas), requestInit: { headers } };
+  const transport = { fetch: checkedFetch(hub.schemas, hub.fetch ?? fetch), requestInit: { headers } };
   const Transport = era === 'legacy' ? StreamableHTTPClientTransport : modern.StreamableHTTPClientTransport;
   const client = sdkClient(era, options);
   await client.connect(new Transport(url, transport));

@@ -38,7 +38,7 @@ export function expectedEntry(desk, host, token, transport = HOSTS[host].http ? 
 function transportOf(desk, entry) {
   if (entry.command === undefined) {
     const requestInit = { headers: entry.headers ?? entry.http_headers };
-    return new StreamableHTTPClientTransport(new URL(entry.url ?? entry.serverUrl), { requestInit });
+    return new StreamableHTTPClientTransport(new URL(entry.url ?? entry.serverUrl), { requestInit, fetch: desk.fetch });
   }
   // A host has neither the variables nor the directory that `connect` had.
   const [command, ...args] = [entry.command, entry.args ?? []].flat();

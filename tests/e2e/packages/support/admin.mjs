@@ -1,4 +1,4 @@
-// A gRPC client of the admin socket, for tests that would otherwise start the CLI a thousand times. It reads the
+// A gRPC client of the admin API, for tests that would otherwise start the CLI a thousand times. It reads the
 // messages from the .proto files, and knows only the types of field that they use.
 import { readdirSync, readFileSync } from 'node:fs';
 import { connect } from 'node:http2';
@@ -11,6 +11,7 @@ const MAP_ENTRY = [
   { name: 'key', type: 'string', number: 1 },
   { name: 'value', type: 'string', number: 2 },
 ];
+const UNKNOWN = { type: 'bytes' };
 const TOKEN = /message (\w+) \{|(\{)|(\})|(repeated |optional )?(map<[^>]*>|[\w.]+) (\w+) = (\d+)/g;
 
 /** Maps each message's name, without those around it, to its fields. */
@@ -31,10 +32,11 @@ function readMessages() {
 
 const MESSAGES = readMessages();
 const isMap = ({ type }) => type.startsWith('map<');
-const fieldsOf = (field) => (isMap(field) ? MAP_ENTRY : MESSAGES[field.type]);
+const fieldsOf = (field) => (isMap(field) ? MAP_ENTRY : (field.fields ?? MESSAGES[field.type]));
 const varint = (value) => (value < 128 ? [value] : [(value & 127) | 128, ...varint(value >>> 7)]);
 
-function encode(fields, message) {
+/** A field is `{name, type, number, repeated}`, with `fields` if its type is a message that is not the hub's. */
+export function encode(fields, message) {
   const parts = Object.entries(message).flatMap(([name, given]) => {
     const field = fields.find((other) => other.name === name);
     if (!field) throw new Error(`there is no field ${name}`);
@@ -49,19 +51,21 @@ function encode(fields, message) {
   return Buffer.concat(parts);
 }
 
-function decode(fields, bytes) {
+/** Fields that are not among `fields` are passed over. */
+export function decode(fields, bytes) {
   const empty = (field) => (isMap(field) ? {} : field.repeated ? [] : field.type === 'string' ? '' : undefined);
   const message = Object.fromEntries(fields.map((field) => [field.name, empty(field)]));
   let at = 0;
   const number = () => (bytes[at] < 128 ? bytes[at++] : (bytes[at++] & 127) + 128 * number());
   while (at < bytes.length) {
     const tag = number();
-    const field = fields.find((other) => other.number === tag >> 3);
+    const field = fields.find((other) => other.number === tag >> 3) ?? UNKNOWN;
     let value = number();
     if ((tag & 7) === 2) {
       const part = bytes.subarray(at, (at += value));
       value = fieldsOf(field) ? decode(fieldsOf(field), part) : part.toString();
     }
+    if (field === UNKNOWN) continue;
     if (isMap(field)) message[field.name][value.key] = value.value;
     else if (field.repeated) message[field.name].push(value);
     else message[field.name] = value;
@@ -72,39 +76,48 @@ function decode(fields, bytes) {
 export class Admin {
   #session;
 
-  constructor(hub) {
-    this.#session = connect('http://localhost', {
-      createConnection: () => createConnection(join(hub.home, 'admin.sock')),
-    });
+  /** Connects to the hub's socket, or with `remote` to its `adminAddress`. */
+  constructor(hub, { remote = false } = {}) {
+    this.#session = remote
+      ? connect(`${hub.tls ? 'https' : 'http'}://${hub.adminAddress}`, hub.tls)
+      : connect('http://localhost', { createConnection: () => createConnection(join(hub.home, 'admin.sock')) });
   }
 
   /** Resolves to `{responses, error}`. The error has the message, the cause and the hint, a line each. */
-  async call(service, method, request) {
+  async call(service, method, request, token) {
     const body = encode(MESSAGES[`${method}Request`], request);
+    const { messages, error } = await this.send(`mcphub.v1.${service}/${method}`, body, token);
+    const responses = messages.map((bytes) => decode(MESSAGES[`${method}Response`], bytes));
+    return error === undefined ? { responses } : { responses, error };
+  }
+
+  /** Sends one encoded message to any method. Resolves to `{code, messages, error}`, with the messages encoded. */
+  async send(method, body, token) {
     const prefix = Buffer.alloc(5);
     prefix.writeUInt32BE(body.length, 1);
-    const path = `/mcphub.v1.${service}/${method}`;
     const stream = this.#session.request({
       ':method': 'POST',
-      ':path': path,
+      ':path': `/${method}`,
       'content-type': 'application/grpc',
       te: 'trailers',
+      ...(token && { authorization: `Bearer ${token}` }),
     });
     const metadata = {};
     for (const event of ['response', 'trailers']) stream.on(event, (headers) => Object.assign(metadata, headers));
     stream.end(Buffer.concat([prefix, body]));
 
-    const responses = [];
+    const messages = [];
     for (let rest = Buffer.concat(await stream.toArray()); rest.length > 0;) {
       const end = 5 + rest.readUInt32BE(1);
-      responses.push(decode(MESSAGES[`${method}Response`], rest.subarray(5, end)));
+      messages.push(rest.subarray(5, end));
       rest = rest.subarray(end);
     }
-    if (metadata['grpc-status'] === '0') return { responses };
+    const code = Number(metadata['grpc-status']);
+    if (code === 0) return { code, messages };
     const details = ['cause', 'hint'].map((key) =>
       Buffer.from(metadata[`mcphub-${key}-bin`] ?? '', 'base64').toString(),
     );
-    return { responses, error: [decodeURIComponent(metadata['grpc-message']), ...details].join('\n') };
+    return { code, messages, error: [decodeURIComponent(metadata['grpc-message']), ...details].join('\n') };
   }
 
   close() {

@@ -7,8 +7,8 @@ import { CHECKOUT } from '../../support/paths.mjs';
 import { launch } from '../../support/processes.mjs';
 
 /** The commands in the `sh` blocks under a heading. A line `#> TEXT` says that the command above it prints TEXT. */
-function commandsUnder(heading) {
-  const sections = readFileSync(join(CHECKOUT, 'docs/permissions.md'), 'utf8').split(/^## /m);
+export function commandsUnder(heading, page = 'permissions.md') {
+  const sections = readFileSync(join(CHECKOUT, 'docs', page), 'utf8').split(/^## /m);
   const section = sections.find((text) => text.startsWith(`${heading}\n`)) ?? assert.fail(`no section "${heading}"`);
   const commands = [];
   for (const [, block] of section.matchAll(/^```sh\n(.*?)^```$/gms)) {

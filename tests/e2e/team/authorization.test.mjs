@@ -1,0 +1,86 @@
+// Every method that the admin listener serves, called by every kind of caller.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { encode } from '../packages/support/admin.mjs';
+import { waitUntilEnded } from '../support/processes.mjs';
+import { REFLECTION, reflectMethods } from './support/reflection.mjs';
+import { ADMIN_ONLY, CODES, sharedTeamHub } from './support/team.mjs';
+
+/** The least role that may call each method. A new method needs a decision here. */
+const TABLE = {
+  ApprovalService: { member: 'Approve ListApprovals Reject' },
+  AuditService: { member: 'ReadAudit', admin: 'ExportAudit VerifyAudit' },
+  GatewayService: { member: 'CallTool GetPrompt ListPrompts ListResources ListTools ReadResource Relay' },
+  HubService: { member: 'Ping', admin: 'Diagnose GetSettings GetStatus Shutdown UpdateSettings' },
+  IdentityService: {
+    member: 'CreateToken EditToken ListTokens RevokeToken',
+    admin: 'AddUser EditUser ListUsers RemoveUser',
+  },
+  ProfileService: { member: 'ListProfiles', admin: 'CreateProfile EditProfile RemoveProfile' },
+  RegistryService: { admin: 'AddRegistry GetInfo ListRegistries RemoveRegistry Search SyncRegistries' },
+  RuleService: { member: 'ClearRepeat Explain ListRepeats ListRules RemoveRule', admin: 'AddRule Replay' },
+  SecretService: { admin: 'ListSecrets RemoveSecret SetSecret' },
+  ServerService: {
+    admin: `AddServer ImportServers InstallServer ReadLogs RemoveServer RestartServer RollBackServer StartServer
+      StopServer UpdateServer`,
+  },
+  TrustService: { admin: 'AcceptChanges ChangeGrants GetChanges Scan' },
+};
+
+const LEAST_ROLE = new Map([[REFLECTION, 'anyone']]);
+for (const [service, roles] of Object.entries(TABLE)) {
+  for (const [role, methods] of Object.entries(roles))
+    for (const method of methods.split(/\s+/)) LEAST_ROLE.set(`mcphub.v1.${service}/${method}`, role);
+}
+const SHUTDOWN = 'mcphub.v1.HubService/Shutdown';
+
+/** A request is empty, unless that would open a stream with no end. */
+const REQUESTS = {
+  'mcphub.v1.GatewayService/Relay': encode([{ name: 'message', type: 'bytes', number: 5 }], { message: '{}' }),
+};
+
+/** What each caller gets from a method of each least role. The admin is last, as one of the methods stops the hub. */
+const EXPECTED = {
+  'a caller without a token': { anyone: 'admitted', member: 'unauthenticated', admin: 'unauthenticated' },
+  "an admin's token of scope mcp": { anyone: 'admitted', member: 'only MCP', admin: 'only MCP' },
+  'a member': { anyone: 'admitted', member: 'admitted', admin: 'only an admin' },
+  'an admin': { anyone: 'admitted', member: 'admitted', admin: 'admitted' },
+};
+
+const tokens = {};
+const hub = sharedTeamHub(async () => {
+  tokens['a member'] = await hub.member('dev');
+  tokens['an admin'] = await hub.member('ops', { role: 'admin' });
+  tokens["an admin's token of scope mcp"] = await hub.token('ide', '--user', 'ops');
+});
+
+/** The requests ask for nothing, so a method that admits its caller may well fail for another reason. */
+function verdictOf({ code, messages, error }) {
+  if (code === CODES.unimplemented || Number.isNaN(code)) return `not served: ${error}`;
+  if (code !== CODES.unauthenticated && code !== CODES.permissionDenied) return 'admitted';
+  if (messages.length > 0) return 'refused after an answer';
+  if (code === CODES.unauthenticated) return 'unauthenticated';
+  if (/reaches only MCP/.test(error)) return 'only MCP';
+  return ADMIN_ONLY.test(error) ? 'only an admin' : error;
+}
+
+test('the table has exactly the methods that reflection finds', async (t) => {
+  assert.deepEqual((await reflectMethods(hub.remoteAdmin(t))).sort(), [...LEAST_ROLE.keys()].sort());
+});
+
+for (const [caller, verdicts] of Object.entries(EXPECTED)) {
+  test(`${caller} gets from each method what the table says`, async (t) => {
+    const admin = hub.remoteAdmin(t);
+    const methods = (await reflectMethods(admin)).sort((a, b) => (a === SHUTDOWN) - (b === SHUTDOWN));
+    const [got, expected] = [{}, {}];
+    for (const method of methods) {
+      expected[method] = verdicts[LEAST_ROLE.get(method)] ?? 'a row in the table';
+      got[method] = verdictOf(await admin.send(method, REQUESTS[method] ?? Buffer.alloc(0), tokens[caller]));
+    }
+    if (got[SHUTDOWN] === 'admitted') {
+      await waitUntilEnded(hub.pid);
+      hub.pid = undefined;
+    }
+    assert.deepEqual(got, expected);
+  });
+}
