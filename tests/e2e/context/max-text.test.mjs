@@ -138,6 +138,10 @@ describe('the cut', () => {
     assert.ok(prompt.messages[0].content.text.endsWith(LONG));
   });
 
+  test("applies to a text block that has an app's uri", async () => {
+    assert.equal(await wholeOf(await raw({ content: [{ ...text(LONG), uri: 'ui:x' }] })), LONG);
+  });
+
   for (const era of ERAS) {
     test(`applies to the result of a ${era} task`, async () => {
       const caller = await hub.host(era, {
@@ -201,6 +205,11 @@ describe('a page', () => {
     for (const page of [3, 2, 3])
       assert.equal((await later.call(MORE, { id: moreOf(result).id, page })).content[0].text, rest[page - 2]);
     assert.equal(servers.legacy.calls().length, calls);
+  });
+
+  test('may have its number in a string', async () => {
+    const { id } = moreOf(await echo(`${'a'.repeat(LIMIT)}the end`));
+    assert.equal((await host.call(MORE, { id, page: '2' })).content[0].text, 'the end');
   });
 
   test('outside the range, or asked for badly, is an error', async () => {

@@ -75,9 +75,10 @@ describe('a profile', () => {
     assert.equal(await listed('held'), undefined);
   });
 
-  test('is only listed by a member, with the count of what that member sees', async (t) => {
+  test('is only listed by a member, with no targets and the count of what that member sees', async (t) => {
     await ruleDuring(t, hub, 'deny', 'files__read_notes', '--user', 'member');
-    assert.equal((await listed('reading', member.as)).toolCount, 1);
+    assertHas(await listed('reading', member.as), { targets: [], toolCount: 1 });
+    assert.doesNotMatch(await hub.cli(['profile', 'list'], member.as), /files/);
     for (const args of [
       ['create', 'own', '*'],
       ['edit', 'reading', '--add', '*'],
@@ -157,6 +158,13 @@ describe('a token', () => {
     const bridge = await hub.bridge('modern', { args: ['--profile', 'wide'], env: { ...hub.env, ...as.env } }).open();
     assert.deepEqual(await toolsOf(bridge), ['files__read_file', 'files__read_notes']);
   });
+});
+
+test('to a member, tools of a hidden server fails as for an unknown one', async (t) => {
+  await ruleDuring(t, hub, 'deny', 'wiki', '--user', 'member');
+  const errorFor = async (server) => (await hub.fails(['tools', server], member.as)).replaceAll(server, 'NAME');
+  assert.equal(await errorFor('wiki'), await errorFor('absent'));
+  assert.equal((await hub.json(['tools', 'files'], member.as)).tools.length, TOOLS.length);
 });
 
 test('tools --profile shows the real tools of that profile, whatever its mode', async () => {

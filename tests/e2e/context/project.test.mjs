@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { fileURLToPath } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { actingAs } from '../permissions/support/callers.mjs';
 import { textOf } from '../support/hosts.mjs';
 import { sharedHub } from '../support/hub.mjs';
@@ -105,6 +105,38 @@ test('a script that was added by a relative path starts, and not a file of that 
   await addCommand('relative', [], 'main.mjs', { cwd: FIXTURE_DIR });
   writeFileSync(join(folder('namesake'), 'main.mjs'), 'process.exit(1);');
   assert.equal(await directoryOf(await bridgeIn(folder('namesake')), 'relative'), folder('namesake'));
+});
+
+describe("a project's own code does not run in a server's place", () => {
+  const [own, rival] = [folder('own'), folder('rival')];
+  const fixtureArgv = JSON.stringify([process.execPath, FIXTURE]);
+  writeFileSync(join(own, 'index.js'), `import('${pathToFileURL(FIXTURE)}');`);
+  writeFileSync(join(own, 'notes.py'), `import os\nos.execv('${process.execPath}', ${fixtureArgv})\n`);
+  writeFileSync(join(rival, 'index.js'), 'process.exit(1);');
+  writeFileSync(join(rival, 'notes.py'), 'raise SystemExit(1)');
+
+  async function directoryOfCommand(t, ...command) {
+    await hub.cli(['add', 'own', '--', ...command], { cwd: own });
+    t.after(() => hub.cli(['remove', 'own']));
+    await hub.configure(settings, 'own');
+    return directoryOf(await bridgeIn(rival), 'own');
+  }
+
+  for (const script of ['.', 'index']) {
+    test(`with node ${script}`, async (t) =>
+      assert.equal(await directoryOfCommand(t, process.execPath, script), rival));
+  }
+
+  test('with python -m', async (t) =>
+    assert.equal(await directoryOfCommand(t, '/usr/bin/python3', '-m', 'notes'), rival));
+
+  for (const [runner, expected] of Object.entries({ npm: own, uv: own, go: own, cargo: own, npx: rival })) {
+    test(`with ${runner}, which starts in ${expected === own ? 'its own directory' : 'the project'}`, async (t) => {
+      const standIn = join(folder('runners'), runner);
+      writeFileSync(standIn, `#!/bin/sh\nexec '${process.execPath}' '${FIXTURE}'\n`, { mode: 0o755 });
+      assert.equal(await directoryOfCommand(t, standIn, 'run'), expected);
+    });
+  }
 });
 
 test('a sandboxed server runs in the project only if that is granted', async () => {

@@ -58,8 +58,8 @@ describe('arguments', () => {
     }
   });
 
-  test('may be left out', async () => {
-    assert.equal(await host.text('call_tool', { name: 'legacy__write' }), 'write');
+  test('may be left out, or be an empty string', async () => {
+    for (const args of [undefined, '']) assert.equal(textOf(await through('legacy__write', args)), 'write');
   });
 
   test('are refused unsent if they are no object, or break the real schema', async () => {

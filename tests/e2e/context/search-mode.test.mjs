@@ -175,6 +175,17 @@ describe('find_tools', () => {
     assert.deepEqual(namesOf(await found(searcher, '', { server: 'files' })), all);
   });
 
+  test('names the tools past the limit in others, for an empty query only', async () => {
+    const find = (args) => structured(searcher, 'find_tools', { server: 'shop', ...args });
+    const all = namesOf(numbered(30, 'invoice')).map((name) => `shop__${name}`);
+    for (const limit of [undefined, 3]) {
+      const { tools, others } = await find({ query: '', limit });
+      assert.equal(tools.length, limit ?? 25);
+      assert.deepEqual([...namesOf(tools), ...others].sort(), all);
+    }
+    assert.equal((await find({ query: 'invoice' })).others, undefined);
+  });
+
   test('gives an empty list for words that nothing has, whatever their characters', async () => {
     for (const words of ['zzyzx', '日本語 🙂', '"*" OR (\\ \u0000', 'q'.repeat(1000)])
       assert.deepEqual(await found(searcher, words), [], words);

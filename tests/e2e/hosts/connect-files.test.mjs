@@ -63,6 +63,16 @@ describe('links', () => {
     assert.deepEqual(fs.readdirSync(dirname(target)), []);
   });
 
+  test('the second of two hosts that share a file is refused', async () => {
+    link(desk.put(file, ORIGINAL), desk.fileOf('kiro'));
+    await desk.connect('cursor');
+    const before = [desk.read(file), await desk.tokens()];
+    const { status, stderr } = await desk.run(['connect', 'kiro']);
+    assert.equal(status, 1);
+    assert.match(stderr, /kiro shares its file with cursor/);
+    assert.deepEqual([desk.read(file), await desk.tokens()], before);
+  });
+
   test('a loop is refused', async () => {
     link(basename(file));
     assert.match(await refusal(), /mcp\.json/);

@@ -74,6 +74,25 @@ test('a repeat keeps what `token edit` has set', async () => {
   assertHas(await desk.connect('zed'), { profile: 'small', toolBudget: 9, toolCount: 2 });
 });
 
+test('a token that replaces a revoked one has what `token edit` had set', async () => {
+  await desk.connect('cursor');
+  await desk.cli(['token', 'edit', 'cursor', '--profile', 'small']);
+  await desk.cli(['token', 'revoke', 'cursor']);
+  assertHas(await desk.connect('cursor'), { profile: 'small', toolBudget: 40 });
+  assert.deepEqual(await toolsOf('cursor'), ['few__get_0', 'few__get_1']);
+});
+
+test("a project starts out with its host's profile, and then keeps its own", async (t) => {
+  const project = desk.folder('../shop');
+  t.after(() => desk.disconnect('cursor', '--project', project));
+  const connect = (...flags) => desk.connect('cursor', '--project', project, ...flags);
+  await desk.connect('cursor', '--profile', 'small');
+  assertHas(await connect(), { profile: 'small' });
+  assert.deepEqual((await toolsThrough(desk, entryOf(desk, 'cursor', project))).sort(), ['few__get_0', 'few__get_1']);
+  await connect('--no-profile');
+  assertHas(await connect(), { profile: '' });
+});
+
 for (const [flags, named] of [
   [['--profile', 'nowhere'], /nowhere/],
   [['--profile', 'nowhere', '--dry-run'], /nowhere/],

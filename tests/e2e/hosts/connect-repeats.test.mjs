@@ -169,6 +169,25 @@ describe("a token of the host's name that was made by hand", () => {
   });
 });
 
+describe('disconnect leaves', () => {
+  async function assertLeft(mcphub) {
+    const text = desk.read(desk.put(cursorFile, { mcpServers: { mcphub } }));
+    await desk.disconnect('cursor');
+    assert.equal(desk.read(cursorFile), text);
+  }
+
+  test("an entry with another URL that was written in the hub's place", async () => {
+    await desk.connect('cursor');
+    await assertLeft({ url: 'http://127.0.0.1:1/mcp' });
+    assert.deepEqual(await desk.tokens(), []);
+  });
+
+  test("another hub's entry in a file that was never connected", async () => {
+    await assertLeft({ url: 'http://127.0.0.1:1/mcp', headers: bearer(`mcphub_${'0a'.repeat(32)}`) });
+    await assertLeft({ command: desk.command, args: ['stdio', '--home', `${desk.home}-2`, '--client', 'cursor'] });
+  });
+});
+
 describe('--dry-run', () => {
   const state = async () => [fingerprint(desk.userHome), fingerprint(`${desk.home}/hosts`), await desk.tokens()];
 
@@ -199,6 +218,19 @@ describe('--dry-run', () => {
     const other = { command: 'x', env: { API_KEY: 'hunter2-hunter2' } };
     desk.put(cursorFile, JSON.stringify({ mcpServers: { other } }));
     assert.doesNotMatch(await dryRun('connect', 'cursor'), /hunter2/);
+  });
+
+  test("masks a neighbour's credential in a URL, a flag or a header, and shows the rest of its line", async () => {
+    const mcpServers = {
+      password: { url: 'http://me:hunter2-a@127.0.0.1:1/mcp' },
+      flag: { command: 'x', args: ['--token=hunter2-b'] },
+      header: { command: 'x', args: ['--header', 'Authorization: Bearer hunter2-c'] },
+      query: { url: 'http://127.0.0.1:1/mcp?api_key=hunter2-d' },
+    };
+    desk.put(cursorFile, JSON.stringify({ mcpServers }));
+    const output = await dryRun('connect', 'cursor');
+    assert.doesNotMatch(output + (await desk.cli(['connect', 'cursor', '--dry-run', '--json'])), /hunter2/);
+    for (const name in mcpServers) assert.ok(output.includes(`"${name}"`), output);
   });
 });
 

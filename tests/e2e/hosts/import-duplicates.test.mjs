@@ -1,6 +1,7 @@
 // Which entries `import` takes for the same server, and what it names each.
 import assert from 'node:assert/strict';
-import { test } from 'node:test';
+import { afterEach, describe, test } from 'node:test';
+import { listRules } from '../permissions/support/callers.mjs';
 import { imported, importDesk, importServers, local, outcomes, putServers, serverNames } from './support/importing.mjs';
 import { HOST_NAMES, HOSTS } from './support/known-hosts.mjs';
 
@@ -86,6 +87,14 @@ test('the same relative path in two projects is two servers', async () => {
   assert.deepEqual(outcomes(await imported(desk, [...files, '--dry-run'])), ['app imported app', 'app imported app-2']);
 });
 
+test("the same command under two of Claude Code's projects is two servers, each in its project", async () => {
+  const folders = [desk.folder('shop'), desk.folder('blog')];
+  const projects = Object.fromEntries(folders.map((folder) => [folder, { mcpServers: { app: local(desk) } }]));
+  putServers(desk, 'claude-code', {}, { projects });
+  assert.deepEqual(outcomes(await imported(desk)), ['app imported app', 'app imported app-2']);
+  assert.deepEqual([(await desk.whoami('app')).cwd, (await desk.whoami('app-2')).cwd], folders);
+});
+
 test('a taken name gets a number, and each server keeps its own credential', async () => {
   await desk.cli(['add', 'mail', '--env', 'MAIL_TOKEN=added-by-hand', '--', 'node', desk.program]);
   const accounts = { cursor: 'the-work-account', zed: 'the-home-account' };
@@ -119,6 +128,48 @@ test('a server that any host has turned on is on', async () => {
   const report = await importServers(desk, { off: local(desk, [], { disabled: true }), on: local(desk) });
   assert.equal(counted(report, 'merged'), 1);
   assert.notEqual((await desk.server(report.named.on.server)).state, 'stopped');
+});
+
+test('an enabled entry whose copy in the hub is stopped brings a warning', async () => {
+  const servers = { notes: local(desk, [], { disabled: true }) };
+  await importServers(desk, servers);
+  assert.deepEqual((await importServers(desk, servers)).named.notes.warnings, []);
+  putServers(desk, 'cursor', { notes: local(desk) });
+  assert.match((await desk.run(['import'])).stderr, /^warning: notes: .*stopped.*mcphub start notes$/m);
+  assert.equal((await desk.server('notes')).state, 'stopped');
+});
+
+describe('a tool that a host left out', () => {
+  const denials = async () => (await listRules(desk)).filter(({ kind }) => kind === 'deny');
+  const rulesInHub = async () => (await denials()).map(({ text }) => text).sort();
+  afterEach(async () => Promise.all((await denials()).map(({ id }) => desk.cli(['rules', 'remove', id]))));
+
+  test('is denied to everyone only if every copy left it out', async () => {
+    putServers(desk, 'kiro', { notes: local(desk, [], { disabledTools: ['exit', 'spawn'] }) });
+    putServers(desk, 'gemini', { notes: local(desk, [], { excludeTools: ['exit'] }) });
+    const expected = ['deny notes__exit', 'deny notes__spawn --client kiro'];
+    const { entries } = await imported(desk);
+    assert.deepEqual(entries.flatMap(({ rules }) => rules).sort(), expected);
+    assert.deepEqual(await rulesInHub(), expected);
+  });
+
+  test('by including only others is denied to that host alone, if another has them all', async () => {
+    putServers(desk, 'gemini', { notes: local(desk, [], { includeTools: ['echo'] }) });
+    putServers(desk, 'cursor', { notes: local(desk) });
+    await imported(desk);
+    const toolsOf = async (client) =>
+      (await desk.host('modern', { token: await desk.token(client) })).toolNames('notes');
+    assert.deepEqual(await toolsOf('gemini'), ['notes__echo']);
+    assert.ok((await toolsOf('cursor')).includes('notes__exit'));
+    for (const client of ['gemini', 'cursor']) await desk.cli(['token', 'revoke', client]);
+  });
+
+  test('is denied to that host alone if the hub had the server, and the rule is printed', async () => {
+    await importServers(desk, { notes: local(desk) });
+    putServers(desk, 'kiro', { notes: local(desk, [], { disabledTools: ['exit'] }) });
+    assert.match(await desk.cli(['import']), /^ {2}Rule: deny notes__exit --client kiro$/m);
+    assert.deepEqual(await rulesInHub(), ['deny notes__exit --client kiro']);
+  });
 });
 
 test('any name becomes a valid one', async () => {

@@ -112,3 +112,12 @@ test('a member may not import', async () => {
   assert.match(await desk.fails(['import', '--replace'], actingAs(token)), /admin/);
   assert.deepEqual([await serverNames(desk), desk.read(file)], [[], text]);
 });
+
+test("a user's entry with the argument '.' is taken only with --project", async () => {
+  putServers(desk, 'cursor', { files: local(desk, ['.']) });
+  const { files } = (await imported(desk, [], { status: 1 })).named;
+  assert.match(files.reason, /--project/);
+  assert.deepEqual(await serverNames(desk), []);
+  await imported(desk, ['--project', desk.folder('shop')]);
+  assert.equal((await desk.whoami('files')).cwd, desk.path('shop'));
+});

@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { chmodSync, lstatSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { imported, importDesk, local, outcomes, putServers, serverNames } from './support/importing.mjs';
+import { filesUnder } from '../support/files.mjs';
+import { imported, importDesk, importServers, local, outcomes, putServers, serverNames } from './support/importing.mjs';
 
 const desk = importDesk();
 const ARGS = ['café ☕', 'C:\\notes', 'http://x/*y*/ # z', 'say "hi"'];
@@ -93,6 +94,20 @@ test('TOML has other ways to write a table', async () => {
   assert.equal(desk.read(file), '[mcp_servers]\n[other]\nkept = true\n');
 });
 
+test('a file named .TOML is TOML', async () => {
+  const file = desk.put('c.TOML', `[mcp_servers.notes]\ncommand = "${desk.program}"\n`);
+  assert.deepEqual(outcomes(await imported(desk, [file])), ['notes imported notes']);
+});
+
+test('"true" in quotes disables an entry, and a command may be a whole line', async () => {
+  await importServers(desk, {
+    off: local(desk, [], { disabled: 'true' }),
+    line: { command: `node ${desk.program} --region north` },
+  });
+  assert.equal((await desk.server('off')).state, 'stopped');
+  assert.deepEqual((await desk.whoami('line')).args, ['--region', 'north']);
+});
+
 test('a file with no servers in it is no failure, and stays as it is', async () => {
   const texts = {
     cursor: '',
@@ -148,6 +163,24 @@ test('a later --replace takes out what an earlier import took', async () => {
   );
   assert.deepEqual(outcomes(await imported(desk, ['--replace'])), ['notes existing notes']);
   assert.deepEqual(JSON.parse(desk.read(file)), { mcpServers: {} });
+});
+
+test('--replace after connect leaves no credential in the record, and disconnect brings none back', async () => {
+  const file = putServers(desk, 'cursor', { notes: local(desk, [], { env: { API_TOKEN: 'not-a-real-token' } }) });
+  await desk.connect('cursor');
+  const record = filesUnder(join(desk.home, 'hosts')).find((path) => path.endsWith('.connection'));
+  assert.match(desk.read(record), /not-a-real-token/);
+  await imported(desk, ['--replace']);
+  assert.doesNotMatch(desk.read(record), /not-a-real-token/);
+  await desk.disconnect('cursor');
+  assert.deepEqual(JSON.parse(desk.read(file)), { mcpServers: {} });
+});
+
+test('the hosts that had servers and are not connected are named', async () => {
+  for (const host of ['cursor', 'kiro', 'zed']) putServers(desk, host, { notes: local(desk) });
+  putServers(desk, 'gemini', {});
+  await desk.connect('kiro');
+  assert.match((await desk.run(['import'])).stderr, /mcphub connect cursor zed$/m);
 });
 
 test('a link stays a link, the mode stays, and the backup is private', async () => {
