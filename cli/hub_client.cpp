@@ -74,13 +74,17 @@ Error error_from(const grpc::Status& status, const grpc::ClientContext& context,
             {},
             "restart it with mcphub down, then mcphub up"};
   }
-  return {ErrorCode::failed, status.error_message(), detail("mcphub-cause-bin"), detail("mcphub-hint-bin")};
+  return {status.error_code() == grpc::UNAUTHENTICATED ? ErrorCode::denied : ErrorCode::failed, status.error_message(),
+          detail("mcphub-cause-bin"), detail("mcphub-hint-bin")};
 }
 
 }  // namespace
 
 HubClient::HubClient(Home home, Login login) : home_(std::move(home)), login_(std::move(login)) {
+  // Names are to mean what they mean to the rest of the system.
+  setenv("GRPC_DNS_RESOLVER", "native", 0);
   // gRPC would log each failed handshake beside the error.
+
   gpr_set_log_function([](gpr_log_func_args*) {});
   grpc::ChannelArguments options = channel_options();
   const auto url = net::parse_url(login_->url());

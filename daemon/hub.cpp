@@ -15,6 +15,7 @@ namespace {
 void apply(const gateway::Snapshot& snapshot, supervisor::Supervisor& supervisor, audit::Log& audit) {
   audit.set_retention(snapshot.settings.audit_retention);
   log::set_level(snapshot.settings.log_level);
+  if (!snapshot.settings.tls_key.empty()) process::forbid(snapshot.settings.tls_key);
   std::vector<std::shared_ptr<const supervisor::ServerSpec>> servers;
   servers.reserve(snapshot.servers.size());
   for (const auto& [name, server] : snapshot.servers) servers.push_back(server.spec);
@@ -47,9 +48,9 @@ Result<store::HubSettings> settings_for(const store::v1::Hub& hub, const HubOpti
   if (!settings) return settings;
   if (auto safe = store::check_exposure(*settings); !safe) return fail(safe.error());
   if (options.no_auth && (!store::parse_listen_address(settings->listen)->is_loopback() ||
-                          settings->tls_proxy == store::HubSettings::Proxy::on))
+                          settings->tls_proxy == store::HubSettings::Proxy::on || !settings->public_url.empty()))
     return fail(ErrorCode::invalid, "--no-auth is only for a hub that no other machine can reach",
-                "it listens beyond loopback, or behind a proxy");
+                "it listens beyond loopback, or has tls-proxy or public-url set");
   return settings;
 }
 
@@ -97,6 +98,7 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   if (!listener) co_return fail(listener.error());
   http::Server& http = **listener;
   address.port = http.port();
+  const std::string working_admin_address = snapshots.current()->settings.admin_listen;
   std::map<std::string, std::string> changes = options.settings;
   changes["listen"] = address.text();
   if (address.text() == snapshots.current()->settings.listen) changes.erase("listen");
@@ -118,7 +120,7 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   if (auto started = co_await gateway.start(); !started) co_return started;
   endpoint::Endpoint endpoint(store, snapshots, gateway,
                               {http.port(), options.no_auth, certificates.current() != nullptr});
-  if (!settings->tls_key.empty()) process::forbid(settings->tls_key);
+
   admin::Hub hub{home,
                  store,
                  vault,
@@ -136,6 +138,7 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   std::vector<std::unique_ptr<admin::GrpcServer>> admin;
   if (auto opened = co_await open_admin(hub, admin); !opened) {
     for (const auto& server : admin) co_await server->stop();
+    std::ignore = co_await remember(store, snapshots, {{"admin-listen", working_admin_address}});
     co_await endpoint.stop();
     co_await gateway.stop();
     co_return opened;

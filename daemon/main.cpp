@@ -9,6 +9,7 @@
 #include <csignal>
 #include <thread>
 
+#include <algorithm>
 #include "common/base/log.h"
 #include "common/base/loop.h"
 #include "common/base/report.h"
@@ -54,7 +55,9 @@ Arguments read_arguments(int argc, char** argv) {
       case 's': {
         const std::string pair = optarg;
         if (!pair.contains('=')) return {.exit_status = (fmt::print(stderr, "{}", usage), 2)};
-        arguments.options.settings[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
+        std::string key = pair.substr(0, pair.find('='));
+        std::ranges::replace(key, '_', '-');
+        arguments.options.settings[key] = pair.substr(pair.find('=') + 1);
         break;
       }
       case 'n': arguments.options.no_auth = true; break;

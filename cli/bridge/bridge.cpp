@@ -49,6 +49,11 @@ std::vector<mcp::Message> possible_changes(const mcp::Message& acknowledgement) 
   return changes;
 }
 
+/// Its token has ended, so trying again is of no use.
+bool is_refusal(const Result<>& ended) {
+  return !ended && ended.error().code == ErrorCode::denied;
+}
+
 void complain(const Error& error) {
   fmt::print(stderr, "{}", report(error));
 }
@@ -180,7 +185,7 @@ void Bridge::keep_listening(Errand& errand) {
           for (const mcp::Message& notification : possible_changes(*message)) write(mcp::write_message(notification));
         },
         stop);
-    if (is_first && !taken && !stop.stop_requested())
+    if (!taken && !stop.stop_requested() && (is_first || is_refusal(ended)))
       return fail_request(errand, "The request was not sent: " + ended.error().text());
     if (refused) return;
     std::this_thread::sleep_for(reconnect_pause);
@@ -195,13 +200,14 @@ void Bridge::keep_stream() {
     const std::stop_token stop = (stream_stop_ = {}).get_token();
     lock.unlock();
     bool session_is_lost = false;
-    std::ignore = relay(
+    const auto [taken, ended] = relay(
         {}, false,
         [&](const v1::RelayResponse& response) {
           session_is_lost = response.status() == 404;
           if (response.status() == 0 && !response.message().empty()) write(response.message());
         },
         stop);
+    if (!taken && is_refusal(ended)) return;
     if (session_is_lost) renew_session(session);
   }
 }
@@ -256,6 +262,7 @@ std::pair<bool, Result<>> Bridge::relay(const std::string& line, bool may_start,
     if (taken || !may_start || stop.stop_requested() || attempt == max_attempts) return {taken, ended};
     if (client_.login() && (ended || ended.error().code != ErrorCode::unavailable)) return {false, ended};
     if (client_.login()) std::this_thread::sleep_for(2 * reconnect_pause);
+    if (is_refusal(ended)) return {false, ended};
     if (auto running = ensure_hub(client_); !running) return {false, fail(running.error())};
   }
 }

@@ -130,7 +130,7 @@ class Connector {
     return document.text();
   }
 
-  Result<std::string> settle_token() const {
+  Result<std::string> settle_token() {
     if (is_project()) return "";
     if (keeps_token()) {
       if (token_->profile() == connection_.profile() && token_->tool_budget() == connection_.tool_budget())
@@ -143,10 +143,10 @@ class Connector {
       if (auto done = invocation_.client.call(request, response); !done) return fail(done.error());
       return held_token();
     }
-    if (token_ && (!token_->host() || (invocation_.client.login() && !earlier_))) {
-      if (auto agreed =
-              invocation_.confirm(fmt::format("A token for {} was made {}. Replace it, so that it stops working?",
-                                              host_.name, token_->host() ? "on another machine" : "by hand"));
+    if (token_ && (!token_->host() || invocation_.client.login())) {
+      if (auto agreed = invocation_.confirm(
+              fmt::format("A token for {} was made {}. Replace it, so that it stops working?", host_.name,
+                          token_->host() ? "before, perhaps on another machine" : "by hand"));
           !agreed)
         return fail(agreed.error());
     }
@@ -158,6 +158,9 @@ class Connector {
     request.set_host(true);
     request.set_replace(token_.has_value());
     if (auto done = invocation_.client.call(request, response); !done) return fail(done.error());
+    // A member's tokens have the profile of their login.
+    connection_.set_profile(response.details().profile());
+    report_.set_profile(connection_.profile());
     return response.token();
   }
 

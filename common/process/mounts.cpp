@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <mutex>
 #include "common/base/home.h"
 #include "common/base/text.h"
 
@@ -67,9 +68,15 @@ constexpr std::array system_paths{"/usr",
                                   "/etc/chromium.d",
                                   "/etc/python3"};
 
-std::set<fs::path>& files_elsewhere() {
+/// The hub's files outside its home, where their links lead now. `more` is added first.
+std::set<fs::path> files_elsewhere(const fs::path& more = {}) {
+  static std::mutex mutex;
   static std::set<fs::path> files;
-  return files;
+  const std::scoped_lock lock(mutex);
+  if (!more.empty()) files.insert(more);
+  std::set<fs::path> real;
+  for (const fs::path& file : files) real.insert(real_path(file));
+  return real;
 }
 
 bool lies_in_any(const fs::path& path, const std::set<fs::path>& folders) {
@@ -122,7 +129,7 @@ std::vector<fs::path> find_projects_host_files(const fs::path& top) {
 }  // namespace
 
 void forbid(const fs::path& file) {
-  files_elsewhere().insert(real_path(file));
+  files_elsewhere(file);
 }
 
 fs::path real_path(const fs::path& path) {

@@ -21,7 +21,7 @@ struct Forbidden {
   std::set<fs::path> host_files;
 };
 
-/// Adds a file of the hub's that lies outside its home to all that is forbidden. Only while the hub starts.
+/// Adds a file of the hub's that lies outside its home to all that is forbidden.
 void forbid(const fs::path& file);
 
 /// Without links, as far as it exists, and without a last slash.

@@ -11,6 +11,7 @@
 #include <list>
 
 #include <fcntl.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/security/tls_certificate_provider.h>
 #include <grpcpp/security/tls_credentials_options.h>
 #include <sys/mman.h>
@@ -227,8 +228,14 @@ class Listening final : public GrpcServer {
     builder.SetMaxReceiveMessageSize(static_cast<int>(
         is_owners ? most : std::min(most, hub.snapshots.current()->settings.max_message + (1U << 20U))));
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-    // Ends the streams of a laptop that has vanished.
-    if (!is_owners) builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
+    if (!is_owners) {
+      // Ends the streams of a laptop that has vanished.
+      builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
+      // gRPC inflates a message before it measures it, and gives each stream of reflection a thread.
+      for (const auto algorithm : {GRPC_COMPRESS_GZIP, GRPC_COMPRESS_DEFLATE})
+        builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
+      builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(16));
+    }
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
     for (const auto& [rpc, method] : api().all()) services_[rpc->service()].add(shared_, *rpc, *method);
     for (auto& [descriptor, service] : services_) builder.RegisterService(&service);

@@ -149,6 +149,10 @@ Task<Result<>> update_settings(Context& context, const v1::UpdateSettingsRequest
     values[*own] = value;
   }
   for (std::string& key : keys) key = *stored_key(*snapshot, request.server(), key, false);
+  if (request.server().empty() && context.hub.no_auth &&
+      ((values.contains("tls-proxy") && values.at("tls-proxy") == "on") || values.contains("public-url")))
+    co_return fail(ErrorCode::failed, "a hub without tokens cannot be opened to other machines", {},
+                   "restart it without --no-auth first");
   if (request.server().empty() && (values.contains("tls-cert") || values.contains("tls-key"))) {
     const std::string chain = values.contains("tls-cert") ? values.at("tls-cert") : snapshot->settings.tls_cert;
     const std::string key = values.contains("tls-key") ? values.at("tls-key") : snapshot->settings.tls_key;

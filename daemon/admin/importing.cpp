@@ -188,7 +188,7 @@ class Import {
           std::ranges::all_of(twins, [&](const v1::HostEntry* twin) { return leaves_out(*twin, tool); });
       if (!is_for_all && !entry.host().empty()) said.add_clients(entry.host());
       const auto rule = prepare_rule(context_, said, {});
-      if (rule && is_denied(*snapshot, *rule)) continue;
+      if (rule && (is_denied(*snapshot, *rule) || !rule_ids_.insert(rule->id()).second)) continue;
       if (rule) report.add_rules(rule->said().text());
       if (request_.dry_run()) continue;
       const auto saved = !rule ? fail(rule.error())
@@ -204,6 +204,7 @@ class Import {
   Context& context_;
   const v1::ImportServersRequest& request_;
   std::set<std::string> names_;
+  std::set<std::string> rule_ids_;
   std::vector<std::string> essences_;                         ///< Of the entries.
   std::set<std::string> enabled_;                             ///< The essences that at least one host has switched on.
   std::map<std::string, v1::ImportServersResponse> settled_;  ///< By essence.

@@ -48,6 +48,10 @@ Result<> keep_within_own(const Context& context, store::v1::Token& token, bool i
   if (!is_new) return {};
   if (own.expires_ms() != 0 && (token.expires_ms() == 0 || token.expires_ms() > own.expires_ms()))
     token.set_expires_ms(own.expires_ms());
+  constexpr ptrdiff_t max_tokens = 100;
+  if (std::ranges::count_if(snapshot.accounts.tokens,
+                            [&](const auto& other) { return other.second.user() == token.user(); }) >= max_tokens)
+    return fail(ErrorCode::denied, fmt::format("a member may have {} tokens", max_tokens), {}, "revoke one first");
   for (const auto& [id, known] : snapshot.rules) {
     const v1::Rule& rule = known.rule->said();
     if (known.rule->kind == policy::Rule::allow && rule.users().empty() && rule.groups().empty() &&
@@ -90,6 +94,7 @@ Task<Result<>> edit_token(Context& context, const v1::EditTokenRequest& request,
   const auto user = holder_of(context, request.user());
   if (!user) co_return fail(user.error());
   auto done = co_await identity::edit_token(context.hub.store, *user, request.client(), [&](store::v1::Token& token) {
+    if (auto within = keep_within_own(context, token, false); !within) return within;
     if (request.has_profile()) token.set_profile(request.profile());
     if (request.has_tool_budget()) token.set_tool_budget(request.tool_budget());
     describe_token(token, *response.mutable_details());

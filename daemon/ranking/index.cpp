@@ -86,12 +86,10 @@ class Index::Tally {
 
   template <class Visit>
   void for_each_mention(std::string_view stem, Visit visit) const {
-    const auto found = index_.runs_.find(stem);
-    if (found == index_.runs_.end()) return;
-    for (const Run& run : found->second) {
-      for (const Shelf::Mention& mention : run.mentions) {
-        if (shown_[run.first_tool + mention.tool] != 0) visit(run.first_tool + mention.tool, mention);
-      }
+    const auto found = index_.mentions_.find(stem);
+    if (found == index_.mentions_.end()) return;
+    for (const Shelf::Mention& mention : found->second) {
+      if (shown_[mention.tool] != 0) visit(mention.tool, mention);
     }
   }
 
@@ -137,13 +135,18 @@ class Index::Tally {
 
 Index::Index(std::vector<std::shared_ptr<const Shelf>> shelves) : shelves_(std::move(shelves)) {
   for (const auto& shelf : shelves_) {
-    for (const auto& [stem, mentions] : shelf->mentions) runs_[stem].push_back({size_, mentions});
+    for (const auto& [stem, own] : shelf->mentions) {
+      std::ranges::transform(own, std::back_inserter(mentions_[stem]), [&](Shelf::Mention mention) {
+        mention.tool += size_;
+        return mention;
+      });
+    }
     size_ += shelf->size;
     shelf_of_.resize(size_, &shelf - shelves_.data());
     reads_.insert(reads_.end(), shelf->reads.begin(), shelf->reads.end());
   }
-  stems_.reserve(runs_.size());
-  for (const auto& [stem, runs] : runs_) stems_.push_back(stem);
+  stems_.reserve(mentions_.size());
+  for (const auto& [stem, all] : mentions_) stems_.push_back(stem);
   std::ranges::sort(stems_);
 }
 

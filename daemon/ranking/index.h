@@ -1,7 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <span>
+
 #include "daemon/ranking/shelf.h"
 
 namespace mcphub::ranking {
@@ -18,16 +18,12 @@ class Index {
   std::vector<uint32_t> search(std::string_view request, const std::vector<uint8_t>& shown, size_t most) const;
 
  private:
-  struct Run {
-    uint32_t first_tool;
-    std::span<const Shelf::Mention> mentions;
-  };
   class Tally;
 
   std::vector<std::shared_ptr<const Shelf>> shelves_;
-  std::unordered_map<std::string_view, std::vector<Run>> runs_;  ///< By stem.
-  std::vector<std::string_view> stems_;                          ///< In order.
-  std::vector<uint32_t> shelf_of_;                               ///< These two by tool.
+  std::unordered_map<std::string_view, std::vector<Shelf::Mention>> mentions_;  ///< By stem.
+  std::vector<std::string_view> stems_;                                         ///< In order.
+  std::vector<uint32_t> shelf_of_;                                              ///< These two by tool.
   std::vector<bool> reads_;
   uint32_t size_ = 0;
 };

@@ -295,6 +295,9 @@ Result<ListenAddress> parse_listen_address(std::string_view text) {
 Result<> check_exposure(const HubSettings& settings) {
   if (settings.tls_cert.empty() != settings.tls_key.empty())
     return fail(ErrorCode::invalid, "tls-cert and tls-key go together", {}, "set or unset both in one command");
+  if (const auto admin = parse_listen_address(settings.admin_listen);
+      admin && admin->port != 0 && admin->text() == parse_listen_address(settings.listen)->text())
+    return fail(ErrorCode::invalid, "admin-listen needs another port than listen");
   if (!settings.tls_cert.empty() || settings.tls_proxy == HubSettings::Proxy::on) return {};
   for (const std::string& text : {settings.listen, settings.admin_listen}) {
     if (const auto address = parse_listen_address(text); address && !address->is_loopback()) {
