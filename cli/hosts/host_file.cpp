@@ -50,7 +50,7 @@ Result<fs::path> keep_backup(const Home& home, const fs::path& path, std::string
   const fs::path folder = home.root() / "hosts/backups" / hex(sha256(path.native())).substr(0, 12);
   std::string time = format_time(unix_millis());
   std::erase(time, ':');
-  const fs::path backup = folder / (time + "-" + path.filename().string());
+  fs::path backup = folder / (time + "-" + path.filename().string());
   auto done = make_private_directory(folder);
   if (done) done = write_file(backup, bytes);
   if (!done) return fail(done.error());

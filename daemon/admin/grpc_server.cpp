@@ -144,7 +144,8 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, public 
     Result<> allowed;
     const Subscription on_change = shared_.hub.snapshots.on_change([&](const gateway::Snapshot&) {
       if (context.caller.credential.empty() || !allowed) return;
-      if (allowed = context.refresh_caller(); allowed) allowed = authorize(rpc_.full_name(), context.caller);
+      allowed = context.refresh_caller();
+      if (allowed) allowed = authorize(rpc_.full_name(), context.caller);
       if (!allowed) post([stop = stop_] { stop.request_stop(); });
     });
     auto done = co_await invoke(context, rpc_, method_, *request_);

@@ -159,7 +159,9 @@ void LongTexts::keep(Rest rest) {
 
 void LongTexts::drop(std::list<Rest>::iterator rest) {
   bytes_ -= rest->bytes();
-  if ((bytes_by_user_[rest->caller.user] -= rest->bytes()) == 0) bytes_by_user_.erase(rest->caller.user);
+  size_t& held = bytes_by_user_[rest->caller.user];
+  held -= rest->bytes();
+  if (held == 0) bytes_by_user_.erase(rest->caller.user);
   by_id_.erase(rest->id);
   rests_.erase(rest);
 }

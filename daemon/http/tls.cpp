@@ -48,7 +48,7 @@ Result<std::shared_ptr<const Certificate>> Certificate::load(const std::string& 
     return fail(unusable(chain_file, "holds no certificate in PEM form that can be used"));
   X509* leaf = SSL_CTX_get0_certificate(context);
   STACK_OF(X509)* issuers = nullptr;
-  SSL_CTX_get0_chain_certs(context, &issuers);
+  SSL_CTX_get0_chain_certs(context, static_cast<void*>(&issuers));
   if (!fs::is_regular_file(key_file, ignored) ||
       SSL_CTX_use_PrivateKey_file(context, key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
       SSL_CTX_check_private_key(context) != 1)

@@ -154,8 +154,8 @@ Task<Result<std::string>> create_token(store::Store& store, store::v1::Token& to
 
 Task<Result<>> edit_token(store::Store& store, std::string user, std::string client,
                           std::function<Result<>(store::v1::Token&)> change) {
-  return store::update<store::v1::Token>(store, token_key(user, client), no_such_token(user, client),
-                                         std::move(change));
+  co_return co_await store::update<store::v1::Token>(store, token_key(user, client), no_such_token(user, client),
+                                                     std::move(change));
 }
 
 Task<Result<>> revoke_token(store::Store& store, std::string user, std::string client) {

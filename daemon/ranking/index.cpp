@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include "daemon/ranking/request.h"
 #include "daemon/ranking/thesaurus.h"
 #include "registry/search/words.h"
