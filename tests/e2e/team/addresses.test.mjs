@@ -31,6 +31,7 @@ describe('beyond loopback', () => {
       [setting({ 'admin-listen': EVERYWHERE }), /TLS[^]*tls-proxy/],
       [['--no-auth', '--listen', EVERYWHERE, ...setting(files)], /--no-auth/],
       [['--no-auth', ...setting({ 'tls-proxy': 'on' })], /--no-auth/],
+      [['--no-auth', ...setting({ 'public-url': 'https://hub.example.test' })], /--no-auth/],
       [setting({ 'tls-cert': files['tls-cert'] }), /tls-key/],
       [setting({ 'max-depth': 100, 'no-such-key': 1 }), /no-such-key/],
     ])
@@ -87,9 +88,18 @@ test('on loopback the admin listener needs no TLS, but still a token, even with 
   assert.equal((await newLaptop(t, hub).login(token, { url: hub.endpoint, ca: null })).endpoint, hub.endpoint);
 });
 
-test('an admin port that is taken fails the start', async (t) => {
+test('a hub with --no-auth takes no setting that says it is reached from elsewhere', async (t) => {
+  const hub = await newHub(t).up(['--listen', '127.0.0.1:0', '--no-auth']);
+  for (const pair of ['tls-proxy=on', 'public-url=https://hub.example.test'])
+    assert.match(await hub.fails(['config', 'set', pair]), /--no-auth/);
+});
+
+test("an admin port that is taken fails the start and is not kept, and the endpoint's is refused", async (t) => {
   const { port, release } = await occupyPort();
   t.after(release);
-  const stderr = await newHub(t).fails(['up', '--listen', '127.0.0.1:0', '--set', `admin-listen=127.0.0.1:${port}`]);
+  const hub = newHub(t);
+  const stderr = await hub.fails(['up', '--listen', '127.0.0.1:0', '--set', `admin-listen=127.0.0.1:${port}`]);
   assert.ok(stderr.includes(port), stderr);
+  assert.equal((await (await hub.up()).status()).adminAddress, '');
+  assert.match(await hub.fails(['config', 'set', `admin-listen=${new URL(hub.endpoint).host}`]), /admin-listen/);
 });

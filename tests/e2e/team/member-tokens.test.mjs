@@ -72,6 +72,19 @@ test("the profile of a member's token binds the tokens that they make, and canno
   );
 });
 
+test('a member whose token has a profile cannot edit a token of theirs that has another', async () => {
+  const as = await member('split', '--profile', 'narrow');
+  await hub.token('ide', '--user', 'split', '--profile', 'wide');
+  assert.match(await hub.fails(['token', 'edit', 'ide', '--tool-budget', '5'], as), /profile/);
+});
+
+test('a member has at most 100 tokens', async (t) => {
+  const [token, admin] = [await hub.member('collector'), hub.remoteAdmin(t)];
+  const errorOf = async (client) => (await admin.call('IdentityService', 'CreateToken', { client }, token)).error;
+  for (let count = 2; count <= 100; count++) assert.equal(await errorOf(`host-${count}`), undefined);
+  assert.match(await errorOf('one-more'), /100/);
+});
+
 test("a member's new tokens expire no later than the one that makes them", async () => {
   const as = await member('visitor', '--expires', '1h');
   const [{ expires }] = await listed(as);
