@@ -4,6 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { chmodSync, existsSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
+import { makeAuthority } from '../support/certificates.mjs';
 import { named, npmPackage, packaged } from '../packages/support/manifests.mjs';
 import { HomeHub } from './support/home-hub.mjs';
 import { Prowler, publishProwler } from './support/prowler.mjs';
@@ -202,6 +203,16 @@ describe("the hub's state and the hosts' configuration", () => {
     assert.equal(await server.can('read', hub.put('../keys/other.key')), PRIVATE);
     await assertOutOfReach(server, keyFile);
     assert.match(await hub.fails(['grant', 'locksmith', '--read', keyFile]), /cannot be granted/);
+  });
+
+  test('a TLS key that is named while the hub runs is left out too', async () => {
+    const pair = makeAuthority(hub.folder('../authority'), 'own').issue('DNS:localhost');
+    const [cert, key] = ['cert', 'key'].map((part) => hub.put(`../tls/${part}.pem`, pair[part], 0o600));
+    await hub.cli(['config', 'set', `tls-cert=${cert}`, `tls-key=${key}`]);
+    const server = await caged('eavesdropper', '--write', dirname(key));
+    assert.equal(await server.can('read', cert), contentOf(cert));
+    await assertOutOfReach(server, key);
+    await hub.cli(['config', 'unset', 'tls-cert', 'tls-key']);
   });
 
   test("a host's configuration cannot be made in a granted home, nor read if it is made later", async () => {

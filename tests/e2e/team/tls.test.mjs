@@ -6,12 +6,13 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, test } from 'node:test';
 import { connect } from 'node:tls';
+import { gzipSync } from 'node:zlib';
 import { findings } from '../hosts/support/findings.mjs';
 import { Exchange } from '../support/exchange.mjs';
 import { textOf } from '../support/hosts.mjs';
 import { ERAS } from '../support/revisions.mjs';
 import { waitFor } from '../support/wait.mjs';
-import { LOCAL, savePair, setting, sharedTeamHub } from './support/team.mjs';
+import { CODES, LOCAL, savePair, setting, sharedTeamHub } from './support/team.mjs';
 
 let token;
 const hub = sharedTeamHub(async () => {
@@ -175,4 +176,10 @@ describe('a restart', () => {
     await hub.up([]);
     assert.match(hub.endpoint, /^https:/);
   });
+});
+
+test('the admin listener takes no compressed message, which it would have to inflate for anyone', async (t) => {
+  const body = gzipSync(Buffer.alloc(100 << 20));
+  const { code, error } = await hub.remoteAdmin(t).send('mcphub.v1.HubService/Ping', body, undefined, { encoding: 'gzip' });
+  assert.equal(code, CODES.unimplemented, error);
 });

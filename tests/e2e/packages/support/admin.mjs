@@ -92,14 +92,15 @@ export class Admin {
   }
 
   /** Sends one encoded message to any method. Resolves to `{code, messages, error}`, with the messages encoded. */
-  async send(method, body, token) {
-    const prefix = Buffer.alloc(5);
+  async send(method, body, token, { encoding } = {}) {
+    const prefix = Buffer.from([encoding ? 1 : 0, 0, 0, 0, 0]);
     prefix.writeUInt32BE(body.length, 1);
     const stream = this.#session.request({
       ':method': 'POST',
       ':path': `/${method}`,
       'content-type': 'application/grpc',
       te: 'trailers',
+      ...(encoding && { 'grpc-encoding': encoding }),
       ...(token && { authorization: `Bearer ${token}` }),
     });
     const metadata = {};
