@@ -149,6 +149,13 @@ describe('the certificate', () => {
   });
 });
 
+test('the admin listener takes no compressed message, which it would have to inflate for anyone', async (t) => {
+  const body = gzipSync(Buffer.alloc(100 << 20));
+  const admin = hub.remoteAdmin(t);
+  const { code, error } = await admin.send('mcphub.v1.HubService/Ping', body, undefined, { encoding: 'gzip' });
+  assert.equal(code, CODES.unimplemented, error);
+});
+
 describe('a restart', () => {
   test('keeps TLS and the ports that were picked', async () => {
     const before = listeners().map(String);
@@ -176,10 +183,4 @@ describe('a restart', () => {
     await hub.up([]);
     assert.match(hub.endpoint, /^https:/);
   });
-});
-
-test('the admin listener takes no compressed message, which it would have to inflate for anyone', async (t) => {
-  const body = gzipSync(Buffer.alloc(100 << 20));
-  const { code, error } = await hub.remoteAdmin(t).send('mcphub.v1.HubService/Ping', body, undefined, { encoding: 'gzip' });
-  assert.equal(code, CODES.unimplemented, error);
 });
