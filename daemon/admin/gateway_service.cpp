@@ -33,6 +33,7 @@ Result<std::vector<gateway::Route>> find_items(const Context& context, gateway::
 Task<Result<std::vector<gateway::Route>>> search_tools(Context& context, const v1::ListToolsRequest& request,
                                                        const gateway::Call& call) {
   constexpr size_t usual_limit = 10;
+  if (!knows_server(context, request.server())) co_return fail(store::no_such_server(request.server()));
   if (request.all())
     co_return fail(ErrorCode::invalid,
                    "a search covers only the tools that you may see, and so does not go with --all");
@@ -49,8 +50,8 @@ Task<Result<>> list_tools(Context& context, const v1::ListToolsRequest& request,
   const gateway::Snapshot& snapshot = *call.snapshot;
   if (!request.profile().empty() && !snapshot.profiles.contains(request.profile()))
     co_return fail(policy::no_such_profile(request.profile()));
-  auto routes = find_items(context, gateway::Kind::tool, request.server());
-  if (routes && !request.search().empty()) routes = co_await search_tools(context, request, call);
+  auto routes = request.search().empty() ? find_items(context, gateway::Kind::tool, request.server())
+                                         : co_await search_tools(context, request, call);
   if (!routes) co_return fail(routes.error());
   if (request.all()) {
     if (!context.caller.admin) co_return fail(ErrorCode::denied, "only an admin may see the tools that are denied");

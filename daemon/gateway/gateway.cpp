@@ -60,12 +60,14 @@ Task<> Gateway::stop() {
 Task<Verdict> Gateway::serve(Call& call) {
   const Subscription in_flight = hold(call.caller);
   call.request.user = call.caller.user;
-  unwrap(call);
-  // Like lists, the hub's own tools reach no server and leave no record.
-  if (const bool searches = is_for_search(call);
-      searches || (calls(call, own_tool::read_more) && call.view().cuts_text())) {
-    if (auto refusal = admit(call)) co_return *refusal;
-    co_return searches ? co_await answer_search(call, finder_, claims_) : long_texts_.read_more(call);
+  if (names_own_tool(call)) {
+    unwrap(call);
+    // Like lists, the hub's own tools reach no server and leave no record.
+    if (const bool searches = is_for_search(call);
+        searches || (calls(call, own_tool::read_more) && call.view().cuts_text())) {
+      if (auto refusal = admit(call)) co_return *refusal;
+      co_return searches ? co_await answer_search(call, finder_, claims_) : long_texts_.read_more(call);
+    }
   }
   if (!is_audited(call)) co_return co_await run_while_admitted(call);
   if (call.course.id.empty()) call.course = {.id = hex(random_bytes(6)), .began = Clock::now()};

@@ -1,6 +1,8 @@
 #include "daemon/gateway/own_tools.h"
 
 #include <fmt/format.h>
+#include <algorithm>
+#include <array>
 
 namespace mcphub::gateway {
 namespace {
@@ -59,6 +61,12 @@ std::string read_more_definition() {
 
 bool calls(const Call& call, std::string_view tool) {
   return call.request.method == "tools/call" && call.request.params.string("name") == tool;
+}
+
+bool names_own_tool(const Call& call) {
+  using namespace own_tool;
+  return std::ranges::count(std::array{find, describe, call_read, call_any, read_more},
+                            call.request.params.string("name")) > 0;
 }
 
 }  // namespace mcphub::gateway

@@ -20,4 +20,7 @@ std::string read_more_definition();
 /// Whether it is a call of that tool.
 bool calls(const Call& call, std::string_view tool);
 
+/// Whether it has the name of any of them. Nearly no call has, and then nothing else of theirs need be asked.
+bool names_own_tool(const Call& call);
+
 }  // namespace mcphub::gateway
