@@ -111,5 +111,8 @@ std::vector<Command> audit_commands();
 Command grant_command();
 Command review_command();
 Command scan_command();
+Command authorize_command();
+std::vector<Command> apply_commands();
+std::vector<Command> backup_commands();
 
 }  // namespace mcphub::cli

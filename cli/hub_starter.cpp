@@ -17,9 +17,36 @@ namespace {
 /// How long a hub that another command is starting, or one that is stopping, is waited for.
 constexpr Duration start_patience = 60s;
 
-Result<> start_daemon(const Home& home, std::vector<std::string> argv) {
-  if (auto made = home.prepare(); !made) return made;
-  if (auto made = make_private_directory(home.logs()); !made) return made;
+}  // namespace
+
+Result<bool> ensure_hub(const HubClient& client, const std::vector<std::string>& daemon_arguments) {
+  if (client.login()) return false;
+  for (const TimePoint deadline = Clock::now() + start_patience;; std::this_thread::sleep_for(20ms)) {
+    Result<> running;
+    if (client.home().claimant() == 0) {
+      const auto started = start_daemon(client.home(), daemon_arguments);
+      if (started) return true;
+      running = fail(started.error());
+      if (started.error().code != ErrorCode::exists) return fail(started.error());
+    } else {
+      v1::PingResponse response;
+      running = client.call(v1::PingRequest(), response);
+      if (running && !response.stopping()) return false;
+      if (!running && running.error().code == ErrorCode::denied) return fail(running.error());
+      if (running) running = fail(ErrorCode::unavailable, "the hub is still shutting down");
+    }
+    if (Clock::now() >= deadline) return fail(running.error());
+  }
+}
+
+Error hub_not_running(const Home& home) {
+  return {ErrorCode::unavailable, "the hub is not running", "no hub has " + home.root().string(),
+          "start it with mcphub up"};
+}
+
+Result<std::string> start_daemon(const Home& home, std::vector<std::string> argv) {
+  if (auto made = home.prepare(); !made) return fail(made.error());
+  if (auto made = make_private_directory(home.logs()); !made) return fail(made.error());
   const fs::path crash_log = home.logs() / "stderr.log";
   const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
   const Descriptor errors(open(crash_log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
@@ -36,39 +63,13 @@ Result<> start_daemon(const Home& home, std::vector<std::string> argv) {
   if (!pid) return fail(pid.error());
   pipe->write_end = Descriptor();
   const std::string answer = read_to_end(pipe->read_end.get(), "the hub's answer").value_or("");
-  if (answer == "ready") return {};
+  if (constexpr std::string_view ready = "ready"; answer.starts_with(ready)) return answer.substr(ready.size());
 
   int status = 0;
   waitpid(*pid, &status, 0);
   if (auto error = unpack_error(answer)) return fail(*error);
   return fail(ErrorCode::failed, "the hub could not start", "it " + process::describe_exit(status),
               "see " + crash_log.string());
-}
-
-}  // namespace
-
-Result<bool> ensure_hub(const HubClient& client, const std::vector<std::string>& daemon_arguments) {
-  if (client.login()) return false;
-  for (const TimePoint deadline = Clock::now() + start_patience;; std::this_thread::sleep_for(20ms)) {
-    Result<> running;
-    if (client.home().claimant() == 0) {
-      running = start_daemon(client.home(), daemon_arguments);
-      if (running) return true;
-      if (running.error().code != ErrorCode::exists) return fail(running.error());
-    } else {
-      v1::PingResponse response;
-      running = client.call(v1::PingRequest(), response);
-      if (running && !response.stopping()) return false;
-      if (!running && running.error().code == ErrorCode::denied) return fail(running.error());
-      if (running) running = fail(ErrorCode::unavailable, "the hub is still shutting down");
-    }
-    if (Clock::now() >= deadline) return fail(running.error());
-  }
-}
-
-Error hub_not_running(const Home& home) {
-  return {ErrorCode::unavailable, "the hub is not running", "no hub has " + home.root().string(),
-          "start it with mcphub up"};
 }
 
 }  // namespace mcphub::cli

@@ -13,4 +13,7 @@ Result<bool> ensure_hub(const HubClient& client, const std::vector<std::string>&
 
 Error hub_not_running(const Home& home);
 
+/// Runs `mcphubd` in the background, and gives what it says once it is ready.
+Result<std::string> start_daemon(const Home& home, std::vector<std::string> argv);
+
 }  // namespace mcphub::cli

@@ -37,9 +37,12 @@ std::vector<Command> all_commands() {
                             audit_commands(),
                             token_commands(),
                             secret_commands(),
+                            {authorize_command()},
                             registry_commands(),
                             user_commands(),
                             config_commands(),
+                            apply_commands(),
+                            backup_commands(),
                             login_commands(),
                             {doctor_command(), completion_command()}}) {
     commands.insert(commands.end(), group.begin(), group.end());

@@ -1,5 +1,5 @@
 # A folder depends only on those before it.
-foreach(folder store identity audit policy upstream supervisor install ranking gateway http endpoint admin)
+foreach(folder store identity audit policy upstream supervisor install ranking gateway oauth config backup http endpoint admin)
   add_subdirectory(${folder})
 endforeach()
 

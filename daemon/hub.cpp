@@ -4,6 +4,7 @@
 #include "common/process/mounts.h"
 #include "common/process/strays.h"
 #include "daemon/admin/grpc_server.h"
+#include "daemon/admin/server_status.h"
 #include "daemon/endpoint/endpoint.h"
 #include "daemon/http/server.h"
 #include "daemon/store/rocksdb_store.h"
@@ -110,31 +111,28 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
     co_return loaded;
   if (address.host == "0.0.0.0" || address.host == "::") address.host = "127.0.0.1";
 
-  supervisor::Supervisor supervisor(home, store);
+  const std::string origin = (certificates.current() ? "https://" : "http://") + address.text();
+  oauth::Parts oauth{store, vault, snapshots, origin};
+  oauth::Authorizer authorizer(oauth);
+  supervisor::Supervisor supervisor(home, store, authorizer);
   install::Registries registries(home, store);
+  if (auto loaded = co_await registries.own().load(); !loaded) co_return loaded;
   install::Installer installer(home, store, vault, registries, supervisor, [&] { return snapshots.settled(); });
   if (auto swept = co_await installer.sweep(); !swept) co_return swept;
   audit::Log audit(home.audit());
   co_await audit.start();
   gateway::Gateway gateway(store, snapshots, supervisor, audit);
   if (auto started = co_await gateway.start(); !started) co_return started;
-  endpoint::Endpoint endpoint(store, snapshots, gateway,
+  endpoint::OAuthRoutes oauth_routes(oauth, authorizer, audit);
+  endpoint::Endpoint endpoint(store, snapshots, gateway, oauth_routes, registries.own(),
                               {http.port(), options.no_auth, certificates.current() != nullptr});
 
-  admin::Hub hub{home,
-                 store,
-                 vault,
-                 snapshots,
-                 supervisor,
-                 registries,
-                 installer,
-                 gateway,
-                 audit,
-                 endpoint,
-                 certificates,
-                 (certificates.current() ? "https://" : "http://") + address.text(),
-                 options.no_auth,
-                 [&] { stop.request_stop(); }};
+  admin::Hub hub{home,         store,      vault,   snapshots,       supervisor,
+                 registries,   installer,  gateway, audit,           endpoint,
+                 certificates, authorizer, origin,  options.no_auth, [&] { stop.request_stop(); }};
+  authorizer.list_for = [&](std::string server, std::string user) {
+    return admin::list_for(hub, std::move(server), std::move(user), stop.get_token());
+  };
   std::vector<std::unique_ptr<admin::GrpcServer>> admin;
   if (auto opened = co_await open_admin(hub, admin); !opened) {
     for (const auto& server : admin) co_await server->stop();
@@ -165,6 +163,7 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   co_await endpoint.stop();
   co_await http.stop(Clock::now() + 2s);
   for (const auto& server : admin) co_await server->stop();
+  co_await oauth.stop();
   co_await registries.stop();
   co_await gateway.stop();
   co_await audit.stop();

@@ -13,6 +13,7 @@
 #include "common/base/log.h"
 #include "common/base/loop.h"
 #include "common/base/report.h"
+#include "daemon/backup/restore.h"
 #include "daemon/hub.h"
 #include "mcphub/version.h"
 
@@ -29,6 +30,7 @@ Runs the hub in the foreground, with its state in $MCPHUB_HOME. SIGTERM or SIGIN
   --no-auth         Serves MCP without tokens, for this run.
   --key-file FILE   The 32 bytes that encrypt secrets. The path is remembered.
   --forget-secrets  Deletes the secrets whose key is lost.
+  --restore FILE    Makes a backup the home's state, in place of running.
   --version         Prints the version.
 )";
 
@@ -37,17 +39,19 @@ struct Arguments {
   /// Started by `mcphub up`, which waits on descriptor 3 for "ready" or for the report of an error.
   bool detached = false;
   std::optional<int> exit_status;
+  fs::path backup;
 };
 
 Arguments read_arguments(int argc, char** argv) {
-  const std::array<option, 9> options{{{"listen", required_argument, nullptr, 'l'},
-                                       {"set", required_argument, nullptr, 's'},
-                                       {"no-auth", no_argument, nullptr, 'n'},
-                                       {"key-file", required_argument, nullptr, 'k'},
-                                       {"forget-secrets", no_argument, nullptr, 'f'},
-                                       {"detached", no_argument, nullptr, 'd'},
-                                       {"version", no_argument, nullptr, 'v'},
-                                       {"help", no_argument, nullptr, 'h'}}};
+  const std::array<option, 10> options{{{"listen", required_argument, nullptr, 'l'},
+                                        {"set", required_argument, nullptr, 's'},
+                                        {"no-auth", no_argument, nullptr, 'n'},
+                                        {"key-file", required_argument, nullptr, 'k'},
+                                        {"forget-secrets", no_argument, nullptr, 'f'},
+                                        {"restore", required_argument, nullptr, 'r'},
+                                        {"detached", no_argument, nullptr, 'd'},
+                                        {"version", no_argument, nullptr, 'v'},
+                                        {"help", no_argument, nullptr, 'h'}}};
   Arguments arguments;
   for (int found = 0; (found = getopt_long(argc, argv, "h", options.data(), nullptr)) != -1;) {
     switch (found) {
@@ -63,6 +67,7 @@ Arguments read_arguments(int argc, char** argv) {
       case 'n': arguments.options.no_auth = true; break;
       case 'k': arguments.options.vault.key_file = fs::absolute(optarg).lexically_normal(); break;
       case 'f': arguments.options.vault.forget_secrets = true; break;
+      case 'r': arguments.backup = fs::absolute(optarg).lexically_normal(); break;
       case 'd': arguments.detached = true; break;
       case 'v': fmt::print("mcphubd {}\n", version); return {.exit_status = 0};
       default: fmt::print(found == 'h' ? stdout : stderr, "{}", usage); return {.exit_status = found == 'h' ? 0 : 2};
@@ -95,8 +100,18 @@ void allow_many_connections() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
-Task<> keep_result(Task<Result<>> task, Result<>& result) {
+template <class Value>
+Task<> keep_result(Task<Result<Value>> task, Result<Value>& result) {
   result = co_await std::move(task);
+}
+
+Result<v1::BackupReport> run_restore(const Arguments& arguments) {
+  const Home home = Home::locate();
+  const auto claim = home.claim();
+  if (!claim) return fail(claim.error());
+  Result<v1::BackupReport> report;
+  run_until_done(keep_result(backup::restore(home, arguments.backup, arguments.options.vault), report));
+  return report;
 }
 
 Result<> run(const Arguments& arguments) {
@@ -124,7 +139,14 @@ int run_daemon(int argc, char** argv) {
     return starter && write(std::exchange(starter, Descriptor()).get(), text.data(), text.size()) > 0;
   };
   arguments.options.on_ready = [&](const std::string&) { tell_starter("ready"); };
-  const Result<> done = run(arguments);
+  Result<> done;
+  if (arguments.backup.empty()) {
+    done = run(arguments);
+  } else if (const auto report = run_restore(arguments)) {
+    tell_starter("ready" + report->SerializeAsString());
+  } else {
+    done = fail(report.error());
+  }
   if (done) return 0;
   if (!tell_starter(pack_error(done.error()))) fmt::print(stderr, "{}", report(done.error()));
   return 1;

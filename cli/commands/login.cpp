@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 #include <set>
 #include "cli/commands/new_server.h"
 #include "cli/fetching.h"
 #include "cli/hosts/connections.h"
 #include "cli/output.h"
+#include "cli/sign_on.h"
 #include "common/base/text.h"
 #include "common/mcp/json_check.h"
 #include "common/mcp/json_text.h"
@@ -14,9 +16,8 @@
 namespace mcphub::cli {
 namespace {
 
-/// Asks the hub at its HTTP address. One that does not say may be the admin API itself.
-Result<std::string> find_admin_address(const net::Url& url, const std::string& ca) {
-  const auto answer = fetch({.url = *net::resolve_url(url, "/.well-known/mcphub"), .path = {.ca = ca}}, 4096);
+/// From what the hub says at its HTTP address. One that does not say may be the admin API itself.
+Result<std::string> find_admin_address(const net::Url& url, const Result<std::string>& answer) {
   if (!answer && !answer.error().hint.empty()) return fail(answer.error().within("could not log in to " + url.origin));
   const auto port =
       answer && !json::check(*answer) ? json::as_integer(json::get(trim(*answer), "adminPort")) : std::nullopt;
@@ -25,6 +26,20 @@ Result<std::string> find_admin_address(const net::Url& url, const std::string& c
     return fail(ErrorCode::failed, "the hub's admin API is closed to other machines", {},
                 "its admin has to set admin-listen, and restart it");
   return url.origin.substr(url.origin.find("://") + 3);
+}
+
+/// The one that is given, or else one from single sign-on if the hub has that.
+Result<std::string> obtain_token(const Invocation& invocation, const net::Url& url, const std::string& ca,
+                                 const Result<std::string>& answer) {
+  const bool is_offered = answer && !json::check(*answer) && json::get(trim(*answer), "signOn") == "true";
+  const bool is_asked_for = invocation.has("--browser") || invocation.has("--print-url");
+  if (is_asked_for && invocation.has("--with-token"))
+    return fail(ErrorCode::invalid, "--with-token does not go with --browser or --print-url");
+  if (is_asked_for && !is_offered)
+    return fail(ErrorCode::failed, "the hub has no single sign-on", {}, "ask its admin for a token");
+  const bool may_sign_on = is_offered && !invocation.has("--with-token");
+  const auto given = is_asked_for || (may_sign_on && isatty(STDIN_FILENO) != 0) ? "" : invocation.read_hidden("Token");
+  return given && given->empty() && may_sign_on ? sign_on(invocation, url, ca) : given;
 }
 
 Result<> log_in(const Invocation& invocation) {
@@ -41,8 +56,10 @@ Result<> log_in(const Invocation& invocation) {
     return fail(ErrorCode::invalid, "a hub on another machine needs https",
                 "the token would cross the network in the clear");
   const auto ca = read_ca(invocation);
-  const auto address = !ca ? ca : invocation.has("--admin") ? invocation.get("--admin") : find_admin_address(*url, *ca);
-  const auto token = address ? invocation.read_hidden("Token") : address;
+  if (!ca) return fail(ca.error());
+  const auto answer = fetch({.url = *net::resolve_url(*url, "/.well-known/mcphub"), .path = {.ca = *ca}}, 4096);
+  const auto address = invocation.has("--admin") ? invocation.get("--admin") : find_admin_address(*url, answer);
+  const auto token = address ? obtain_token(invocation, *url, *ca, answer) : address;
   if (!token) return fail(token.error());
   if (!is_made_of(trim(*token), "._-"))
     return fail(ErrorCode::failed, "that is not a token", {},
@@ -112,12 +129,15 @@ Result<> list_hubs(const Invocation& invocation) {
 std::vector<Command> login_commands() {
   return {
       {"login",
-       "Adds a team's hub, with a token from a prompt or standard input",
+       "Adds a team's hub, by its single sign-on or with a token from a prompt or standard input",
        "mcphub login https://hub.example.com --as team",
        {{"URL", "The hub's address", "", Parameter::required},
         {"--as", "Its name here, for --hub", "NAME", Parameter::required},
         {"--ca", "Certificates in PEM to trust for it", "FILE"},
-        {"--admin", "Where its admin API is, if a proxy has moved that", "HOST:PORT"}},
+        {"--admin", "Where its admin API is, if a proxy has moved that", "HOST:PORT"},
+        {"--browser", "Signs on in the browser, whatever is on standard input"},
+        {"--print-url", "The same, but prints the link in place of opening it"},
+        {"--with-token", "Asks for a token, though the hub has single sign-on"}},
        log_in},
       {"logout", "Forgets a team's hub", "mcphub logout team", {{"HUB", "Its name", "", Parameter::required}}, log_out},
       {"hubs", "Lists the hubs that you have logged in to", "mcphub hubs", {}, list_hubs}};

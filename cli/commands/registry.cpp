@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include "cli/command.h"
+#include "cli/local_files.h"
 #include "mcphub/v1/registries.pb.h"
 
 namespace mcphub::cli {
@@ -47,27 +48,75 @@ Result<> sync_registries(const Invocation& invocation) {
   });
 }
 
+Result<> publish(const Invocation& invocation) {
+  auto text = read_limited(invocation.get("FILE"), 1U << 20U);
+  if (!text) return fail(text.error());
+  v1::PublishRequest request;
+  request.set_manifest(std::move(*text));
+  return invocation.ask<v1::PublishResponse>(request, [](const auto& response) {
+    print(fmt::format("Published {}@{}", response.server().name(), response.server().version()));
+  });
+}
+
+Result<> withdraw(const Invocation& invocation) {
+  const std::string named = invocation.get("NAME");
+  const size_t at = std::min(named.find('@'), named.size());
+  if (at + 1 == named.size()) return fail(ErrorCode::invalid, "the version after @ is missing");
+  v1::WithdrawRequest request;
+  request.set_name(named.substr(0, at));
+  request.set_version(named.substr(std::min(at + 1, named.size())));
+  request.set_reason(invocation.get("--reason"));
+  return invocation.ask<v1::WithdrawResponse>(request, [](const auto& response) {
+    for (const v1::Published& server : response.servers())
+      print(fmt::format("Withdrew {}@{}", server.name(), server.version()));
+  });
+}
+
+Result<> list_published(const Invocation& invocation) {
+  return invocation.ask<v1::ListPublishedResponse>(v1::ListPublishedRequest(), [](const auto& response) {
+    if (response.servers().empty()) return note("Nothing is published");
+    std::vector<std::vector<std::string>> rows{{"NAME", "VERSION", "STATUS", "PUBLISHED"}};
+    for (const v1::Published& server : response.servers())
+      rows.push_back(
+          {server.name(), server.version(), server.latest() ? "latest" : server.status(), server.published()});
+    print_table(rows);
+  });
+}
+
 }  // namespace
 
 std::vector<Command> registry_commands() {
   const Parameter name{"NAME", "The registry's name", "", Parameter::required};
-  return {{"registry", "Manages the registries that servers are found in"},
-          {"registry add",
-           "Adds a registry that has the official one's API",
-           "mcphub registry add team https://registry.example.com",
-           {name, {"URL", "Without /v0.1", "", Parameter::required}},
-           add_registry},
-          {"registry list", "Lists the registries", "mcphub registry list", {}, list_registries},
-          {"registry remove",
-           "Removes a registry and its copy; installed servers stay",
-           "mcphub registry remove official",
-           {name},
-           remove_registry},
-          {"registry sync",
-           "Brings the copies up to date now",
-           "mcphub registry sync",
-           {{"NAME", "Only this one"}, {"--full", "Reads everything, and not only the changes"}},
-           sync_registries}};
+  return {
+      {"registry", "Manages the registries that servers are found in"},
+      {"registry add",
+       "Adds a registry that has the official one's API",
+       "mcphub registry add team https://registry.example.com",
+       {name, {"URL", "Without /v0.1", "", Parameter::required}},
+       add_registry},
+      {"registry list", "Lists the registries", "mcphub registry list", {}, list_registries},
+      {"registry remove",
+       "Removes a registry and its copy; installed servers stay",
+       "mcphub registry remove official",
+       {name},
+       remove_registry},
+      {"registry sync",
+       "Brings the copies up to date now",
+       "mcphub registry sync",
+       {{"NAME", "Only this one"}, {"--full", "Reads everything, and not only the changes"}},
+       sync_registries},
+      {"registry publish",
+       "Puts a server into the hub's own registry",
+       "mcphub registry publish server.json",
+       {{"FILE", "Its server.json", "", Parameter::required}},
+       publish},
+      {"registry withdraw",
+       "Withdraws a server from it; installed ones stay, with a warning",
+       "mcphub registry withdraw com.example/weather@1.2.0 --reason 'use 1.2.1'",
+       {{"NAME", "Its name; NAME@VERSION for one version", "", Parameter::required},
+        {"--reason", "What to tell those who have it", "TEXT"}},
+       withdraw},
+      {"registry published", "Lists what the hub's own registry has", "mcphub registry published", {}, list_published}};
 }
 
 }  // namespace mcphub::cli

@@ -34,8 +34,9 @@ Result<> review(const Invocation& invocation) {
 std::string changes_text(const google::protobuf::RepeatedPtrField<v1::Change>& changes) {
   std::vector<std::string> lines;
   for (const v1::Change& change : changes) {
-    lines.push_back(fmt::format("{}{}{}: {}", change.kind(), change.name().empty() ? "" : " ",
-                                revealing(excerpt(change.name())), change.change()));
+    lines.push_back(fmt::format("{}{}{}: {}{}", change.kind(), change.name().empty() ? "" : " ",
+                                revealing(excerpt(change.name())), change.change(),
+                                change.user().empty() ? "" : ", for " + change.user()));
     for (const std::string& line : change.difference()) lines.push_back("  " + line);
   }
   return fmt::format("{}", fmt::join(lines, "\n"));

@@ -12,9 +12,12 @@ Result<> set_secret(const Invocation& invocation) {
   v1::SetSecretRequest request;
   request.set_name(invocation.get("NAME"));
   request.set_value(std::move(*value));
+  request.set_mine(invocation.has("--mine"));
+  request.set_shared(invocation.has("--shared"));
   return invocation.ask<v1::SetSecretResponse>(request, [](const auto& response) {
     const v1::Secret& secret = response.secret();
-    print("Set the secret " + secret.name());
+    print((secret.personal() ? "Set your own value of the secret " : "Set the secret ") + secret.name());
+    for (const std::string& warning : response.warnings()) warn(warning);
     note(secret.servers().empty() ? fmt::format("Use it as '${{secret:{}}}'", secret.name())
                                   : fmt::format("It is in force for {}", fmt::join(secret.servers(), ", ")));
   });
@@ -25,7 +28,8 @@ Result<> list_secrets(const Invocation& invocation) {
     if (response.secrets().empty()) return note("There are no secrets");
     std::vector<std::vector<std::string>> rows{{"SECRET", "UPDATED", "USED BY"}};
     for (const v1::Secret& secret : response.secrets())
-      rows.push_back({secret.name(), secret.updated(),
+      rows.push_back({secret.name() + (secret.personal() ? " (personal)" : ""),
+                      secret.set() || !secret.personal() ? secret.updated() : "not set",
                       secret.servers().empty() ? "-" : fmt::format("{}", fmt::join(secret.servers(), ", "))});
     print_table(rows);
   });
@@ -34,8 +38,27 @@ Result<> list_secrets(const Invocation& invocation) {
 Result<> remove_secret(const Invocation& invocation) {
   v1::RemoveSecretRequest request;
   request.set_name(invocation.get("NAME"));
-  return invocation.ask<v1::RemoveSecretResponse>(request,
-                                                  [&](const auto&) { print("Removed the secret " + request.name()); });
+  request.set_mine(invocation.has("--mine"));
+  return invocation.ask<v1::RemoveSecretResponse>(request, [&](const auto&) {
+    print((request.mine() ? "Removed your own value of the secret " : "Removed the secret ") + request.name());
+  });
+}
+
+Result<> make_personal(const Invocation& invocation) {
+  v1::MakePersonalRequest request;
+  request.set_name(invocation.get("NAME"));
+  v1::ListSecretsResponse known;
+  if (auto listed = invocation.ask_quietly(v1::ListSecretsRequest(), known); !listed) return listed;
+  for (const v1::Secret& secret : known.secrets()) {
+    if (secret.name() != request.name() || secret.personal()) continue;
+    if (auto agreed = invocation.confirm(fmt::format("Delete the shared value of {}?", secret.name())); !agreed)
+      return agreed;
+    request.set_replace(true);
+  }
+  return invocation.ask<v1::MakePersonalResponse>(request, [&](const auto&) {
+    print(fmt::format("The secret {} is personal", request.name()));
+    note(fmt::format("Each user sets their own with mcphub secret set {} --mine", request.name()));
+  });
 }
 
 }  // namespace
@@ -46,13 +69,20 @@ std::vector<Command> secret_commands() {
           {"secret set",
            "Stores a value from a prompt or standard input, and restarts the servers that use it",
            "mcphub secret set gitlab-token",
-           {name},
+           {name,
+            {"--mine", "Your own value, which no other user gets"},
+            {"--shared", "One value for all, in place of each user's own"}},
            set_secret},
+          {"secret personal",
+           "Has each user give a secret a value of their own",
+           "mcphub secret personal gitlab-token",
+           {name},
+           make_personal},
           {"secret list", "Lists the secrets, without their values", "mcphub secret list", {}, list_secrets},
           {"secret remove",
            "Removes a secret that no server uses",
            "mcphub secret remove gitlab-token",
-           {name},
+           {name, {"--mine", "Only your own value, even while it is in use"}},
            remove_secret}};
 }
 

@@ -15,7 +15,9 @@ void add_groups(const Invocation& invocation, std::string_view flag,
 }
 
 std::string groups_of(const v1::User& user) {
-  return user.groups().empty() ? "-" : fmt::format("{}", fmt::join(user.groups(), ", "));
+  std::vector<std::string> groups(user.groups().begin(), user.groups().end());
+  for (const std::string& group : user.sign_on_groups()) groups.push_back(group + " (sign-on)");
+  return groups.empty() ? "-" : fmt::format("{}", fmt::join(groups, ", "));
 }
 
 Result<> add_user(const Invocation& invocation) {
@@ -23,6 +25,7 @@ Result<> add_user(const Invocation& invocation) {
   request.set_name(invocation.get("NAME"));
   request.set_role(invocation.get("--role"));
   add_groups(invocation, "--group", *request.mutable_groups());
+  request.set_subject(invocation.get("--subject"));
   return invocation.ask<v1::AddUserResponse>(request, [](const auto& response) {
     print(fmt::format("Added the {} {}", response.user().role(), response.user().name()));
   });
@@ -34,8 +37,11 @@ Result<> edit_user(const Invocation& invocation) {
   request.set_role(invocation.get("--role"));
   add_groups(invocation, "--group", *request.mutable_add_groups());
   add_groups(invocation, "--remove-group", *request.mutable_remove_groups());
-  if (request.role().empty() && request.add_groups().empty() && request.remove_groups().empty())
-    return fail(ErrorCode::invalid, "nothing to change was named", {}, "add --role, --group or --remove-group");
+  if (invocation.has("--subject")) request.set_subject(invocation.get("--subject"));
+  if (!request.has_subject() && request.role().empty() && request.add_groups().empty() &&
+      request.remove_groups().empty())
+    return fail(ErrorCode::invalid, "nothing to change was named", {},
+                "add --role, --group, --remove-group or --subject");
   return invocation.ask<v1::EditUserResponse>(request, [](const auto& response) {
     print(fmt::format("{}: role {}, groups {}", response.user().name(), response.user().role(),
                       groups_of(response.user())));
@@ -61,11 +67,12 @@ Result<> remove_user(const Invocation& invocation) {
 std::vector<Command> user_commands() {
   const Parameter name{"NAME", "The user's name", "", Parameter::required};
   const Parameter group{"--group", "A group to put them in", "GROUP", Parameter::many};
+  const Parameter subject{"--subject", "Who they are to single sign-on: its sub claim", "SUBJECT"};
   return {{"user", "Manages the users, each of whom has instances and data of their own"},
           {"user add",
            "Adds a user",
            "mcphub user add alice",
-           {name, {"--role", "member, the default, or admin", "ROLE"}, group},
+           {name, {"--role", "member, the default, or admin", "ROLE"}, group, subject},
            add_user},
           {"user edit",
            "Changes a user's role or groups",
@@ -73,6 +80,7 @@ std::vector<Command> user_commands() {
            {name,
             {"--role", "member or admin", "ROLE"},
             group,
+            subject,
             {"--remove-group", "A group to take them out of", "GROUP", Parameter::many}},
            edit_user},
           {"user list", "Lists the users", "mcphub user list", {}, list_users},

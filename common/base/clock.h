@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace mcphub {
@@ -19,5 +20,7 @@ int64_t unix_millis();
 
 /// RFC 3339 in UTC, with milliseconds.
 std::string format_time(int64_t millis);
+/// Reads RFC 3339, with any offset.
+std::optional<int64_t> parse_time(const std::string& text);
 
 }  // namespace mcphub

@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
@@ -78,6 +79,22 @@ std::optional<std::string> decode_base64(std::string_view text) {
   out.resize(size);
   if (base64(out) != text) return std::nullopt;
   return out;
+}
+
+std::string base64url(std::string_view bytes) {
+  std::string text = base64(bytes);
+  std::ranges::replace(text, '+', '-');
+  std::ranges::replace(text, '/', '_');
+  std::erase(text, '=');
+  return text;
+}
+
+std::optional<std::string> decode_base64url(std::string_view text) {
+  if (text.find_first_of("+/=") != std::string_view::npos) return std::nullopt;
+  std::string padded(text);
+  std::ranges::replace(padded, '-', '+');
+  std::ranges::replace(padded, '_', '/');
+  return decode_base64(padded.append((4 - text.size() % 4) % 4, '='));
 }
 
 std::string seal(std::string_view key, std::string_view plain, std::string_view context) {

@@ -18,6 +18,9 @@ std::string hex(std::string_view bytes);
 /// The standard alphabet, padded. Decoding accepts only what encoding would write.
 std::string base64(std::string_view bytes);
 std::optional<std::string> decode_base64(std::string_view text);
+/// The alphabet for URLs, without padding.
+std::string base64url(std::string_view bytes);
+std::optional<std::string> decode_base64url(std::string_view text);
 
 inline constexpr size_t seal_key_size = 32;
 

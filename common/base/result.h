@@ -7,7 +7,18 @@
 
 namespace mcphub {
 
-enum class ErrorCode { invalid, not_found, exists, conflict, unauthenticated, denied, unavailable, cancelled, failed };
+enum class ErrorCode {
+  invalid,
+  not_found,
+  exists,
+  conflict,
+  unauthenticated,
+  denied,
+  unavailable,
+  cancelled,
+  failed,
+  needs_login
+};
 
 /// A failure in the words that a user reads: what failed, why, and what to do about it.
 struct Error {

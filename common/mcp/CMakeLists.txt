@@ -1,2 +1,2 @@
-mcphub_library(mcp mcphub_base)
+mcphub_library(mcp mcphub_base mcphub_net)
 target_link_libraries(mcphub_mcp PRIVATE simdjson::simdjson)

@@ -27,6 +27,7 @@ struct Transfer::State {
   Request request;
   std::unique_ptr<CURL, void (*)(CURL*)> easy{curl_easy_init(), curl_easy_cleanup};
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> lines{nullptr, curl_slist_free_all};
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> pin{nullptr, curl_slist_free_all};
   std::array<char, CURL_ERROR_SIZE> detail{};
   OnDone on_done;
   Signal changed;
@@ -58,6 +59,10 @@ struct Transfer::State {
       set(CURLOPT_PROXY, path.proxy.c_str());
       set(CURLOPT_NOPROXY, "");
     }
+    if (!path.address.empty()) {
+      pin.reset(curl_slist_append(nullptr, fmt::format("::{}:", path.address).c_str()));
+      set(CURLOPT_CONNECT_TO, pin.get());
+    }
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   }
 
@@ -73,7 +78,12 @@ struct Transfer::State {
     const std::string_view line = trim({bytes, size});
     if (self->status != 0) return size;
     if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
-      self->headers.emplace_back(to_lower(line.substr(0, colon)), trim(line.substr(colon + 1)));
+      const std::string name = to_lower(line.substr(0, colon));
+      // A server may offer each scheme in a header of its own.
+      const auto same = name == "www-authenticate" ? std::ranges::find(self->headers, name, &Headers::value_type::first)
+                                                   : self->headers.end();
+      if (same != self->headers.end()) same->second.append(", ").append(trim(line.substr(colon + 1)));
+      self->headers.emplace_back(name, trim(line.substr(colon + 1)));
     } else if (line.empty()) {
       long code = 0;
       curl_easy_getinfo(self->easy.get(), CURLINFO_RESPONSE_CODE, &code);

@@ -15,8 +15,9 @@ using Headers = std::vector<std::pair<std::string, std::string>>;
 
 /// How a server is reached.
 struct Path {
-  std::string ca;     ///< Certificates in PEM, trusted beside the system's.
-  std::string proxy;  ///< A URL or `none`. If it is empty the environment decides, but never for loopback.
+  std::string ca;       ///< Certificates in PEM, trusted beside the system's.
+  std::string proxy;    ///< A URL or `none`. If it is empty the environment decides, but never for loopback.
+  std::string address;  ///< Numeric. If it is set, the host is not looked up.
 };
 
 struct Request {

@@ -56,4 +56,9 @@ std::string percent_encode(std::string_view text) {
   return encoded.get();
 }
 
+std::string Url::path() const {
+  const size_t start = text.find('/', text.find("://") + 3);
+  return start == std::string::npos ? "/" : text.substr(start, text.find_first_of("?#") - start);
+}
+
 }  // namespace mcphub::net

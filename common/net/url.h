@@ -14,6 +14,8 @@ struct Url {
 
   bool is_secure() const { return origin.starts_with("https:"); }
   bool is_loopback() const;
+  /// From its first slash, without the query.
+  std::string path() const;
 };
 
 /// The error never quotes the text.

@@ -11,7 +11,8 @@ namespace mcphub::admin {
 /// A method that is missing from it is refused to everyone.
 Result<> authorize(std::string_view method, const identity::Caller& caller);
 
-/// What a method does to the hub. A change is refused if it cannot be recorded; stopping something never is.
+/// What a method does to the hub. A change is refused if it cannot be recorded; stopping something, or a backup,
+/// never is.
 enum class Effect { none, changes, stops };
 
 Effect effect_of(std::string_view method);

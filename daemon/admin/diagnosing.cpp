@@ -110,7 +110,9 @@ Task<> check_server(Context& context, std::string name, bool quick) {
   if (!fault && !runner->spec().record.stopped() && live.state >= supervisor::State::restarting)
     fault = live.last_error;
   v1::ServerStatus status;
-  if (!describe_server(context.hub, name, status)) co_return;
+  if (!describe_server(context, name, status)) co_return;
+  // Its warning says what to do.
+  if (fault && fault->code == ErrorCode::needs_login) fault.reset();
   if (fault) {
     report_finding(context, subject, "problem", fault->text(),
                    fault->hint.empty() ? fmt::format("see why with mcphub logs {0}, then run mcphub restart {0}", name)

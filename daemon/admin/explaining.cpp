@@ -23,9 +23,9 @@ Task<Result<>> explain(Context& context, const v1::ExplainRequest& request, v1::
   if (!arguments) co_return fail(arguments.error());
 
   const std::string name = json::quote(request.name());
-  call.request.method = request.name().contains(':')              ? "resources/read"
-                        : snapshot.tools.contains(request.name()) ? "tools/call"
-                                                                  : "prompts/get";
+  call.request.method = request.name().contains(':')                            ? "resources/read"
+                        : call.view().find(gateway::Kind::tool, request.name()) ? "tools/call"
+                                                                                : "prompts/get";
   call.request.params = {{"name", name}, {"uri", name}, {"arguments", *arguments}};
   const bool is_found = !resolve(call, context.hub.gateway.claims());
   response.set_hidden(is_found && conceal(call));
@@ -86,7 +86,7 @@ class Replay {
                     mcp::find_risk(record.risk()).value_or(mcp::Risk::read),
                     record.uri(),
                     record.arguments()};
-    const gateway::Directory& directory = *server->second.directory;
+    const gateway::Directory& directory = *server->second.for_user(record.user()).directory;
     if (const gateway::Item* item = (is_tool ? directory.tools : directory.prompts).find(record.name())) {
       attempt.risk = server->second.risk_of(*item);
       attempt.definition = item->definition;

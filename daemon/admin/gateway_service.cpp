@@ -6,6 +6,7 @@
 #include "common/mcp/json_edit.h"
 #include "daemon/admin/arguments.h"
 #include "daemon/admin/method.h"
+#include "daemon/admin/server_status.h"
 #include "daemon/gateway/view.h"
 #include "daemon/store/servers.h"
 #include "mcphub/v1/gateway.pb.h"
@@ -15,13 +16,6 @@ namespace {
 
 std::string text_of(std::string_view definition, std::string_view key) {
   return json::as_string(json::get(definition, key)).value_or("");
-}
-
-/// To a member, a server of which they may see nothing is none.
-bool knows_server(const Context& context, const std::string& name) {
-  const gateway::Snapshot& snapshot = *context.hub.snapshots.current();
-  return name.empty() || (context.caller.admin ? snapshot.servers.contains(name)
-                                               : gateway::View(snapshot, context.caller, {}).server(name) != nullptr);
 }
 
 Result<std::vector<gateway::Route>> find_items(const Context& context, gateway::Kind kind, const std::string& server) {
@@ -56,8 +50,9 @@ Task<Result<>> list_tools(Context& context, const v1::ListToolsRequest& request,
   if (request.all()) {
     if (!context.caller.admin) co_return fail(ErrorCode::denied, "only an admin may see the tools that are denied");
     routes->clear();
-    for (const auto& [name, server] : snapshot.servers) {
+    for (const auto& [name, common] : snapshot.servers) {
       if (!request.server().empty() && name != request.server()) continue;
+      const gateway::Server& server = common.for_user(context.caller.user);
       for (const gateway::Item& item : server.directory->tools.all) {
         if (call.view().is_in_profile({&server, &item})) routes->push_back({&server, &item});
       }

@@ -37,6 +37,7 @@ grpc::StatusCode status_code(ErrorCode code) {
     case ErrorCode::cancelled: return grpc::CANCELLED;
     // UNAVAILABLE is left to gRPC, so that it always means that the hub was not reached.
     case ErrorCode::unavailable:
+    case ErrorCode::needs_login:
     case ErrorCode::failed: break;
   }
   return grpc::FAILED_PRECONDITION;

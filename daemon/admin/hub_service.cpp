@@ -37,7 +37,7 @@ Task<Result<>> get_status(Context& context, const v1::GetStatusRequest& request,
     co_return fail(store::no_such_server(request.server()));
   for (const auto& [name, server] : snapshot->servers) {
     if (!request.server().empty() && name != request.server()) continue;
-    if (auto described = describe_server(context.hub, name, *response.add_servers()); !described) co_return described;
+    if (auto described = describe_server(context, name, *response.add_servers()); !described) co_return described;
   }
   for (v1::ServerStatus& status : *response.mutable_servers()) {
     const auto reason =
@@ -100,14 +100,16 @@ Result<std::string> stored_key(const gateway::Snapshot& snapshot, const std::str
   if (prefix.empty()) std::ranges::replace(key, '_', '-');
   const auto found = snapshot.servers.find(server);
   if (prefix.empty() || found == snapshot.servers.end()) return key;
-  const gateway::Directory& directory = *found->second.directory;
   const std::string name = key.substr(prefix.size());
-  if (directory.tools.find(name) != nullptr) return key;
-  for (const gateway::Item& tool : directory.tools.all) {
-    if (tool.public_name == name || tool.public_name == fmt::format("{}__{}", server, name))
-      return std::string(prefix) + tool.name;
+  for (const gateway::Server* one : found->second.listings()) {
+    if (one->directory->tools.find(name) != nullptr) return key;
+    for (const gateway::Item& tool : one->directory->tools.all) {
+      if (tool.public_name == name || tool.public_name == fmt::format("{}__{}", server, name))
+        return std::string(prefix) + tool.name;
+    }
   }
-  if (!is_set || !directory.revision) return key;
+  // Another user may yet list it.
+  if (!is_set || !found->second.directory->revision || found->second.spec->is_personal()) return key;
   return fail(ErrorCode::not_found, fmt::format("{} has no tool named '{}'", server, excerpt(name)), {},
               fmt::format("mcphub tools {} --all lists them", server));
 }
@@ -171,8 +173,15 @@ Task<Result<>> update_settings(Context& context, const v1::UpdateSettingsRequest
       return change_settings<store::ServerSettings>(*server.mutable_settings(), keys, values);
     });
   }
-  if (done && values.contains("changes") && values.at("changes") == "accept")
-    done = co_await store::accept_directory(context.hub.store, request.server(), {});
+  if (done && values.contains("changes") && values.at("changes") == "accept" &&
+      snapshot->servers.contains(request.server())) {
+    for (const gateway::Server* one : snapshot->servers.at(request.server()).listings()) {
+      const std::string& user = one->spec->user;
+      if (done)
+        done = co_await store::accept_directory(
+            context.hub.store, user.empty() ? request.server() : fmt::format("{}/{}", request.server(), user), {});
+    }
+  }
   if (!done) co_return done;
   co_await context.hub.snapshots.settled();
   co_return list_settings(context.hub, request.server(), keys, *response.mutable_settings());

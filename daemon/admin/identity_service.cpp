@@ -18,6 +18,8 @@ void describe(const store::v1::User& user, v1::User& into) {
   into.set_name(user.name());
   into.set_role(user.admin() ? "admin" : "member");
   *into.mutable_groups() = user.groups();
+  into.set_subject(user.subject());
+  *into.mutable_sign_on_groups() = user.sign_on_groups();
 }
 
 using Names = google::protobuf::RepeatedPtrField<std::string>;
@@ -36,6 +38,17 @@ Result<> change_groups(store::v1::User& user, const Names& added, const Names& r
   return {};
 }
 
+Result<> link_user(const Context& context, store::v1::User& user, const std::string& subject) {
+  const identity::Accounts& accounts = context.hub.snapshots.current()->accounts;
+  if (!subject.empty() && accounts.issuer.empty())
+    return fail(ErrorCode::failed, "the hub has no single sign-on", {}, "set oidc-issuer and oidc-groups first");
+  if (const auto holder = accounts.by_subject.find(subject);
+      holder != accounts.by_subject.end() && holder->second != user.name())
+    return fail(ErrorCode::exists, fmt::format("that subject is the user {}", holder->second));
+  identity::link_subject(user, accounts.issuer, subject);
+  return {};
+}
+
 Task<Result<>> add_user(Context& context, const v1::AddUserRequest& request, v1::AddUserResponse& response) {
   auto admin = one_of("role", request.role(), "member", "admin");
   if (!admin) co_return fail(admin.error());
@@ -43,6 +56,7 @@ Task<Result<>> add_user(Context& context, const v1::AddUserRequest& request, v1:
   user.set_name(request.name());
   user.set_admin(*admin);
   if (auto changed = change_groups(user, request.groups(), {}); !changed) co_return changed;
+  if (auto linked = link_user(context, user, request.subject()); !linked) co_return linked;
   describe(user, *response.mutable_user());
   auto done = co_await identity::add_user(context.hub.store, user);
   co_return co_await conclude(context, done, "user.added", user.name());
@@ -58,6 +72,7 @@ Task<Result<>> edit_user(Context& context, const v1::EditUserRequest& request, v
       [&](store::v1::User& user) {
         if (!request.role().empty()) user.set_admin(*admin);
         auto changed = change_groups(user, request.add_groups(), request.remove_groups());
+        if (changed && request.has_subject()) changed = link_user(context, user, request.subject());
         describe(user, *response.mutable_user());
         return changed;
       });

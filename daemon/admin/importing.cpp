@@ -142,12 +142,13 @@ class Import {
     install::Order order{.server = co_await offload([&] { return server_from(entry, request_, mover); }),
                          .user = context_.caller.user,
                          .check = !stopped && !request_.no_check(),
-                         .fetch = {.stop = context_.stop}};
+                         .fetch = {.stop = context_.stop},
+                         .approved = {snapshot->settings.approved_sources}};
     order.server.set_name(name);
     order.server.set_stopped(stopped);
-    const Result<> added = request_.dry_run()
-                               ? install::check_server({.record = order.server, .secrets = mover.secrets})
-                               : co_await context_.hub.installer.add(order, mover.secrets);
+    const Result<> added =
+        request_.dry_run() ? install::check_server({.record = order.server, .secrets = mover.secrets}, order.approved)
+                           : co_await context_.hub.installer.add(order, mover.secrets);
     v1::ImportServersResponse report;
     report.set_outcome(added ? "imported" : "failed");
     if (!added) {

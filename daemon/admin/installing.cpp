@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
+#include "daemon/admin/orders.h"
 #include "daemon/admin/server_status.h"
 #include "daemon/store/servers.h"
 
@@ -25,13 +26,6 @@ void copy_grants(const v1::Grants& given, const std::string& caller_home, store:
   grants.set_sandbox(given.sandbox());
 }
 
-install::Order make_order(const Context& context, const std::string& name, const std::string& caller_path) {
-  install::Order order{.user = context.caller.user, .fetch = {.stop = context.stop}};
-  order.server.set_name(name);
-  order.server.mutable_command()->set_search_path(caller_path);
-  return order;
-}
-
 /// What `install` and `update` have in common.
 template <class Request>
 install::Order make_fetching_order(Context& context, const Request& request) {
@@ -48,7 +42,7 @@ install::Order make_fetching_order(Context& context, const Request& request) {
   }
   order.directory = choices.caller_cwd().empty() ? "/" : choices.caller_cwd();
   order.home = choices.caller_home().empty() ? user_directory().native() : choices.caller_home();
-  order.max_bundle = context.hub.snapshots.current()->settings.max_bundle;
+
   order.dry_run = request.dry_run();
   order.interactive = choices.interactive();
   order.repeated = choices.repeated();
@@ -56,14 +50,7 @@ install::Order make_fetching_order(Context& context, const Request& request) {
   order.yes = choices.yes();
 
   order.fetch.allow_scripts = request.allow_scripts();
-  order.fetch.environment = process::own_environment();
-  for (const auto& [name, value] : request.installer_env()) {
-    std::erase_if(order.fetch.environment, [&](const auto& own) {
-      return equal_ignoring_case(own.first, name) && !request.installer_env().contains(own.first);
-    });
-    order.fetch.environment[name] = value;
-  }
-  order.fetch.environment["PATH"] = process::search_path(request.caller_path());
+  order.fetch.environment = installer_environment(request.installer_env(), request.caller_path());
   order.fetch.progress = [&context](const std::string& text, bool transient) {
     v1::InstallServerResponse report;
     report.set_progress(valid_utf8(text));
@@ -98,7 +85,7 @@ Result<> report_outcome(Context& context, const Result<install::Outcome>& outcom
   for (const registry::Input& input : plan.missing) describe_input(input, *last.add_needed());
   if (outcome->kind == install::Outcome::planned) describe_record(plan.server, *last.mutable_server());
   if (outcome->kind == install::Outcome::done || last.unchanged())
-    described = describe_server(context.hub, plan.server.name(), *last.mutable_server());
+    described = describe_server(context, plan.server.name(), *last.mutable_server());
   const v1::ServerStatus& server = last.server();
   context.note = outcome->kind == install::Outcome::done
                      ? fmt::format("{} is {} {}", server.name(), server.source(), server.version())
@@ -124,7 +111,7 @@ Task<Result<>> add_server(Context& context, const v1::AddServerRequest& request,
     copy_headers(request.remote().headers(), *remote.mutable_headers());
   }
   if (auto added = co_await context.hub.installer.add(order); !added) co_return added;
-  auto described = describe_server(context.hub, request.name(), *response.mutable_server());
+  auto described = describe_server(context, request.name(), *response.mutable_server());
   context.note = fmt::format("{} is {}", request.name(), response.server().source());
   co_return described;
 }
@@ -155,13 +142,15 @@ Task<Result<>> update_server(Context& context, const v1::UpdateServerRequest& re
 Task<Result<>> roll_back_server(Context& context, const v1::RollBackServerRequest& request,
                                 v1::RollBackServerResponse& response) {
   install::Order order = make_order(context, request.name(), {});
+  // What was installed stays approved.
+  order.approved = {};
   const auto stored = co_await store::read_directory(context.hub.store, request.name());
   if (!stored) co_return fail(stored.error());
   order.show_changes = [&](const store::v1::Directory& listed) {
     describe_changes(changes_in(*stored, listed), *response.mutable_changes());
   };
   if (auto done = co_await context.hub.installer.roll_back(order); !done) co_return done;
-  co_return describe_server(context.hub, request.name(), *response.mutable_server());
+  co_return describe_server(context, request.name(), *response.mutable_server());
 }
 
 }  // namespace

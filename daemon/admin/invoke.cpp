@@ -25,7 +25,8 @@ std::string summary_of(const Message& request) {
       "rule",           "lifetime", "values",     "grants",        "version", "purge",
       "allow_scripts",  "no_check", "read",       "write",         "revoke",  "net",
       "sandbox",        "digest",   "profile",    "tool_budget",   "targets", "add_targets",
-      "remove_targets", "mode",     "replace"};
+      "remove_targets", "mode",     "replace",    "mine",          "shared",  "subject",
+      "prune",          "file_name"};
   const std::unique_ptr<Message> copy(request.New());
   const auto& values = *request.GetReflection();
   copy->CopyFrom(request);
@@ -49,6 +50,15 @@ std::string summary_of(const Message& request) {
     all.set("keys", json::quote(fmt::format("{}", fmt::join(unset, ","))));
     text = all.text();
   }
+  // It is refused unless it names a secret, but is recorded first.
+  text = json::edited(text, {"values", "*"}, [&](std::string_view value) -> std::optional<std::string> {
+           for (const char* key :
+                {"oauth-client-secret", "oauth_client_secret", "oidc-client-secret", "oidc_client_secret"}) {
+             if (json::get_at(text, {"values", key}) == value && !value.starts_with(R"("${secret:)"))
+               return json::quote(mask);
+           }
+           return std::nullopt;
+         }).value_or(text);
   auto masked = json::edited_strings(
       text, [](std::string_view quoted, bool) { return json::quote(mask_keys(*json::as_string(quoted))); });
   return json::shortened(masked.value_or(text), 8U << 10U);

@@ -48,6 +48,10 @@ const Methods& api() {
     add_profile_service(all);
     add_importing(all);
     add_diagnosing(all);
+    add_oauth_service(all);
+    add_config_service(all);
+    add_publishing(all);
+    add_backup_service(all);
     return all;
   }();
   return methods;

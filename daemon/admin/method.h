@@ -26,6 +26,7 @@ struct Hub {
   audit::Log& audit;
   endpoint::Endpoint& endpoint;
   http::Certificates& certificates;
+  oauth::Authorizer& authorizer;
   std::string own_origin;  ///< Of the HTTP listener.
   bool no_auth = false;
   std::function<void()> shut_down;
@@ -124,5 +125,9 @@ void add_scanning(Methods& methods);
 void add_profile_service(Methods& methods);
 void add_importing(Methods& methods);
 void add_diagnosing(Methods& methods);
+void add_oauth_service(Methods& methods);
+void add_config_service(Methods& methods);
+void add_publishing(Methods& methods);
+void add_backup_service(Methods& methods);
 
 }  // namespace mcphub::admin

@@ -95,7 +95,7 @@ Task<Result<>> get_info(Context& context, const v1::GetInfoRequest& request, v1:
   std::string registry_name = request.registry();
   if (auto server = snapshot->servers.find(source); server != snapshot->servers.end()) {
     const store::v1::Server& record = server->second.spec->record;
-    if (auto described = describe_server(context.hub, source, *response.mutable_installed()); !described)
+    if (auto described = describe_server(context, source, *response.mutable_installed()); !described)
       co_return described;
     if (record.has_origin()) describe_plan(record, {}, *response.mutable_runs());
     if (record.origin().registry().empty()) co_return Result<>();

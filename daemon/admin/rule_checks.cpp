@@ -29,10 +29,11 @@ Result<policy::Rule> prepare_rule(const Context& context, const v1::Rule& said, 
     rule.set_expires(format_time(stored.expires_ms()));
   }
   const gateway::Snapshot& snapshot = *context.hub.snapshots.current();
-  for (const auto* routes : {&snapshot.tools, &snapshot.prompts}) {
-    const auto found = routes->find(said.target());
-    if (found != routes->end() && found->second.item->name.find_first_of("*?") == std::string::npos)
-      rule.set_target(found->second.server->name() + "__" + found->second.item->name);
+  for (const gateway::Kind kind : {gateway::Kind::tool, gateway::Kind::prompt}) {
+    const auto found = gateway::View(snapshot, context.caller, {}).find(kind, said.target());
+    if (found && found->item->public_name == said.target() &&
+        found->item->name.find_first_of("*?") == std::string::npos)
+      rule.set_target(found->server->name() + "__" + found->item->name);
   }
   return policy::Rule::compile(std::move(stored));
 }
@@ -46,9 +47,12 @@ std::vector<std::string> warnings_about(const gateway::Snapshot& snapshot, const
   for (const auto& [name, server] : snapshot.servers) {
     if (!rule.may_concern(name)) continue;
     covers_any = covers_any || rule.covers(view.attempt({&server}));
-    for (const auto* all : {&server.directory->tools.all, &server.directory->prompts.all}) {
-      for (const gateway::Item& item : *all) {
-        if (rule.covers(view.attempt({&server, &item}))) items.push_back(&item);
+    covers_any = covers_any || server.listings().empty();
+    for (const gateway::Server* one : server.listings()) {
+      for (const auto* all : {&one->directory->tools.all, &one->directory->prompts.all}) {
+        for (const gateway::Item& item : *all) {
+          if (rule.covers(view.attempt({one, &item}))) items.push_back(&item);
+        }
       }
     }
   }

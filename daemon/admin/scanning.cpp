@@ -133,8 +133,18 @@ Task<Result<>> scan(Context& context, const v1::ScanRequest& request, v1::ScanRe
     co_return fail(store::no_such_server(request.server()));
   co_await run_blocking([&] {
     for (const auto& [name, server] : snapshot->servers) {
-      if (request.server().empty() || name == request.server()) Scan(*snapshot, server, response).run();
+      if (!request.server().empty() && name != request.server()) continue;
+      const auto listings = server.listings();
+      for (const gateway::Server* one : listings.empty() ? std::vector{&server} : listings)
+        Scan(*snapshot, *one, response).run();
     }
+    // Users' listings of one server are mostly alike.
+    std::set<std::string> seen;
+    auto& findings = *response.mutable_findings();
+    findings.erase(
+        std::remove_if(findings.begin(), findings.end(),
+                       [&](const auto& finding) { return !seen.insert(finding.SerializeAsString()).second; }),
+        findings.end());
   });
   co_return Result<>();
 }

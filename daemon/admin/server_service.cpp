@@ -38,7 +38,7 @@ Task<Result<>> bring_up(Context& context, std::string name, bool restart, v1::Se
   auto listed = co_await (*runner)->start_and_list(context.caller.user, context.stop);
   if (!listed) co_return fail(listed.error().within(fmt::format("could not start '{}'", name)));
   co_await context.hub.snapshots.settled();
-  co_return describe_server(context.hub, name, status);
+  co_return describe_server(context, name, status);
 }
 
 Task<Result<>> start_server(Context& context, const v1::StartServerRequest& request,
@@ -55,7 +55,7 @@ Task<Result<>> stop_server(Context& context, const v1::StopServerRequest& reques
   auto runner = co_await set_stopped(context.hub, request.name(), true);
   if (!runner) co_return fail(runner.error());
   co_await (*runner)->wait_while_stopping();
-  co_return describe_server(context.hub, request.name(), *response.mutable_server());
+  co_return describe_server(context, request.name(), *response.mutable_server());
 }
 
 Task<Result<>> read_logs(Context& context, const v1::ReadLogsRequest& request) {

@@ -81,14 +81,18 @@ void describe_input(const registry::Input& input, v1::Input& into) {
   into.set_format(input.format);
 }
 
-Result<> describe_server(const Hub& hub, std::string_view name, v1::ServerStatus& status) {
+Result<> describe_server(const Context& context, std::string_view name, v1::ServerStatus& status) {
+  const Hub& hub = context.hub;
   const auto& servers = hub.snapshots.current()->servers;
   auto server = servers.find(name);
   auto runner = hub.supervisor.find(name);
   if (server == servers.end() || !runner) return fail(store::no_such_server(name));
   describe_record(server->second.spec->record, status);
 
-  const gateway::Directory& directory = *server->second.directory;
+  const gateway::Server& own = server->second.for_user(context.caller.user);
+  static const gateway::Directory unlisted;
+  const gateway::Directory& directory = own.directory->is_stand_in ? unlisted : *own.directory;
+  status.set_personal(own.spec->is_personal());
   status.set_tool_count(static_cast<int>(
       std::ranges::count_if(directory.tools.all, [&](const gateway::Item& tool) { return directory.serves(tool); })));
   size_t bytes = 0;
@@ -109,9 +113,23 @@ Result<> describe_server(const Hub& hub, std::string_view name, v1::ServerStatus
   };
   for (const std::string& message : directory.warnings) warn("definition-left-out", message);
 
-  const supervisor::ServerStatus live = runner->status();
+  const supervisor::ServerStatus live = runner->status(context.caller.user);
   for (const auto& [code, message] : trust_warnings(server->second, live)) warn(code, message);
-  status.set_state(std::string(name_of(live.state)));
+  const supervisor::ServerSpec& spec = *own.spec;
+  const auto unset = std::ranges::find_if(spec.personal_secrets, [&](const std::string& secret) {
+    return !hub.snapshots.current()->personal.contains(fmt::format("{}/{}", context.caller.user, secret));
+  });
+  const bool lacks_secret = unset != spec.personal_secrets.end();
+  const bool needs_login =
+      lacks_secret || (spec.needs_logins() && (live.needs_login || (spec.user.empty() && own.directory->is_stand_in)));
+  if (needs_login)
+    warn("needs-login",
+         lacks_secret ? fmt::format("it needs your own value of a secret; run mcphub secret set {} --mine", *unset)
+                      : fmt::format("it needs a login; run mcphub authorize {}", name));
+  if (spec.instances() != spec.settings.instances)
+    warn("never-shared", "each user has their own credential for it, so instances=shared has no effect");
+  const bool is_untroubled = live.state != supervisor::State::stopped && live.state <= supervisor::State::ready;
+  status.set_state(std::string(name_of(needs_login && is_untroubled ? supervisor::State::needs_login : live.state)));
   status.set_pid(live.pid);
   status.set_restarts(live.restarts);
   if (live.last_error) status.set_last_error(valid_utf8(live.last_error->text()));
@@ -141,6 +159,20 @@ void describe_changes(const std::vector<store::Change>& changes, google::protobu
     entry.set_held(change.is_held());
     for (std::string& line : change.difference()) entry.add_difference(std::move(line));
   }
+}
+
+bool knows_server(const Context& context, const std::string& name) {
+  const gateway::Snapshot& snapshot = *context.hub.snapshots.current();
+  return name.empty() || (context.caller.admin ? snapshot.servers.contains(name)
+                                               : gateway::View(snapshot, context.caller, {}).server(name) != nullptr);
+}
+
+Task<Result<>> list_for(Hub& hub, std::string server, std::string user, std::stop_token stop) {
+  const auto runner = hub.supervisor.find(server);
+  if (!runner) co_return fail(store::no_such_server(server));
+  const auto listed = co_await runner->start_and_list(std::move(user), std::move(stop));
+  co_await hub.snapshots.settled();
+  co_return listed ? Result<>() : fail(listed.error());
 }
 
 }  // namespace mcphub::admin

@@ -40,6 +40,7 @@ Result<> keep_within_own(const Context& context, store::v1::Token& token, bool i
   if (context.caller.admin) return {};
   if (!snapshot.accounts.still_admits(context.caller)) return fail(ErrorCode::unauthenticated, "the token has ended");
   const store::v1::Token& own = snapshot.accounts.tokens.at(context.caller.credential);
+  if (is_new) token.set_signed_on(own.signed_on());
   if (is_new && token.profile().empty()) token.set_profile(own.profile());
   if (!own.profile().empty() && token.profile() != own.profile())
     return fail(

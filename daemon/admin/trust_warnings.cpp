@@ -9,10 +9,10 @@
 namespace mcphub::admin {
 namespace {
 
-std::string some_of(const std::vector<std::string>& names) {
+std::string some_of(const std::set<std::string>& names) {
   constexpr size_t most = 5;
   std::vector<std::string> first;
-  for (size_t at = 0; at < std::min(names.size(), most); ++at) first.push_back(excerpt(names[at], 60));
+  for (auto at = names.begin(); at != names.end() && first.size() < most; ++at) first.push_back(excerpt(*at, 60));
   return fmt::format("{}{}", fmt::join(first, ", "),
                      names.size() > most ? fmt::format(" and {} more", names.size() - most) : "");
 }
@@ -47,20 +47,22 @@ std::vector<std::pair<const char*, std::string>> trust_warnings(const gateway::S
     warnings.emplace_back("cap-ignored", "the kernel does not hold root to max-processes; run the hub as another user");
   }
 
-  const gateway::Directory& directory = *server.directory;
-  std::vector<std::string> held;
-  std::vector<std::string> reworded;
-  std::vector<std::string> suspect;
-  for (const store::Change& change : directory.changes) {
-    if (change.kind != store::Change::removed)
-      (change.is_held() ? held : reworded).push_back(change.name.empty() ? "its instructions" : change.name);
-  }
-  for (const gateway::Items* items : {&directory.tools, &directory.prompts}) {
-    for (const gateway::Item& item : items->all) {
-      if (!item.suspicion.empty()) suspect.push_back(item.name);
+  std::set<std::string> held;
+  std::set<std::string> reworded;
+  std::set<std::string> suspect;
+  for (const gateway::Server* one : server.listings()) {
+    const gateway::Directory& directory = *one->directory;
+    for (const store::Change& change : directory.changes) {
+      if (change.kind != store::Change::removed)
+        (change.is_held() ? held : reworded).insert(change.name.empty() ? "its instructions" : change.name);
     }
+    for (const gateway::Items* items : {&directory.tools, &directory.prompts}) {
+      for (const gateway::Item& item : items->all) {
+        if (!item.suspicion.empty()) suspect.insert(item.name);
+      }
+    }
+    if (!directory.suspicion.empty()) suspect.insert("its instructions");
   }
-  if (!directory.suspicion.empty()) suspect.emplace_back("its instructions");
   if (!held.empty())
     warnings.emplace_back("definitions-held", fmt::format("new or changed, and so held back: {}; see mcphub review {}",
                                                           some_of(held), name));

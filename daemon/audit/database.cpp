@@ -135,4 +135,12 @@ Result<> Database::scan(uint64_t from, bool downwards, const Visit& visit) {
               [&](std::string_view key, std::string_view line) { return visit(seq_in(key), line); });
 }
 
+Result<> Database::copy_to(const fs::path& directory) {
+  const std::shared_lock lock(mutex_);
+  const auto status =
+      files_->db ? store::checkpoint(*files_->db, directory) : rocksdb::Status::IOError("it could not be opened");
+  if (!status.ok()) return failure("copied", status);
+  return {};
+}
+
 }  // namespace mcphub::audit

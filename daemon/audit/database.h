@@ -29,6 +29,8 @@ class Database {
 
   /// The head that was stored with the last append.
   Result<ChainHead> stored_head();
+  /// Into a new directory, as of one moment.
+  Result<> copy_to(const fs::path& directory);
 
   /// Visits lines from that number on, upwards or downwards, until `visit` gives false.
   using Visit = std::function<bool(uint64_t seq, std::string_view line)>;

@@ -199,4 +199,8 @@ Task<> Log::prune() {
   grown.notify();
 }
 
+Task<Result<>> Log::copy_to(fs::path directory) {
+  co_return co_await offload([&] { return database_.copy_to(directory); });
+}
+
 }  // namespace mcphub::audit

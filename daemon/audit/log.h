@@ -33,6 +33,7 @@ class Log {
                             std::stop_token stop);
 
   Task<Result<ChainCheck>> verify(std::stop_token stop);
+  Task<Result<>> copy_to(fs::path directory);
 
   /// Retention removes nothing while this is held.
   [[nodiscard]] Subscription pin();

@@ -1,1 +1,1 @@
-mcphub_library(endpoint mcphub_gateway mcphub_http)
+mcphub_library(endpoint mcphub_oauth mcphub_install mcphub_http)

@@ -7,6 +7,7 @@ namespace mcphub::endpoint {
 namespace {
 
 TimePoint expiry_of(const identity::Caller& caller, const identity::Accounts& accounts) {
+  if (caller.expires_ms != 0) return Clock::now() + Duration(caller.expires_ms - unix_millis() + 1);
   auto token = accounts.tokens.find(caller.credential);
   if (token == accounts.tokens.end() || token->second.expires_ms() == 0) return never;
   return Clock::now() + Duration(token->second.expires_ms() - unix_millis() + 1);
@@ -48,7 +49,8 @@ Task<> Announcer::announce(const Visit& visit, const Interest& interest, Known& 
   visit.exchange.open_stream();
   while (!ended.stop_requested() && !visit.exchange.is_congested()) {
     const gateway::Snapshot& snapshot = *snapshots_.current();
-    if (!snapshot.accounts.still_admits(visit.caller)) break;
+    if (!snapshot.accounts.still_admits(visit.caller) || expiry_of(visit.caller, snapshot.accounts) <= Clock::now())
+      break;
     if (std::exchange(is_stale, false)) {
       const Known was = std::exchange(known, gateway::View(snapshot, visit.caller, visit.scope).versions());
       tell_if(interest.tools && was.tools != known.tools, "notifications/tools/list_changed");

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/mcp/json_check.h"
+#include "daemon/endpoint/registry_routes.h"
 #include "daemon/endpoint/site_check.h"
 
 namespace mcphub::endpoint {
@@ -41,9 +42,12 @@ void reject_unreadable(const Visit& visit, const mcp::Unreadable& fault) {
 
 }  // namespace
 
-Endpoint::Endpoint(store::Store& store, gateway::Snapshots& snapshots, gateway::Gateway& gateway, Options options)
+Endpoint::Endpoint(store::Store& store, gateway::Snapshots& snapshots, gateway::Gateway& gateway, OAuthRoutes& oauth,
+                   const install::Publications& publications, Options options)
     : snapshots_(snapshots),
       gateway_(gateway),
+      oauth_(oauth),
+      publications_(publications),
       options_(options),
       announcer_(snapshots, gateway),
       sessions_(store, snapshots, [&gateway](const std::string& key) { gateway.end_session(key); }),
@@ -57,9 +61,18 @@ Task<> Endpoint::handle(http::Exchange& exchange) {
   const http::Headers text{{"Content-Type", "text/plain"}};
   if (path == "/readyz" && gateway_.is_draining()) co_return exchange.respond(503, text, "shutting down\n");
   if (path == "/healthz" || path == "/readyz") co_return exchange.respond(200, text, "ok\n");
+  if (path.starts_with("/oauth/")) co_return co_await oauth_.handle(exchange);
+  if (path == "/v0.1/servers" || path.starts_with("/v0.1/servers/")) co_return co_await read_registry(exchange);
+  const bool has_sign_on = !snapshots_.current()->settings.oidc_issuer.empty();
+  if (has_sign_on && path.starts_with(OAuthRoutes::metadata_path)) {
+    const std::string resource = path.substr(OAuthRoutes::metadata_path.size());
+    if (resource.empty() || (resource.starts_with('/') && is_made_of(resource, "/-") && route_of(resource)))
+      co_return oauth_.describe_resource(exchange, resource);
+  }
   if (path == "/.well-known/mcphub" && admin_port_ != 0)
-    co_return exchange.respond(200, {{"Content-Type", "application/json"}},
-                               fmt::format(R"({{"adminPort":{}}})", admin_port_));
+    co_return exchange.respond(
+        200, {{"Content-Type", "application/json"}},
+        json::Object{{"adminPort", std::to_string(admin_port_)}, {"signOn", has_sign_on ? "true" : ""}}.text());
   exchange.respond(404, text, "Not found. The MCP endpoint is /mcp.\n");
 }
 
@@ -72,17 +85,38 @@ Task<> Endpoint::admit(http::Exchange& exchange, std::string scope, std::string 
   const auto authorization = request.header("authorization");
   auto caller = visit.snapshot->accounts.authenticate(authorization.value_or(""));
   if (!caller && options_.no_auth) caller = visit.snapshot->accounts.owner_as("no-auth", false);
-  if (!caller) {
-    if (authorization)
-      co_await sleep_for(throttle_.note_failure(exchange.peer(), Clock::now()), exchange.disconnected());
-    co_return reject(exchange, 401, fmt::format("Unauthorized: {}; {}", caller.error().message, caller.error().hint),
-                     {},
-                     {{"WWW-Authenticate", authorization ? R"(Bearer realm="mcphub", error="invalid_token")"
-                                                         : R"(Bearer realm="mcphub")"}});
+  // The hub's own tokens have no dots.
+  if (const auto words = caller ? std::vector<std::string>() : split(authorization.value_or(""), ' ');
+      words.size() == 2 && equal_ignoring_case(words[0], "bearer") && words[1].contains('.') &&
+      !visit.snapshot->settings.oidc_issuer.empty()) {
+    caller = co_await oauth_.sign_on().authenticate(words[1], request.path);
+    visit.snapshot = snapshots_.current();
   }
+  if (!caller) co_return co_await turn_away(exchange, caller.error());
   visit.caller = std::move(*caller);
   visit.caller.profile = std::move(profile);
   co_await serve_mcp(visit);
+}
+
+Task<> Endpoint::turn_away(http::Exchange& exchange, Error why) {
+  const std::string reason = why.hint.empty() ? why.text() : fmt::format("{}; {}", why.text(), why.hint);
+  if (why.code == ErrorCode::denied) co_return reject(exchange, 403, "Forbidden: " + reason);
+  if (why.code != ErrorCode::unauthenticated)
+    co_return reject(exchange, 503, "Unavailable: " + why.message, {}, {{"Retry-After", "5"}});
+  const bool had_token = exchange.request().header("authorization").has_value();
+  if (had_token) co_await sleep_for(throttle_.note_failure(exchange.peer(), Clock::now()), exchange.disconnected());
+  reject(exchange, 401, "Unauthorized: " + reason, {},
+         {{"WWW-Authenticate", oauth_.challenge(exchange.request().path, had_token)}});
+}
+
+Task<> Endpoint::read_registry(http::Exchange& exchange) {
+  const gateway::Snapshot& snapshot = *snapshots_.current();
+  const std::string credential = registry_credential(exchange.request());
+  const bool may_read = snapshot.settings.registry_access == store::HubSettings::RegistryAccess::open ||
+                        snapshot.accounts.authenticate(credential);
+  if (!may_read && !credential.empty())
+    co_await sleep_for(throttle_.note_failure(exchange.peer(), Clock::now()), exchange.disconnected());
+  serve_registry(exchange, publications_, may_read);
 }
 
 Task<> Endpoint::relay(http::Exchange& exchange, identity::Caller caller, std::string scope, std::string bridge) {

@@ -2,7 +2,9 @@
 
 #include "daemon/endpoint/legacy_adapter.h"
 #include "daemon/endpoint/modern_adapter.h"
+#include "daemon/endpoint/oauth_routes.h"
 #include "daemon/identity/throttle.h"
+#include "daemon/install/publications.h"
 
 namespace mcphub::endpoint {
 
@@ -16,7 +18,8 @@ class Endpoint {
     bool has_tls = false;
   };
 
-  Endpoint(store::Store& store, gateway::Snapshots& snapshots, gateway::Gateway& gateway, Options options);
+  Endpoint(store::Store& store, gateway::Snapshots& snapshots, gateway::Gateway& gateway, OAuthRoutes& oauth,
+           const install::Publications& publications, Options options);
 
   Task<> handle(http::Exchange& exchange);
 
@@ -33,12 +36,16 @@ class Endpoint {
 
  private:
   Task<> admit(http::Exchange& exchange, std::string scope, std::string profile);
+  Task<> turn_away(http::Exchange& exchange, Error why);
+  Task<> read_registry(http::Exchange& exchange);
   Task<> serve_mcp(Visit& visit);
   Task<> post(Visit& visit);
   Task<> post_batch(Visit& visit, std::string body);
 
   gateway::Snapshots& snapshots_;
   gateway::Gateway& gateway_;
+  OAuthRoutes& oauth_;
+  const install::Publications& publications_;
   Options options_;
   uint16_t admin_port_ = 0;
   identity::Throttle throttle_;

@@ -42,6 +42,9 @@ void Claims::follow(const Snapshot& snapshot) {
   });
   for (const auto& [name, server] : snapshot.servers) {
     for (const std::string& origin : server.directory->origins) claim(server, origin);
+    for (const auto& [user, own] : server.of_users) {
+      for (const std::string& origin : own->directory->origins) claim(server, origin);
+    }
   }
 }
 

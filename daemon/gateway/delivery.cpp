@@ -17,9 +17,9 @@ Verdict failed(const Call& call, const upstream::Failure& failure) {
   const Error& error = failure.error;
   if (error.code == ErrorCode::cancelled) return ended_by_hub(call, Outcome::cancelled, "The call was cancelled.");
   std::string hint = error.hint.empty() ? "see mcphub status " + server : error.hint;
-  if (const auto& secrets = call.route.server->secret_names;
-      error.code == ErrorCode::unauthenticated && !secrets.empty())
-    hint = "give it a valid one with mcphub secret set " + *secrets.begin();
+  if (const std::string renewal = call.route.server->spec->how_to_renew();
+      error.code == ErrorCode::unauthenticated && !renewal.empty())
+    hint = renewal;
   if (!failure.sent && !call.resumed) {
     return ended_by_hub(
         call, Outcome::error,
@@ -42,9 +42,41 @@ Task<std::optional<Verdict>> check_after_start(supervisor::Lease& lease, Snapsho
   const auto& servers = snapshots.current()->servers;
   const auto now = servers.find(server->name());
   if (now == servers.end()) co_return std::nullopt;
-  const Directory& directory = *now->second.directory;
+  const Server& own = now->second.for_user(call.caller.user);
   co_return check_definition(call,
-                             {&now->second, (item->is_tool ? directory.tools : directory.prompts).find(item->name)});
+                             {&own, (item->is_tool ? own.directory->tools : own.directory->prompts).find(item->name)});
+}
+
+/// Hands the user the link, if it is a login that the server wants.
+Task<Verdict> ask_for_login(supervisor::Supervisor& supervisor, const Call& call, Error error) {
+  const auto& spec = call.route.server->spec;
+  const bool has_secrets = spec->personal_secrets.empty() || !spec->user.empty();
+  if (has_secrets && call.is_a_use()) {
+    const auto link = co_await supervisor.logins().link_for(spec, call.caller.user, call.channel.stop);
+    if (link) {
+      Verdict verdict = ended_by_hub(call, Outcome::error,
+                                     fmt::format("The call was not sent to the server '{0}': {1}. Ask the user to open "
+                                                 "this link, or to run mcphub authorize {0}, and then call again.\n{2}",
+                                                 spec->record.name(), error.message, *link));
+      verdict.unsent = !call.resumed;
+      co_return verdict;
+    }
+    error = {link.error().code, fmt::format("{}, and {}", error.message, link.error().text()), {}, link.error().hint};
+  }
+  co_return verdict_of(call, std::unexpected(upstream::Failure{std::move(error), false}));
+}
+
+/// A user's instance has started, so the stand-in gives way to what it lists.
+Task<upstream::Answer> answer_stand_in(supervisor::Lease& lease, Snapshots& snapshots, const Call& call) {
+  co_await lease.await_listing(Clock::now() + call.route.server->spec->settings.start_timeout, call.channel.stop);
+  if (!lease.has_listed())
+    co_return std::unexpected(upstream::Failure{{ErrorCode::failed, "it has not listed its tools yet"}, false});
+  if (!lease.listing()) co_return std::unexpected(upstream::Failure{lease.listing().error(), false});
+  co_await snapshots.settled();
+  co_return ended_by_hub(
+      call, Outcome::error,
+      fmt::format("Nothing was called. The server '{}' is ready now: list the tools again.", call.route.server->name()))
+      .reply;
 }
 
 }  // namespace
@@ -55,7 +87,7 @@ std::string session_of(const identity::Caller& caller, const std::string& sessio
 
 supervisor::InstanceKey instance_key(const Call& call) {
   using enum store::ServerSettings::Instances;
-  const auto instances = call.route.server->spec->settings.instances;
+  const auto instances = call.route.server->spec->instances();
   if (instances == shared) return {};
   if (instances == per_user) return {call.caller.user};
   return {call.caller.user, session_of(call.caller, call.task_session.value_or(call.session))};
@@ -105,11 +137,18 @@ Task<Verdict> send(supervisor::Supervisor& supervisor, Snapshots& snapshots, Cal
 
   for (int sends = 1;; ++sends) {
     auto lease = co_await acquire(supervisor, call, call.channel.stop);
+    if (!lease && lease.error().code == ErrorCode::needs_login)
+      co_return co_await ask_for_login(supervisor, call, lease.error());
     if (!lease) co_return verdict_of(call, std::unexpected(upstream::Failure{lease.error(), false}));
     call.given = lease->spec();
-    if (auto held = co_await check_after_start(*lease, snapshots, call)) co_return *held;
+    const bool stands_in = call.route.server->directory->is_stand_in;
+    if (auto held = stands_in ? std::nullopt : co_await check_after_start(*lease, snapshots, call)) co_return *held;
     const bool has_root = !call.caller.project.empty() && call.route.server->spec->offers_roots();
-    auto answer = co_await (has_root ? call_in_project(*lease, call) : lease->call(request, call.channel));
+    auto answer = co_await (stands_in  ? answer_stand_in(*lease, snapshots, call)
+                            : has_root ? call_in_project(*lease, call)
+                                       : lease->call(request, call.channel));
+    if (!answer && !answer.error().sent && answer.error().error.code == ErrorCode::needs_login)
+      co_return co_await ask_for_login(supervisor, call, answer.error().error);
     if (answer || answer.error().sent || answer.error().error.code != ErrorCode::unavailable || sends == max_sends)
       co_return verdict_of(call, std::move(answer));
   }

@@ -103,7 +103,9 @@ Directory::Directory(std::string_view server, const store::v1::Directory& stored
       warnings(stored.warnings().begin(), stored.warnings().end()),
       screen(settings.screen),
       descriptions(settings.descriptions),
-      digest(store::digest_of(stored)) {
+      digest(store::digest_of(stored)),
+      release_basis(stored.release_basis()),
+      credential_basis(stored.credential_basis()) {
   if (stored.has_pinned()) changes = store::changes_between(stored.pinned(), stored);
   const std::set<std::string> own = own_words(stored);
   tools = read_items(server, stored.tools(), "tool", own, *this);

@@ -71,6 +71,10 @@ struct Directory {
   std::string suspicion;                            ///< What screening found in its instructions.
   std::vector<store::Change> changes;               ///< Since the pins.
   std::string digest;
+  std::string release_basis;
+  std::string credential_basis;
+  /// It has only the hub's own tool, which tells a user what they have to do first.
+  bool is_stand_in = false;
 
   /// Whether it is neither held nor blocked.
   bool serves(const Item& item) const {

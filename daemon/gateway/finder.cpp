@@ -24,16 +24,20 @@ Task<> Finder::prepare(std::shared_ptr<const Snapshot> snapshot) {
     std::erase_if(shelves_, [](const auto& entry) { return entry.first.expired(); });
     std::vector<std::shared_ptr<const ranking::Shelf>> wanted;
     routes_.clear();
-    for (const auto& [name, server] : snapshot->servers) {
+    auto add = [&](const Server& server) {
       for (const Item& tool : server.directory->tools.all) routes_.push_back({&server, &tool});
       auto& shelf = shelves_[server.directory];
       if (!shelf) {
         auto filled = std::make_shared<ranking::Shelf>();
         for (const Item& tool : server.directory->tools.all)
-          filled->add(name, tool.name, tool.definition, tool.risk == mcp::Risk::read);
+          filled->add(server.name(), tool.name, tool.definition, tool.risk == mcp::Risk::read);
         shelf = std::move(filled);
       }
       wanted.push_back(shelf);
+    };
+    for (const auto& [name, server] : snapshot->servers) {
+      add(server);
+      for (const auto& [user, own] : server.of_users) add(*own);
     }
     if (!index_ || wanted != indexed_) index_.emplace(indexed_ = std::move(wanted));
   });
@@ -49,7 +53,13 @@ const std::vector<uint8_t>& Finder::shown_to(const Call& call) {
   if (!is_new) return entry->second;
   const View view(*call.snapshot, caller, {});
   entry->second.reserve(routes_.size());
-  for (const Route& route : routes_) entry->second.push_back(view.shows(route) ? 1 : 0);
+  const Server* last = nullptr;
+  bool is_own = false;
+  for (const Route& route : routes_) {
+    if (std::exchange(last, route.server) != route.server)
+      is_own = &call.snapshot->servers.at(last->name()).for_user(caller.user) == last;
+    entry->second.push_back(is_own && view.shows(route) ? 1 : 0);
+  }
   return entry->second;
 }
 

@@ -122,7 +122,7 @@ void guard_channel(Call& call, const Snapshots& snapshots) {
       const Snapshot& snapshot = *snapshots.current();
       const auto server = snapshot.servers.find(spec->record.name());
       if (server == snapshot.servers.end()) return;
-      policy::Redactor redactor = redactor_for(View(snapshot, caller, {}), server->second);
+      policy::Redactor redactor = redactor_for(View(snapshot, caller, {}), server->second.for_user(caller.user));
       redactor.add_secrets(spec->secrets);
       redactor.message(message.body);
       next(message);

@@ -1,8 +1,10 @@
 #include "daemon/gateway/snapshot.h"
 
 #include "common/base/log.h"
+#include "daemon/gateway/personal.h"
 #include "daemon/policy/redactor.h"
 #include "daemon/store/blobs.h"
+#include "daemon/store/journal.h"
 #include "daemon/store/servers.h"
 
 namespace mcphub::gateway {
@@ -29,6 +31,11 @@ Result<> read_hub_and_accounts(const std::vector<store::Entry>& entries, Snapsho
     } else if (entry.key.starts_with(key::secrets)) {
       read =
           with_record<store::v1::Secret>(entry, [&](const auto& secret) { snapshot.secrets[secret.name()] = secret; });
+    } else if (entry.key.starts_with(key::personal)) {
+      read =
+          with_record<store::v1::Secret>(entry, [&](const auto& secret) { snapshot.personal[secret.name()] = secret; });
+    } else if (entry.key.starts_with(key::removed_users)) {
+      read = with_record<store::v1::User>(entry, [&](const auto& user) { snapshot.removed_users[user.name()] = user; });
     } else if (entry.key.starts_with(key::profiles)) {
       auto record = store::decode<store::v1::Profile>(entry);
       auto profile = record ? policy::Profile::compile(*record) : fail(record.error());
@@ -44,6 +51,11 @@ Result<> read_hub_and_accounts(const std::vector<store::Entry>& entries, Snapsho
       store::read_settings<store::HubSettings>({snapshot.hub.settings().begin(), snapshot.hub.settings().end()});
   if (!settings) return fail(settings.error());
   snapshot.settings = std::move(*settings);
+  accounts.issuer = snapshot.settings.oidc_issuer;
+  accounts.admitted_groups = snapshot.settings.oidc_groups;
+  for (const auto& [name, user] : accounts.users) {
+    if (!user.subject().empty() && user.issuer() == accounts.issuer) accounts.by_subject.emplace(user.subject(), name);
+  }
   return {};
 }
 
@@ -76,7 +88,7 @@ Task<Result<>> update_server(store::Store& store, const store::Entry& entry, con
   if (!record) co_return fail(record.error());
   auto settings = store::read_settings<store::ServerSettings>({record->settings().begin(), record->settings().end()});
   if (!settings) co_return fail(settings.error().within("the settings of " + record->name() + " cannot be read"));
-  if (!server.directory || server.directory_version != directory_version ||
+  if (!server.directory || server.directory->is_stand_in || server.directory_version != directory_version ||
       server.directory->screen != settings->screen || server.directory->descriptions != settings->descriptions) {
     auto directory = co_await load_directory(store, record->name(), pointer, *settings);
     if (!directory) co_return fail(directory.error());
@@ -90,17 +102,42 @@ Task<Result<>> update_server(store::Store& store, const store::Entry& entry, con
   co_return Result<>();
 }
 
-void give_secrets(const Snapshot& snapshot, const identity::Vault& vault, Server& server) {
-  std::map<std::string, std::string> values;
-  for (const std::string& name : server.secret_names) {
-    auto secret = snapshot.secrets.find(name);
-    if (auto value = secret == snapshot.secrets.end() ? std::nullopt : vault.reveal(secret->second))
-      values[name] = std::move(*value);
+const store::Entry* find_entry(const std::vector<store::Entry>& entries, const std::string& key) {
+  const auto found = std::ranges::lower_bound(entries, key, {}, &store::Entry::key);
+  return found != entries.end() && found->key == key ? &*found : nullptr;
+}
+
+/// Gives each user who has a credential for it the server with their own listing. `server` has those of the previous
+/// snapshot.
+Task<Result<>> update_users(store::Store& store, const std::vector<store::Entry>& entries, Server& server,
+                            std::map<std::string, std::shared_ptr<supervisor::ServerSpec>> specs) {
+  const auto before = std::exchange(server.of_users, {});
+  const Server common = server;
+  for (const auto& [user, spec] : specs) {
+    auto own = std::make_shared<Server>(common);
+    const store::Entry* pointer = find_entry(entries, fmt::format("{}{}/{}", key::directories, server.name(), user));
+    const auto was = before.find(user);
+    own->directory_version = pointer != nullptr ? pointer->version : store::absent;
+    if (pointer != nullptr && was != before.end() && was->second->directory_version == pointer->version &&
+        was->second->record_version == server.record_version) {
+      own->directory = was->second->directory;
+    } else if (pointer != nullptr) {
+      auto directory = co_await load_directory(store, server.name(), pointer, spec->settings);
+      if (!directory) co_return fail(directory.error());
+      own->directory = std::move(*directory);
+    }
+    // A listing from before their present credential is shown, but has to be made again.
+    spec->revision =
+        own->directory->credential_basis == spec->credential_basis ? own->directory->revision : std::nullopt;
+    spec->listed_with_roots = own->directory->roots_offered;
+    own->spec = spec;
+    server.of_users[user] = std::move(own);
   }
-  if (values == server.spec->secrets) return;
+  if (specs.empty() && server.spec->of_users.empty()) co_return Result<>();
   auto spec = std::make_shared<supervisor::ServerSpec>(*server.spec);
-  spec->secrets = std::move(values);
+  spec->of_users = {specs.begin(), specs.end()};
   server.spec = std::move(spec);
+  co_return Result<>();
 }
 
 Result<> read_rules(const std::vector<store::Entry>& entries, const Snapshot& previous, Snapshot& snapshot) {
@@ -122,22 +159,34 @@ Result<> read_rules(const std::vector<store::Entry>& entries, const Snapshot& pr
     for (const auto& [id, known] : snapshot.rules) {
       if (known.rule->may_concern(name)) server.rules.push_back(known.rule.get());
     }
+    for (auto& [user, own] : server.of_users) own->rules = server.rules;
   }
   return {};
 }
 
 std::shared_ptr<const re2::RE2> any_secret(const Snapshot& snapshot, const Snapshot& previous,
                                            const identity::Vault& vault) {
-  auto sealed = [](const auto& entry) -> const std::string& { return entry.second.sealed(); };
-  if (std::ranges::equal(snapshot.secrets, previous.secrets, {}, sealed, sealed)) return previous.any_secret;
+  auto sealed_values = [](const Snapshot& of) {
+    std::vector<const store::v1::Secret*> all;
+    for (const auto* secrets : {&of.secrets, &of.personal}) {
+      for (const auto& [name, secret] : *secrets) {
+        if (!secret.personal() && secret.login().empty()) all.push_back(&secret);
+      }
+    }
+    return all;
+  };
+  const auto secrets = sealed_values(snapshot);
+  if (std::ranges::equal(secrets, sealed_values(previous), {}, &store::v1::Secret::sealed, &store::v1::Secret::sealed))
+    return previous.any_secret;
   std::vector<std::string> values;
-  values.reserve(snapshot.secrets.size());
-  for (const auto& [name, secret] : snapshot.secrets) values.push_back(vault.reveal(secret).value_or(""));
+  values.reserve(secrets.size());
+  for (const store::v1::Secret* secret : secrets) values.push_back(vault.reveal(*secret).value_or(""));
   return policy::pattern_for(values);
 }
 
 void build_routes(Snapshot& snapshot) {
   for (const auto& [name, server] : snapshot.servers) {
+    if (server.spec->is_personal()) continue;
     for (const Item& tool : server.directory->tools.all)
       snapshot.tools.emplace(tool.public_name, Route{&server, &tool});
     for (const Item& prompt : server.directory->prompts.all)
@@ -150,7 +199,12 @@ void build_routes(Snapshot& snapshot) {
 Task<Result<std::shared_ptr<const Snapshot>>> load_snapshot(store::Store& store, const identity::Vault& vault,
                                                             std::shared_ptr<const Snapshot> previous) {
   auto entries = co_await store.scan(key::config);
+  while (entries && find_entry(*entries, key::journal) != nullptr) {
+    if (auto finished = co_await store::finish_journal(store); !finished) co_return fail(finished.error());
+    entries = co_await store.scan(key::config);
+  }
   if (!entries) co_return fail(entries.error());
+
   auto snapshot = std::make_shared<Snapshot>();
   if (auto read = co_await offload([&] { return read_hub_and_accounts(*entries, *snapshot); }); !read)
     co_return fail(read.error());
@@ -159,11 +213,12 @@ Task<Result<std::shared_ptr<const Snapshot>>> load_snapshot(store::Store& store,
     const std::string name = entry.key.substr(key::servers.size());
     Server& server = snapshot->servers[name];
     if (auto old = previous->servers.find(name); old != previous->servers.end()) server = old->second;
-    auto pointer = std::ranges::lower_bound(*entries, key::directories + name, {}, &store::Entry::key);
-    auto updated =
-        co_await update_server(store, entry, pointer->key == key::directories + name ? &*pointer : nullptr, server);
+    auto updated = co_await update_server(store, entry, find_entry(*entries, key::directories + name), server);
     if (!updated) co_return fail(updated.error());
     give_secrets(*snapshot, vault, server);
+    place_stand_in(server);
+    updated = co_await update_users(store, *entries, server, specs_of_users(*snapshot, vault, *server.spec));
+    if (!updated) co_return fail(updated.error());
   }
   auto read = co_await offload([&] {
     build_routes(*snapshot);
@@ -172,6 +227,14 @@ Task<Result<std::shared_ptr<const Snapshot>>> load_snapshot(store::Store& store,
   });
   if (!read) co_return fail(read.error());
   co_return snapshot;
+}
+
+std::vector<const Server*> Server::listings() const {
+  std::vector<const Server*> all(directory->is_stand_in ? 0 : 1, this);
+  for (const auto& [user, own] : of_users) {
+    if (own->directory != directory) all.push_back(own.get());
+  }
+  return all;
 }
 
 mcp::Risk Server::risk_of(const Item& item) const {

@@ -20,6 +20,15 @@ struct Server {
   store::Version directory_version = store::absent;
   std::set<std::string> secret_names;
   std::vector<const policy::Rule*> rules;  ///< Those that may concern it.
+  /// If it is personal: the server as each user has it who has given it a credential.
+  std::map<std::string, std::shared_ptr<Server>> of_users;
+
+  /// Itself unless it only has a stand-in, and then as each user has it who has listed.
+  std::vector<const Server*> listings() const;
+  const Server& for_user(const std::string& user) const {
+    const auto own = of_users.find(user);
+    return own == of_users.end() ? *this : *own->second;
+  }
 
   const std::string& name() const { return spec->record.name(); }
   mcp::Risk risk_of(const Item& item) const;
@@ -35,8 +44,10 @@ struct Snapshot {
   store::v1::Hub hub;
   store::HubSettings settings;
   identity::Accounts accounts;
-  std::map<std::string, store::v1::Secret> secrets;  ///< Sealed.
-  std::shared_ptr<const re2::RE2> any_secret;        ///< For the audit log. May be null.
+  std::map<std::string, store::v1::Secret> secrets;   ///< Sealed.
+  std::map<std::string, store::v1::Secret> personal;  ///< The same for users' own, and logins.
+  std::map<std::string, store::v1::User> removed_users;
+  std::shared_ptr<const re2::RE2> any_secret;  ///< For the audit log. May be null.
   struct StoredRule {
     std::shared_ptr<const policy::Rule> rule;
     store::Version version = store::absent;
@@ -44,7 +55,7 @@ struct Snapshot {
   std::map<std::string, StoredRule> rules;  ///< By id.
   std::map<std::string, policy::Profile> profiles;
   std::map<std::string, Server, std::less<>> servers;
-  /// By public name.
+  /// By public name, but for personal servers.
   using Routes = std::unordered_map<std::string_view, Route>;
   Routes tools;
   Routes prompts;

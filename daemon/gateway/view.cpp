@@ -14,6 +14,12 @@ const Items& items_of(const Server& server, Kind kind) {
   return kind == Kind::tool ? server.directory->tools : server.directory->prompts;
 }
 
+/// Whichever tool a user without a credential asks for, the stand-in answers.
+std::optional<Route> route_to(const Server& server, Kind kind, const Item* item) {
+  if (item == nullptr && kind == Kind::tool && server.directory->is_stand_in) item = server.directory->tools.all.data();
+  return item == nullptr ? std::nullopt : std::optional(Route{&server, item});
+}
+
 /// The greatest length to which the texts can be cut and still fit together.
 size_t fair_share(std::vector<size_t> sizes, size_t room) {
   std::ranges::sort(sizes);
@@ -40,7 +46,8 @@ View::View(const Snapshot& snapshot, const identity::Caller& caller, std::string
   const auto found = snapshot.accounts.tokens.find(caller.credential);
   const bool has_token = found != snapshot.accounts.tokens.end();
   const store::v1::Token& token = has_token ? found->second : store::v1::Token::default_instance();
-  is_void_ = !has_token && !caller.credential.empty();
+  is_void_ =
+      caller.subject.empty() ? !has_token && !caller.credential.empty() : !snapshot.accounts.still_admits(caller);
   if (tool_budget_ == 0) tool_budget_ = token.tool_budget();
   if (tool_budget_ > 0) mode_ = policy::Profile::Mode::automatic;
   size_t count = 0;
@@ -67,7 +74,8 @@ bool View::is_in_profile(const Route& route) const {
 bool View::lists_search() const {
   if (mode_ != policy::Profile::Mode::automatic) return mode_ == policy::Profile::Mode::search;
   size_t count = cuts_text() ? 1 : 0;
-  for (const auto& [name, server] : snapshot_.servers) {
+  for (const auto& [name, common] : snapshot_.servers) {
+    const Server& server = common.for_user(caller_.user);
     for (const Item& tool : server.directory->tools.all) {
       count += shows(Route{&server, &tool}) ? 1 : 0;
       if (count > tool_budget_) return true;
@@ -78,7 +86,7 @@ bool View::lists_search() const {
 
 bool View::cuts_text() const {
   return std::ranges::any_of(snapshot_.servers, [&](const auto& entry) {
-    return entry.second.spec->settings.max_text > 0 && shows(entry.second);
+    return entry.second.spec->settings.max_text > 0 && shows(entry.second.for_user(caller_.user));
   });
 }
 
@@ -119,14 +127,15 @@ std::vector<const Server*> View::servers() const {
   if (const Server* only = server(only_)) shown.push_back(only);
   if (!only_.empty()) return shown;
   for (const auto& [name, server] : snapshot_.servers) {
-    if (shows(server)) shown.push_back(&server);
+    if (const Server& own = server.for_user(caller_.user); shows(own)) shown.push_back(&own);
   }
   return shown;
 }
 
 const Server* View::server(std::string_view name) const {
   auto found = snapshot_.servers.find(name);
-  return found != snapshot_.servers.end() && shows(found->second) ? &found->second : nullptr;
+  const Server* own = found == snapshot_.servers.end() ? nullptr : &found->second.for_user(caller_.user);
+  return own != nullptr && shows(*own) ? own : nullptr;
 }
 
 std::vector<Route> View::items(Kind kind) const {
@@ -134,7 +143,8 @@ std::vector<Route> View::items(Kind kind) const {
   for (const Server* server : servers()) {
     for (const Item& item : items_of(*server, kind).all) {
       if (!shows(Route{server, &item})) continue;
-      if (!is_combined() || find(kind, item.public_name)->item == &item) routes.push_back({server, &item});
+      const auto named = is_combined() ? find(kind, item.public_name) : std::nullopt;
+      if (!is_combined() || (named && named->item == &item)) routes.push_back({server, &item});
     }
   }
   return routes;
@@ -144,11 +154,31 @@ std::optional<Route> View::find(Kind kind, std::string_view name) const {
   if (is_combined()) {
     const Snapshot::Routes& routes = kind == Kind::tool ? snapshot_.tools : snapshot_.prompts;
     auto found = routes.find(name);
-    return found == routes.end() ? std::nullopt : std::optional(found->second);
+    return found == routes.end() ? find_personal(kind, name) : std::optional(found->second);
   }
   auto only = snapshot_.servers.find(scope_);
-  const Item* item = only == snapshot_.servers.end() ? nullptr : items_of(only->second, kind).find(name);
-  return item == nullptr ? std::nullopt : std::optional(Route{&only->second, item});
+  if (only == snapshot_.servers.end()) return std::nullopt;
+  const Server& server = only->second.for_user(caller_.user);
+  return route_to(server, kind, items_of(server, kind).find(name));
+}
+
+std::optional<Route> View::find_personal(Kind kind, std::string_view name) const {
+  // A long server's name is cut in a public one, so several may begin like it.
+  const std::string_view start = name.substr(0, std::min(name.find("__"), size_t{16}));
+  for (auto at = snapshot_.servers.lower_bound(start); at != snapshot_.servers.end() && at->first.starts_with(start);
+       ++at) {
+    if (!at->second.spec->is_personal()) continue;
+    const Server& server = at->second.for_user(caller_.user);
+    const Items& items = items_of(server, kind);
+    const bool is_whole = name.starts_with(at->first + "__");
+    const Item* item = is_whole ? items.find(name.substr(at->first.size() + 2)) : nullptr;
+    if (item == nullptr || item->public_name != name) {
+      const auto found = std::ranges::find(items.all, name, &Item::public_name);
+      item = found == items.all.end() ? nullptr : &*found;
+    }
+    if (item != nullptr || is_whole) return route_to(server, kind, item);
+  }
+  return std::nullopt;
 }
 
 View::Versions View::versions() const {

@@ -63,6 +63,8 @@ class View {
   std::string instructions() const;
 
  private:
+  std::optional<Route> find_personal(Kind kind, std::string_view name) const;
+
   const Snapshot& snapshot_;
   const identity::Caller& caller_;
   std::string_view scope_;

@@ -16,6 +16,7 @@ using Headers = std::vector<std::pair<std::string, std::string>>;
 struct Request {
   std::string method;
   std::string path;  ///< Without the query, and not decoded.
+  std::string query;
   /// Names are in lower case. The values of a repeated header are joined with commas, so a check on one value
   /// cannot be passed with two.
   Headers headers;

@@ -26,6 +26,7 @@ class RequestParser final : public boost::beast::http::basic_parser<true> {
     if (constexpr View scheme = "http://"; target.starts_with(scheme))
       target.remove_prefix(std::min(target.find('/', scheme.size()), target.size()));
     request.path = target.substr(0, target.find('?'));
+    request.query = target.substr(std::min(request.path.size() + 1, target.size()));
     request.headers.reserve(16);
     is_http_1_0 = version < 11;
   }

@@ -7,6 +7,7 @@
 #include "common/base/crypto.h"
 #include "common/base/home.h"
 #include "common/base/text.h"
+#include "daemon/store/servers.h"
 
 namespace mcphub::identity {
 namespace {
@@ -72,22 +73,44 @@ Result<Caller> Accounts::authenticate(std::string_view authorization) const {
   auto user = token == tokens.end() ? users.end() : users.find(token->second.user());
   if (user == users.end()) return refuse("the token is wrong, or was revoked");
   if (has_expired(token->second)) return refuse("the token has expired");
+  if (token->second.signed_on() && !admits_by_sign_on(user->second))
+    return refuse("single sign-on no longer admits its user");
   return Caller{user->first, token->second.client(), user->second.admin(), token->second.api(), token->first};
 }
 
 bool Accounts::still_admits(const Caller& caller) const {
-  if (!users.contains(caller.user)) return false;
+  const auto user = users.find(caller.user);
+  if (user == users.end()) return false;
+  if (!caller.subject.empty()) return user->second.subject() == caller.subject && admits_by_sign_on(user->second);
   auto token = tokens.find(caller.credential);
-  return caller.credential.empty() || (token != tokens.end() && !has_expired(token->second));
+  return caller.credential.empty() || (token != tokens.end() && !has_expired(token->second) &&
+                                       (!token->second.signed_on() || admits_by_sign_on(user->second)));
+}
+
+bool Accounts::admits_by_sign_on(const store::v1::User& user) const {
+  return !user.subject().empty() && user.issuer() == issuer &&
+         std::ranges::any_of(admitted_groups, [&](const std::string& group) {
+           return group == "*" || std::ranges::count(user.sign_on_groups(), group) > 0;
+         });
 }
 
 bool Accounts::is_in(std::string_view user, std::string_view group) const {
   const auto found = users.find(user);
-  return found != users.end() && std::ranges::count(found->second.groups(), group) > 0;
+  if (found == users.end()) return false;
+  return std::ranges::count(found->second.groups(), group) > 0 ||
+         (found->second.issuer() == issuer && std::ranges::count(found->second.sign_on_groups(), group) > 0);
 }
 
 Caller Accounts::owner_as(std::string client, bool api) const {
   return {owner, std::move(client), true, api};
+}
+
+void link_subject(store::v1::User& user, const std::string& issuer, const std::string& subject) {
+  if (user.subject() == subject && user.issuer() == issuer) return;
+  user.set_issuer(subject.empty() ? "" : issuer);
+  user.set_subject(subject);
+  user.clear_sign_on_groups();
+  user.clear_groups_issued_ms();
 }
 
 Task<Result<>> ensure_owner(store::Store& store) {
@@ -109,7 +132,16 @@ Task<Result<>> ensure_owner(store::Store& store) {
 Task<Result<>> add_user(store::Store& store, store::v1::User user) {
   if (auto checked = check_name("user", user.name()); !checked) co_return checked;
   const std::string at = key::users + user.name();
-  co_return co_await commit_or(store, {.conditions = {{at, store::absent}}, .puts = {{at, user.SerializeAsString()}}},
+  const auto earlier = co_await store::read_one<store::v1::User>(store, key::removed_users + user.name());
+  if (!earlier) co_return fail(earlier.error());
+  if (*earlier && user.subject().empty()) {
+    user.set_issuer((*earlier)->issuer());
+    user.set_subject((*earlier)->subject());
+  }
+  co_return co_await commit_or(store,
+                               {.conditions = {{at, store::absent}},
+                                .puts = {{at, user.SerializeAsString()}},
+                                .deletes = {key::removed_users + user.name()}},
                                {ErrorCode::exists, fmt::format("a user named '{}' already exists", user.name())});
 }
 
@@ -123,9 +155,12 @@ Task<Result<>> remove_user(store::Store& store, std::string name) {
     if (auto done = co_await store.commit({.deletes = {token.key}, .synced = false}); !done)
       co_return fail(done.error());
   }
-  auto done = co_await store.commit({.conditions = {{user->key, user->version}}, .deletes = {user->key}});
+  store::Transaction removal{.conditions = {{user->key, user->version}}, .deletes = {user->key}};
+  if (!store::decode<store::v1::User>(*user).value_or(store::v1::User()).subject().empty())
+    removal.puts.push_back({key::removed_users + name, user->value});
+  auto done = co_await store.commit(std::move(removal));
   if (!done) co_return fail(done.error());
-  co_return Result<>();
+  co_return co_await store::drop_orphans(store);
 }
 
 Task<Result<std::string>> create_token(store::Store& store, store::v1::Token& token, bool replace) {

@@ -14,12 +14,19 @@ struct Accounts {
   std::string owner;
   std::map<std::string, store::v1::User, std::less<>> users;
   std::unordered_map<std::string, store::v1::Token> tokens;  ///< By hash.
+  /// Of single sign-on: the provider, the groups that it lets in, and the users' names by their subjects.
+  std::string issuer;
+  std::vector<std::string> admitted_groups;
+  std::unordered_map<std::string, std::string> by_subject;
 
   /// From the value of an `Authorization` header.
   Result<Caller> authenticate(std::string_view authorization) const;
 
   /// Whether a caller that was let in earlier would still be.
   bool still_admits(const Caller& caller) const;
+
+  /// Whether single sign-on lets them in, by what it last said.
+  bool admits_by_sign_on(const store::v1::User& user) const;
 
   /// False for a user that does not exist.
   bool is_in(std::string_view user, std::string_view group) const;
@@ -33,12 +40,15 @@ Error no_such_user(std::string_view name);
 /// For the names of users and clients, which become parts of keys and of paths.
 Result<> check_name(std::string_view kind, std::string_view name);
 
+/// Makes them that subject of that provider's, or with an empty one nobody's. What it said of another is forgotten.
+void link_subject(store::v1::User& user, const std::string& issuer, const std::string& subject);
+
 /// In a new store, makes this account the hub's owner and first admin, and the official registry a source.
 Task<Result<>> ensure_owner(store::Store& store);
 
 Task<Result<>> add_user(store::Store& store, store::v1::User user);
 
-/// With the user's tokens.
+/// With the user's tokens. Single sign-on does not bring them back.
 Task<Result<>> remove_user(store::Store& store, std::string name);
 
 /// Completes `token` with its hash and creation time, stores it, and gives the secret.

@@ -18,6 +18,10 @@ struct Caller {
   size_t tool_budget = 0;
   /// The directory that its bridge was started for.
   std::string project;
+  /// If it came with a JWT: who it is to the provider, and when that ends. The credential is then the same through
+  /// all refreshes.
+  std::string subject;
+  int64_t expires_ms = 0;
 };
 
 }  // namespace mcphub::identity

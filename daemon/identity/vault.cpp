@@ -35,7 +35,7 @@ Result<std::string> read_key(const fs::path& file, bool check_mode) {
 
 Task<Result<Vault>> Vault::open(store::Store& store, Home home, Opening opening) {
   auto hub = co_await store::read_all<store::v1::Hub>(store, store::key::hub);
-  auto secrets = co_await store::read_all<store::v1::Secret>(store, store::key::secrets);
+  auto secrets = co_await read_sealed(store);
   if (!hub || !secrets) co_return fail(hub ? secrets.error() : hub.error());
   const bool may_begin_anew = secrets->empty() || opening.forget_secrets;
 
@@ -60,7 +60,8 @@ Task<Result<Vault>> Vault::open(store::Store& store, Home home, Opening opening)
                    way_out);
   for (const store::v1::Secret& secret : *secrets) {
     if (!opening.forget_secrets || vault.reveal(secret)) continue;
-    if (auto dropped = co_await store.commit({.deletes = {store::key::secrets + secret.name()}}); !dropped)
+    const std::string& prefix = secret.name().contains('/') ? store::key::personal : store::key::secrets;
+    if (auto dropped = co_await store.commit({.deletes = {prefix + secret.name()}}); !dropped)
       co_return fail(dropped.error());
   }
   if (named != hub->at(0).key_file()) {
@@ -82,12 +83,32 @@ Result<store::v1::Secret> Vault::seal(const std::string& name, std::string_view 
   if (value.empty()) return fail(ErrorCode::invalid, "the secret's value is empty");
   if (value.size() > max_value || value.contains('\0') || valid_utf8(value) != value)
     return fail(ErrorCode::invalid, "a secret's value is UTF-8 text of up to " + format_size(max_value));
-  store::v1::Secret secret;
-  secret.set_name(name);
-  secret.set_sealed(mcphub::seal(key_, value, name));
-  secret.set_updated_ms(unix_millis());
+  store::v1::Secret secret = wrap(name, value);
   secret.set_made_for(made_for);
   return secret;
+}
+
+Result<store::v1::Secret> Vault::seal_own(const std::string& user, const std::string& name,
+                                          std::string_view value) const {
+  if (auto checked = seal(name, value); !checked) return checked;
+  return wrap(user + "/" + name, value);
+}
+
+store::v1::Secret Vault::wrap(const std::string& name, std::string_view bytes) const {
+  store::v1::Secret secret;
+  secret.set_name(name);
+  secret.set_sealed(mcphub::seal(key_, bytes, name));
+  secret.set_updated_ms(unix_millis());
+  return secret;
+}
+
+Task<Result<std::vector<store::v1::Secret>>> read_sealed(store::Store& store) {
+  auto shared = co_await store::read_all<store::v1::Secret>(store, store::key::secrets);
+  auto own = co_await store::read_all<store::v1::Secret>(store, store::key::personal);
+  if (!shared || !own) co_return fail(shared ? own.error() : shared.error());
+  std::erase_if(*shared, [](const store::v1::Secret& secret) { return secret.personal(); });
+  shared->insert(shared->end(), own->begin(), own->end());
+  co_return shared;
 }
 
 std::optional<std::string> Vault::reveal(const store::v1::Secret& secret) const {

@@ -25,6 +25,16 @@ class Vault {
   Result<store::v1::Secret> seal(const std::string& name, std::string_view value,
                                  const std::string& made_for = {}) const;
   std::optional<std::string> reveal(const store::v1::Secret& secret) const;
+  /// One user's value of a personal secret.
+  Result<store::v1::Secret> seal_own(const std::string& user, const std::string& name, std::string_view value) const;
+  /// Any bytes, under any name.
+  store::v1::Secret wrap(const std::string& name, std::string_view bytes) const;
+  template <class Record>
+  std::optional<Record> unwrap(const store::v1::Secret& secret) const {
+    Record record;
+    const auto bytes = reveal(secret);
+    return bytes && record.ParseFromString(*bytes) ? std::optional(std::move(record)) : std::nullopt;
+  }
 
   const fs::path& key_file() const { return file_; }
 
@@ -34,6 +44,9 @@ class Vault {
   std::string key_;
   fs::path file_;
 };
+
+/// The values of secrets, shared and personal, and the logins.
+Task<Result<std::vector<store::v1::Secret>>> read_sealed(store::Store& store);
 
 /// Deletes the secrets that were made from a removed server's inputs, unless another server uses them.
 Task<Result<>> drop_secrets_made_for(store::Store& store, std::string server);

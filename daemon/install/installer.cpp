@@ -24,6 +24,16 @@ void suggest_inputs(const registry::Plan& plan, Error& error) {
     error.hint = fmt::format("give it one with --set {}=VALUE", excerpt(input->name, 60));
 }
 
+/// Has the plan fetch the version that a lock names, if it is for that package at all.
+Result<> follow_pin(const Pin& pin, registry::Plan& plan, const Home& home) {
+  if (plan.server.has_package() && plan.kind != "mcpb") {
+    store::v1::Package& package = *plan.server.mutable_package();
+    if (!pin.version.empty()) package.set_version(pin.version);
+    if (plan.kind == "oci") package.set_integrity(pin.integrity);
+  }
+  return pin.check_package(Pin::of(plan.server, home));
+}
+
 /// Says what failed, and keeps the error's own words on lines of their own.
 Error about(std::string what, const Error& error) {
   if (error.message.starts_with("could not ") || error.code == ErrorCode::exists) return error;
@@ -36,6 +46,8 @@ Error about(std::string what, const Error& error) {
 Result<Installer::Claim> Installer::claim(const std::string& name, bool is_new) {
   if (auto named = mcp::check_server_name(name); !named)
     return fail(is_new ? named.error() : store::no_such_server(name));
+  if (!held_for_.empty())
+    return fail(ErrorCode::conflict, "the hub is busy with " + held_for_, {}, "wait for that to end");
   if (is_new && supervisor_.find(name)) return fail(store::server_exists(name));
   if (!claimed_.insert(name).second) {
     return fail(ErrorCode::conflict, fmt::format("'{}' is already being installed, updated or removed", name), {},
@@ -61,7 +73,7 @@ Task<Result<>> Installer::change_grants(std::string name, std::function<void(sto
                                         : "a container's mounts and network are set when it is installed");
   }
   change(*server->mutable_grants());
-  auto spec = co_await checked_spec(*server, {});
+  auto spec = co_await checked_spec(*server, {}, {});
   auto done = spec ? co_await check_sandbox(*server, std::move(stop)) : fail(spec.error());
   if (!done) co_return done;
   done = co_await store::update_server(store_, name, [&](store::v1::Server& stored) {
@@ -116,9 +128,8 @@ Task<Result<Outcome>> Installer::bring(Order& order, registry::Circumstances cir
   circumstances.directory = order.directory;
   circumstances.home = order.home;
 
-  auto found =
-      co_await find_source(registries_, circumstances.server.origin(),
-                           current != nullptr ? std::optional(order.version) : std::nullopt, *folder, order.fetch);
+  auto found = co_await find_source(registries_, circumstances.server.origin(),
+                                    current != nullptr ? std::optional(order.version) : std::nullopt, *folder, order);
   if (found) circumstances.server.mutable_origin()->set_registry(found->registry);
   auto plan = found ? co_await staging.plan(*found, circumstances) : fail(found.error());
   auto outcome = plan ? co_await decide(staging, *found, *plan, current) : fail(plan.error());
@@ -133,13 +144,16 @@ Task<Result<Outcome>> Installer::decide(const Staging& staging, const Found& fou
                                         const store::v1::Server* current) {
   const Order& order = staging.order;
   // A dry run changes nothing, so it need not keep others off the name.
-  auto held = current != nullptr ? Claim() : claim(plan.server.name(), true);
+  auto held = current != nullptr || order.preparation != nullptr ? Claim() : claim(plan.server.name(), true);
   if (!held) co_return fail(held.error());
   if (order.dry_run) held->reset();
   if (!plan.missing.empty() && order.interactive) co_return Outcome{Outcome::needs_inputs, std::move(plan)};
   if (!plan.missing.empty()) co_return fail(registry::inputs_missing(plan));
-  if (auto spec = co_await checked_spec(plan.server, plan.new_secrets); !spec) co_return fail(spec.error());
+  if (auto spec = co_await checked_spec(plan.server, plan.new_secrets, order); !spec) co_return fail(spec.error());
 
+  if (order.preparation != nullptr) {
+    if (auto pinned = follow_pin(order.preparation->pin, plan, home_); !pinned) co_return fail(pinned.error());
+  }
   if (current != nullptr || (order.dry_run && found.manifest.is_direct)) {
     if (auto resolved = co_await staging.resolve(plan); !resolved) co_return fail(resolved.error());
   }
@@ -177,7 +191,7 @@ Task<Result<Outcome>> Installer::carry_out(const Staging& staging, registry::Pla
 
   // Calls may still be finishing on the version before the present one, whose folder then waits for the next sweep.
   const auto runner = supervisor_.find(server.name());
-  const bool may_tidy = !runner || !runner->has_outgoing();
+  const bool may_tidy = order.preparation == nullptr && (!runner || !runner->has_outgoing());
   Result<> done;
   if (server.has_container()) done = co_await enrol_engine(store_, server, order.fetch.environment);
   if (done && server.has_package() && !server.has_container()) {
@@ -185,7 +199,9 @@ Task<Result<Outcome>> Installer::carry_out(const Staging& staging, registry::Pla
   } else if (done && current != nullptr && !current->previous().package().folder().empty()) {
     done = co_await folders_.mark(server.name());
   }
-  if (current != nullptr) server.set_id(current->id());
+  if (done && order.preparation != nullptr)
+    done = order.preparation->pin.check_package(co_await offload([&] { return Pin::of(server, home_); }));
+
   if (done) {
     order.fetch.progress(server.has_remote()
                              ? "Connecting to " + identity_of(server)
@@ -223,7 +239,7 @@ Task<Result<>> Installer::roll_back(const Order& order) {
 }
 
 Task<Result<std::shared_ptr<supervisor::ServerSpec>>> Installer::checked_spec(store::v1::Server server,
-                                                                              Secrets new_secrets) {
+                                                                              Secrets new_secrets, const Order& order) {
   auto settings = store::read_settings<store::ServerSettings>({server.settings().begin(), server.settings().end()});
   if (!settings) co_return fail(settings.error());
   if (server.grants().sandbox() || server.has_container()) {
@@ -232,23 +248,54 @@ Task<Result<std::shared_ptr<supervisor::ServerSpec>>> Installer::checked_spec(st
   auto spec = std::make_shared<supervisor::ServerSpec>(server, *settings);
   spec->record.set_stopped(false);
   for (const std::string& name : store::secrets_of(server)) {
-    auto entry = co_await store_.get(store::key::secrets + name);
-    if (!entry) co_return fail(entry.error());
-    auto stored = store::decode<store::v1::Secret>(entry->value_or(store::Entry()));
+    auto stored = co_await store::read_one<store::v1::Secret>(store_, store::key::secrets + name);
+    if ((stored && *stored && (*stored)->personal()) ||
+        (order.preparation != nullptr && order.preparation->personal_secrets.contains(name))) {
+      spec->personal_secrets.insert(name);
+      stored = co_await store::read_one<store::v1::Secret>(
+          store_, fmt::format("{}{}/{}", store::key::personal, order.user, name));
+    }
+    if (!stored) co_return fail(stored.error());
     if (auto value =
-            new_secrets.contains(name) ? new_secrets[name] : vault_.reveal(stored.value_or(store::v1::Secret())))
+            new_secrets.contains(name) ? new_secrets[name] : vault_.reveal(stored->value_or(store::v1::Secret())))
       spec->secrets[name] = *value;
   }
-  if (auto checked = check_server(*spec); !checked) co_return fail(checked.error());
+  // It is checked as it would be for any user.
+  supervisor::ServerSpec anyones = *spec;
+  for (const std::string& name : spec->personal_secrets) anyones.secrets[name] = "x";
+  if (auto checked = check_server(anyones, order.approved); !checked) co_return fail(checked.error());
   co_return spec;
+}
+
+Task<Result<std::optional<store::v1::Directory>>> Installer::run_trial(const Order& order,
+                                                                       supervisor::ServerRunner& trial,
+                                                                       store::v1::Server& server) {
+  const supervisor::ServerSpec spec = trial.spec();
+  auto listed = co_await trial.start_and_list(order.user, order.fetch.stop);
+  if (!listed && listed.error().code == ErrorCode::needs_login) {
+    if (std::ranges::all_of(spec.personal_secrets,
+                            [&](const std::string& name) { return spec.secrets.contains(name); }))
+      server.set_uses_oauth(true);
+    co_return std::nullopt;
+  }
+  if (!listed)
+    co_return fail(listed.error().within(
+        fmt::format("could not {} '{}'", server.has_remote() ? "connect to" : "start", server.name())));
+  if (spec.is_personal()) co_return std::nullopt;
+  if (auto same = order.preparation != nullptr ? order.preparation->pin.check_definitions(*listed) : Result<>(); !same)
+    co_return fail(same.error());
+  co_return std::move(*listed);
 }
 
 Task<Result<>> Installer::try_and_store(const Order& order, store::v1::Server server, Secrets new_secrets,
                                         bool is_new) {
   const std::string name = server.name();
-  if (is_new) server.set_id(hex(random_bytes(8)));
+  const auto present = supervisor_.find(name);
+  server.set_id(present ? present->spec().record.id() : hex(random_bytes(8)));
+  server.set_uses_oauth(present && present->spec().record.uses_oauth() &&
+                        present->spec().record.remote().url() == server.remote().url());
   server.set_release(hex(random_bytes(8)));
-  auto spec = co_await checked_spec(server, new_secrets);
+  auto spec = co_await checked_spec(server, new_secrets, order);
   if (!spec) co_return fail(spec.error());
   if (server.has_grants()) *server.mutable_grants() = (*spec)->record.grants();
   std::vector<store::v1::Secret> sealed;
@@ -263,30 +310,39 @@ Task<Result<>> Installer::try_and_store(const Order& order, store::v1::Server se
   std::optional<store::v1::Directory> directory;
   Result<> done;
   std::shared_ptr<void> loan;
-  if (const auto runner = supervisor_.find(name); runner && (*spec)->has_fixed_port())
-    loan = co_await runner->lend_port();
+  if (present && (*spec)->has_fixed_port()) loan = co_await present->lend_port();
   if (order.check) {
     trial = supervisor_.begin_trial(*spec);
-    if (auto listed = co_await trial->start_and_list(order.user, order.fetch.stop)) {
+    if (auto listed = co_await run_trial(order, *trial, server)) {
       directory = std::move(*listed);
     } else {
-      done = fail(
-          listed.error().within(fmt::format("could not {} '{}'", server.has_remote() ? "connect to" : "start", name)));
+      done = fail(listed.error());
     }
+  }
+  if (order.preparation != nullptr) {
+    if (trial) co_await supervisor_.end_trial(trial);
+    order.preparation->server = std::move(server);
+    order.preparation->directory = std::move(directory);
+    order.preparation->secrets = std::move(sealed);
+    co_return done;
   }
   // Only a new server's trial goes on as its first instance.
   if (!is_new) co_await supervisor_.end_trial(trial);
-  if (done && !is_new && order.show_changes) order.show_changes(*directory);
+  if (done && directory && !is_new && order.show_changes) order.show_changes(*directory);
   if (done) {
     done = co_await (is_new ? store::create_server(store_, server, std::move(directory), std::move(sealed))
-                            : store::switch_release(store_, server, std::move(*directory), std::move(sealed)));
+                            : store::switch_release(store_, server, std::move(directory), std::move(sealed)));
   }
   if (done) co_await await_snapshot_();
   if (trial) co_await supervisor_.end_trial(trial);
   loan.reset();
   if (const auto runner = supervisor_.find(name);
-      done && !is_new && runner && runner->status().state == supervisor::State::starting)
+      done && runner && order.check &&
+      (runner->spec().of_users.contains(order.user) ||
+       (!is_new && runner->status().state == supervisor::State::starting))) {
     std::ignore = co_await runner->start_and_list(order.user, order.fetch.stop);
+    co_await await_snapshot_();
+  }
   if (!done && is_new && !had_data) co_await discard(home_.data() / name);
   if (done)
     log::info(is_new ? "server.added" : "server.switched",

@@ -41,6 +41,17 @@ class Installer {
   /// Waits until nothing runs for a user who was just removed, and sets their data aside.
   Task<Result<>> clear_user(std::string user);
 
+  /// Keeps all other installs, updates and removals off while it is held. `work` says why.
+  Result<Subscription> hold_all(std::string work);
+
+  /// These three need `hold_all`. The first does all of `add` or `install` but the storing, into the order's
+  /// preparation; the server may be in place of one that there is.
+  Task<Result<>> prepare(Order& order);
+  /// Stores what was prepared, the removals and the other changes, all or nothing.
+  Task<Result<>> commit(std::vector<const Preparation*> prepared, std::set<std::string> removed,
+                        store::Transaction others);
+  Task<> abandon(std::vector<const Preparation*> prepared);
+
   /// Clears what a hub that was killed left. Nothing may be installing or running.
   Task<Result<>> sweep();
 
@@ -56,7 +67,11 @@ class Installer {
   Task<Result<Outcome>> decide(const Staging& staging, const Found& found, registry::Plan plan,
                                const store::v1::Server* current);
   Task<Result<Outcome>> carry_out(const Staging& staging, registry::Plan plan, const store::v1::Server* current);
-  Task<Result<std::shared_ptr<supervisor::ServerSpec>>> checked_spec(store::v1::Server server, Secrets new_secrets);
+  Task<Result<std::shared_ptr<supervisor::ServerSpec>>> checked_spec(store::v1::Server server, Secrets new_secrets,
+                                                                     const Order& order);
+  /// No directory if there was no trial, or what it listed is its user's own.
+  Task<Result<std::optional<store::v1::Directory>>> run_trial(const Order& order, supervisor::ServerRunner& trial,
+                                                              store::v1::Server& server);
   Task<Result<>> try_and_store(const Order& order, store::v1::Server server, Secrets new_secrets, bool is_new);
 
   Home home_;
@@ -67,6 +82,7 @@ class Installer {
   PackageFolders folders_;
   std::function<Task<>()> await_snapshot_;
   std::set<std::string> claimed_;
+  std::string held_for_;
 };
 
 }  // namespace mcphub::install

@@ -1,9 +1,27 @@
 #pragma once
 
+#include <optional>
+#include <set>
+#include "daemon/install/approved_sources.h"
+#include "daemon/install/pin.h"
 #include "daemon/install/registries.h"
 #include "registry/plan/plan.h"
 
 namespace mcphub::install {
+
+/// A server that is fetched and tried, and then stored together with others or not at all.
+struct Preparation {
+  Pin pin;
+  /// As they are going to be, where the store does not have them yet.
+  std::set<std::string> personal_secrets;
+  std::map<std::string, std::string> registries;
+
+  /// What came of it.
+  store::v1::Server server;
+  std::optional<store::v1::Directory> directory;
+  std::vector<store::v1::Secret> secrets;
+  bool had_data = true;
+};
 
 /// What is asked of an install or an update.
 struct Order {
@@ -27,6 +45,8 @@ struct Order {
   std::function<void(const registry::Plan&, const std::string& id, const std::string& publisher)> show_plan;
   /// Called with what another release lists, before it becomes the current one.
   std::function<void(const store::v1::Directory&)> show_changes;
+  ApprovedSources approved;
+  Preparation* preparation = nullptr;
 };
 
 struct Outcome {

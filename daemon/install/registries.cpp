@@ -69,15 +69,20 @@ Task<Result<std::vector<Registries::Source>>> Registries::list(std::string name)
   co_return sources;
 }
 
-Task<Result<>> Registries::add(std::string name, std::string url) {
+Result<> Registries::check(const std::string& name, const std::string& url) {
   if (!mcp::check_server_name(name) || name == registry::catalog_source)
-    co_return fail(ErrorCode::invalid, fmt::format("'{}' cannot be a registry's name", excerpt(name)),
-                   "a name is lower-case letters, digits and '-', and not catalog");
+    return fail(ErrorCode::invalid, fmt::format("'{}' cannot be a registry's name", excerpt(name)),
+                "a name is lower-case letters, digits and '-', and not catalog");
   const auto parsed = net::parse_url(url);
-  if (!parsed) co_return fail(parsed.error());
-  if (url.find_first_of("?#") != std::string::npos) co_return fail(ErrorCode::invalid, "a registry's URL has no query");
+  if (!parsed) return fail(parsed.error());
+  if (url.find_first_of("?#") != std::string::npos) return fail(ErrorCode::invalid, "a registry's URL has no query");
   if (!parsed->is_secure() && !parsed->is_loopback())
-    co_return fail(ErrorCode::invalid, "a registry has to be reached by https", "what it lists is run on this machine");
+    return fail(ErrorCode::invalid, "a registry has to be reached by https", "what it lists is run on this machine");
+  return {};
+}
+
+Task<Result<>> Registries::add(std::string name, std::string url) {
+  if (auto checked = check(name, url); !checked) co_return checked;
   store::v1::Registry record;
   record.set_name(name);
   record.set_url(registry::base_url(url));
@@ -143,12 +148,35 @@ Task<> Registries::prepare(registry::Progress progress, std::stop_token stop) {
 }
 
 Task<Result<std::vector<registry::Hit>>> Registries::search(std::string query, size_t limit) {
+  if (const uint64_t edition = own_.edition(); edition != own_indexed_) {
+    std::vector<registry::Entry> entries;
+    for (const auto& [key, one] : own_.versions()) {
+      if (own_.is_latest(one) && !one.withdrawn()) entries.push_back(own_.entry_of(one));
+    }
+    const auto indexed = co_await offload([&, source = std::string(own_source)]() -> Result<> {
+      const int64_t generation = unix_millis();
+      if (auto merged = index_.merge(source, entries, generation); !merged) return fail(merged.error());
+      return index_.prune(source, generation);
+    });
+    if (!indexed) co_return fail(indexed.error());
+    own_indexed_ = edition;
+  }
   co_return co_await offload([&] { return index_.search(query, limit); });
 }
 
 Task<Result<Registries::Listed>> Registries::look_up(std::string name, std::string version, std::string source,
-                                                     std::stop_token stop) {
-  auto sources = co_await list(source);
+                                                     std::stop_token stop, std::optional<Urls> urls) {
+  if (source == own_source || (source.empty() && own_.find(name, {}) != nullptr)) {
+    if (const auto* one = own_.find(name, version)) co_return Listed{{std::string(own_source), own_.entry_of(*one)}};
+    co_return fail(ErrorCode::not_found,
+                   fmt::format("the hub's own registry does not have '{}'",
+                               excerpt(version.empty() ? name : name + "@" + version)),
+                   {}, "mcphub registry published lists what it has");
+  }
+  Result<std::vector<Source>> sources = urls ? std::vector<Source>() : co_await list(source);
+  for (const auto& [one, url] : urls.value_or(Urls())) {
+    if (source.empty() || source == one) sources->push_back({one, {.url = registry::base_url(url)}});
+  }
   auto copies = co_await offload([&] { return index_.find(name); });
   if (!sources || !copies) co_return fail(sources ? copies.error() : sources.error());
   auto copy_in = [&](const Source& one) { return std::ranges::find(*copies, one.name, &registry::Hit::source); };
@@ -191,6 +219,10 @@ Task<Result<Registries::Listed>> Registries::look_up(std::string name, std::stri
 
 Task<std::optional<std::string>> Registries::withdrawal(store::v1::Origin origin) {
   if (origin.registry().empty() || origin.registry() == registry::catalog_source) co_return std::nullopt;
+  if (origin.registry() == own_source) {
+    const auto* one = own_.find(origin.manifest_name(), origin.manifest_version());
+    co_return one != nullptr && one->withdrawn() ? std::optional(one->reason()) : std::nullopt;
+  }
   const auto reason = co_await offload(
       [&] { return index_.withdrawal(origin.registry(), origin.manifest_name(), origin.manifest_version()); });
   co_return reason.value_or(std::nullopt);

@@ -3,6 +3,7 @@
 #include <map>
 #include "common/base/home.h"
 #include "common/base/loop.h"
+#include "daemon/install/publications.h"
 #include "daemon/store/store.h"
 #include "mcphub/store/v1/records.pb.h"
 #include "registry/fetch/tool.h"
@@ -22,7 +23,11 @@ class Registries {
     std::string warning() const;
   };
 
-  Registries(const Home& home, store::Store& store) : store_(store), index_(home.cache() / "search.db") {}
+  Registries(const Home& home, store::Store& store) : store_(store), index_(home.cache() / "search.db"), own_(store) {}
+
+  Publications& own() { return own_; }
+
+  static Result<> check(const std::string& name, const std::string& url);
 
   /// All of them if `name` is empty.
   Task<Result<std::vector<Source>>> list(std::string name = {});
@@ -42,8 +47,10 @@ class Registries {
     std::vector<std::string> warnings;
   };
   /// Asks the registries themselves, since a copy may not know of a withdrawal yet. The copy serves if they cannot
-  /// be reached. `source` may be empty.
-  Task<Result<Listed>> look_up(std::string name, std::string version, std::string source, std::stop_token stop);
+  /// be reached. `source` may be empty. With `urls`, those are the registries, by name, and not the stored ones.
+  using Urls = std::map<std::string, std::string>;
+  Task<Result<Listed>> look_up(std::string name, std::string version, std::string source, std::stop_token stop,
+                               std::optional<Urls> urls = {});
 
   /// The registry's reason, if the copy knows that the installed version was withdrawn.
   Task<std::optional<std::string>> withdrawal(store::v1::Origin origin);
@@ -59,6 +66,8 @@ class Registries {
 
   store::Store& store_;
   registry::Index index_;
+  Publications own_;
+  uint64_t own_indexed_ = 0;  ///< The edition.
   std::map<std::string, std::shared_ptr<Run>> runs_;
   bool stopped_ = false;
 };

@@ -51,11 +51,14 @@ Result<> check_remote(const store::v1::Remote& remote) {
 
 }  // namespace
 
-Result<> check_server(const supervisor::ServerSpec& spec) {
+Result<> check_server(const supervisor::ServerSpec& spec, const ApprovedSources& approved) {
   const auto filled = supervisor::fill_in(spec, {{std::string(placeholder::port), "1"}});
   if (!filled) return fail(filled.error());
   const store::v1::Server& server = *filled;
   if (auto named = mcp::check_server_name(server.name()); !named) return named;
+  if (!server.has_origin() && (server.has_remote() || !server.command().argv().empty())) {
+    if (auto is_approved = approved.check(server); !is_approved) return is_approved;
+  }
   const store::v1::Command& command = server.command();
   if (server.has_remote()) {
     if (command.argv().empty() && command.environment().empty()) return check_remote(server.remote());

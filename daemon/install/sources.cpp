@@ -98,12 +98,20 @@ std::string Found::publisher() const {
 }
 
 Task<Result<Found>> find_source(Registries& registries, store::v1::Origin origin, std::optional<std::string> newest,
-                                fs::path scratch, registry::FetchOptions options) {
+                                fs::path scratch, const Order& order) {
+  const registry::FetchOptions& options = order.fetch;
   const std::string source(trim(origin.source()));
-  if (is_location(source)) co_return co_await find_at(source, scratch, options);
+  if (is_location(source)) {
+    const auto approved = order.approved.check(source);
+    co_return approved ? co_await find_at(source, scratch, options) : fail(approved.error());
+  }
   const std::string kind = source.substr(0, source.find(':'));
-  if (kind != source && (kind == "npm" || kind == "pypi" || kind == "oci"))
-    co_return find_package(kind, source.substr(kind.size() + 1), newest);
+  if (kind != source && (kind == "npm" || kind == "pypi" || kind == "oci")) {
+    Found found = find_package(kind, source.substr(kind.size() + 1), newest);
+    if (auto approved = order.approved.check(kind + ":" + found.manifest.options[0].identifier); !approved)
+      co_return fail(approved.error());
+    co_return found;
+  }
 
   const std::string name = source.substr(0, source.find('@', 1));
   const std::string version = newest.value_or(source.substr(std::min(name.size() + 1, source.size())));
@@ -117,12 +125,27 @@ Task<Result<Found>> find_source(Registries& registries, store::v1::Origin origin
   if (!name.contains('/')) {
     auto manifest = registry::find_in_catalog(to_lower(name));
     if (!manifest) co_return fail(co_await list_candidates(registries, name, options));
+    if (auto approved = order.approved.check(registry::catalog_source); !approved) co_return fail(approved.error());
     // The catalog changes only with the program, so an update looks past the version that it names.
     co_return with_version(std::move(*manifest), newest && version.empty() ? "latest" : version);
   }
 
-  auto listed = co_await registries.look_up(name, version == "latest" ? "" : version, origin.registry(), options.stop);
+  const Pin pin = order.preparation != nullptr ? order.preparation->pin : Pin();
+  if (!pin.manifest.empty() && origin.registry() == own_source &&
+      registries.own().find(name, pin.manifest_version) == nullptr) {
+    const auto approved = order.approved.check(origin.registry());
+    auto manifest = approved ? registry::parse_manifest(pin.manifest) : fail(approved.error());
+    co_return manifest ? Result<Found>({std::move(*manifest), origin.registry()}) : fail(manifest.error());
+  }
+  auto listed = co_await registries.look_up(
+      name,
+      !pin.manifest_version.empty() ? pin.manifest_version
+      : version == "latest"         ? ""
+                                    : version,
+      origin.registry(), options.stop,
+      order.preparation != nullptr ? std::optional(order.preparation->registries) : std::nullopt);
   if (!listed) co_return fail(listed.error());
+  if (auto approved = order.approved.check(listed->hit.source); !approved) co_return fail(approved.error());
   const registry::Entry& entry = listed->hit.entry;
   if (entry.is_withdrawn())
     co_return fail(ErrorCode::failed,

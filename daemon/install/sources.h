@@ -19,9 +19,9 @@ struct Found {
 };
 
 /// Reads a SOURCE. With `newest`, as for an update, an exact version in it gives way to `version` or else to the
-/// latest. `scratch` is a folder for downloads.
+/// latest. `scratch` is a folder for downloads. Nothing is downloaded from a source that is not approved.
 Task<Result<Found>> find_source(Registries& registries, store::v1::Origin origin, std::optional<std::string> newest,
-                                fs::path scratch, registry::FetchOptions options);
+                                fs::path scratch, const Order& order);
 
 /// The source without what may be a credential: of a URL only the origin and the file's name.
 std::string shown_source(const std::string& source);

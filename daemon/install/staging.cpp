@@ -59,7 +59,10 @@ void make_executable(const fs::path& folder, const std::string& first_word) {
 
 Task<Result<registry::FetchedPackage>> fetch_into(fs::path folder, const registry::Plan& plan,
                                                   registry::FetchOptions options, bool resolve_only) {
-  const store::v1::Package& package = plan.server.package();
+  store::v1::Package package = plan.server.package();
+  // A lock has the digest that the tag had.
+  const size_t digest = plan.kind == "oci" ? package.integrity().find('@') : std::string::npos;
+  if (digest != std::string::npos) package.set_version(package.integrity().substr(digest + 1));
   const std::string label = fmt::format("{}{}{}", package.name(), plan.kind == "oci" ? ":" : "@", package.version());
   options.progress(fmt::format("{} {}", resolve_only ? "Resolving" : "Fetching", label), resolve_only);
   auto fetched =
@@ -68,6 +71,7 @@ Task<Result<registry::FetchedPackage>> fetch_into(fs::path folder, const registr
                 : plan.kind == "pypi" ? registry::fetch_pypi(package, plan.launch, folder, options, resolve_only)
                                       : registry::fetch_image(package, plan.server.container().engine(), options));
   if (!fetched) co_return fail(fetched.error().within("could not fetch " + label));
+  if (digest != std::string::npos) fetched->version = plan.server.package().version();
   co_return fetched;
 }
 

@@ -64,6 +64,15 @@ void add_changes(std::string_view noun, const Definitions& before, const Definit
   for (const auto& [name, gone] : old) changes.push_back({noun, gone->name(), Change::removed, gone->json()});
 }
 
+/// Pins what has neither a pin nor was waiting for one.
+void pin_new(const Definitions& earlier, const Definitions& listed, Definitions& pins) {
+  auto known = by_name(earlier);
+  known.merge(by_name(pins));
+  for (const v1::Definition& now : listed) {
+    if (!known.contains(now.name())) *pins.Add() = now;
+  }
+}
+
 /// Pins what is listed now, unless a change of it was waiting already.
 void repin(const Definitions& earlier, const Definitions& listed, Definitions& pins) {
   const auto was_listed = by_name(earlier);
@@ -124,6 +133,11 @@ void keep_pins(const v1::Directory& stored, v1::Directory& listed) {
     repin(stored.tools(), listed.tools(), *pins.mutable_tools());
     repin(stored.prompts(), listed.prompts(), *pins.mutable_prompts());
     if (pins.instructions() == stored.instructions()) pins.set_instructions(listed.instructions());
+  }
+  // Other credentials may open other tools, but are no reason for a known one to change.
+  if (stored.credential_basis() != listed.credential_basis()) {
+    pin_new(stored.tools(), listed.tools(), *pins.mutable_tools());
+    pin_new(stored.prompts(), listed.prompts(), *pins.mutable_prompts());
   }
   if (!changes_between(pins, listed).empty()) *listed.mutable_pinned() = std::move(pins);
 }

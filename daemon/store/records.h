@@ -15,13 +15,16 @@ namespace key {
 inline const std::string config = "config/";
 inline const std::string hub = "config/hub";
 inline const std::string servers = "config/server/";
-inline const std::string directories = "config/directory/";
+inline const std::string directories = "config/directory/";  ///< SERVER, or SERVER/USER.
 inline const std::string users = "config/user/";
 inline const std::string tokens = "config/token/";
 inline const std::string secrets = "config/secret/";
 inline const std::string registries = "config/registry/";
 inline const std::string rules = "config/rule/";
 inline const std::string profiles = "config/profile/";
+inline const std::string personal = "config/personal/";      ///< USER/SECRET, or USER/@SERVER-ID for a login.
+inline const std::string removed_users = "config/removed/";  ///< Those whom single sign-on is not to bring back.
+inline const std::string journal = "config/journal";
 inline const std::string sessions = "session/";
 inline const std::string approvals = "approval/";
 inline const std::string once = "once/";
@@ -32,6 +35,9 @@ inline const std::string tasks = "task/";
 inline const std::string tasks_by_owner = "task-of/";
 inline const std::string state_key = "key/request-state";
 inline const std::string spent_states = "spent/";
+inline const std::string publications = "published/";
+inline const std::string oauth_clients = "oauth/client/";
+inline const std::string oauth_flows = "oauth/flow/";
 }  // namespace key
 
 template <class Record>
@@ -70,6 +76,17 @@ Task<Result<>> delete_where(Store& store, std::string prefix, std::function<bool
     if (auto done = co_await store.commit({.deletes = {entry.key}}); !done) co_return fail(done.error());
   }
   co_return Result<>();
+}
+
+/// Nothing if there is no such record.
+template <class Record>
+Task<Result<std::optional<Record>>> read_one(Store& store, std::string key) {
+  auto entry = co_await store.get(std::move(key));
+  if (!entry) co_return fail(entry.error());
+  if (!*entry) co_return std::nullopt;
+  auto record = decode<Record>(**entry);
+  if (!record) co_return fail(record.error());
+  co_return std::move(*record);
 }
 
 /// Every record below a prefix, in key order.

@@ -2,6 +2,9 @@
 
 #include <rocksdb/env.h>
 #include <rocksdb/options.h>
+#include <rocksdb/utilities/checkpoint.h>
+#include <memory>
+#include <string>
 
 namespace mcphub::store {
 
@@ -19,6 +22,13 @@ inline rocksdb::Options common_rocksdb_options() {
   options.write_buffer_size = 4U << 20U;
   options.max_file_opening_threads = 1;
   return options;
+}
+
+/// Copies an open database as of one moment, by hard links where it can. Blocks.
+inline rocksdb::Status checkpoint(rocksdb::DB& db, const std::string& directory) {
+  rocksdb::Checkpoint* maker = nullptr;
+  const rocksdb::Status status = rocksdb::Checkpoint::Create(&db, &maker);
+  return status.ok() ? std::unique_ptr<rocksdb::Checkpoint>(maker)->CreateCheckpoint(directory) : status;
 }
 
 }  // namespace mcphub::store

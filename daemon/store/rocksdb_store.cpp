@@ -105,6 +105,14 @@ class RocksStore final : public Store {
     });
   }
 
+  Task<Result<>> copy_to(fs::path directory) override {
+    const auto busy = begin_work();
+    co_return co_await offload([&]() -> Result<> {
+      if (auto status = checkpoint(*db_, directory); !status.ok()) return store_failure("copy", status);
+      return write_file(directory / "FORMAT", fmt::format("{}\n", format_version));
+    });
+  }
+
   Task<> close() override {
     while (working_ > 0) co_await worked_.wait();
   }

@@ -7,7 +7,7 @@
 
 namespace mcphub::store {
 
-inline constexpr int format_version = 2;
+inline constexpr int format_version = 3;
 
 /// Opens the store in `directory`, or creates it. One of a newer format is refused before any file is touched.
 /// Blocks.

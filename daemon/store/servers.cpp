@@ -25,9 +25,10 @@ struct Stored {
 Task<Result<Stored>> read_stored(Store& store, std::string name) {
   Stored stored;
   for (const std::string* prefix : {&key::servers, &key::directories}) {
-    auto entry = co_await store.get(*prefix + name);
+    const std::string at = *prefix + (prefix == &key::servers ? name.substr(0, name.find('/')) : name);
+    auto entry = co_await store.get(at);
     if (!entry) co_return fail(entry.error());
-    stored.unchanged.push_back({*prefix + name, *entry ? (*entry)->version : absent});
+    stored.unchanged.push_back({at, *entry ? (*entry)->version : absent});
     if (!*entry) continue;
     if (prefix == &key::servers) {
       stored.server = decode<v1::Server>(**entry).value_or(v1::Server());
@@ -124,9 +125,9 @@ Task<Result<>> create_server(Store& store, v1::Server server, std::optional<v1::
   co_return fail(ErrorCode::failed, "one of its secrets was changed meanwhile", {}, "run the command again");
 }
 
-Task<Result<>> switch_release(Store& store, v1::Server server, v1::Directory directory,
+Task<Result<>> switch_release(Store& store, v1::Server server, std::optional<v1::Directory> directory,
                               std::vector<v1::Secret> secrets) {
-  auto blob = co_await stage_blob(store, directory.SerializeAsString());
+  auto blob = directory ? co_await stage_blob(store, directory->SerializeAsString()) : v1::Blob();
   if (!blob) co_return fail(blob.error());
   for (int attempt = 1;; ++attempt) {
     auto stored = co_await read_stored(store, server.name());
@@ -143,7 +144,8 @@ Task<Result<>> switch_release(Store& store, v1::Server server, v1::Directory dir
       co_return added;
     }
     transaction.puts.push_back({key::servers + server.name(), server.SerializeAsString()});
-    transaction.puts.push_back({key::directories + server.name(), blob->SerializeAsString()});
+    directory ? transaction.puts.push_back({key::directories + server.name(), blob->SerializeAsString()})
+              : transaction.deletes.push_back(key::directories + server.name());
     auto done = co_await store.commit(std::move(transaction));
     if (!done && done.error().code == ErrorCode::conflict && attempt < max_attempts) continue;
     co_await drop_blob(store, done ? stored->directory : *blob);
@@ -172,6 +174,8 @@ void for_each_template(v1::Server& server, const std::function<void(std::string&
 std::set<std::string> secrets_of(v1::Server server) {
   std::set<std::string> names;
   for_each_template(server, [&](const std::string& text) { find_secrets(text, names); });
+  if (server.settings().contains("oauth-client-secret"))
+    find_secrets(server.settings().at("oauth-client-secret"), names);
   return names;
 }
 
@@ -188,7 +192,7 @@ Task<Result<>> delete_server(Store& store, std::string name) {
         {.conditions = stored->unchanged, .deletes = {key::servers + name, key::directories + name}});
     if (done) {
       co_await drop_blob(store, stored->directory);
-      co_return Result<>();
+      co_return co_await drop_orphans(store);
     }
     if (done.error().code != ErrorCode::conflict || attempt == max_attempts) co_return fail(done.error());
   }
@@ -200,7 +204,7 @@ Task<Result<>> save_directory(Store& store, std::string name, std::string id, v1
         if (server.id() != id) return Result<>();
         v1::Directory listed = directory;
         const bool accepts = server.settings().contains("changes") && server.settings().at("changes") == "accept";
-        if (stored && !accepts) keep_pins(*stored, listed);
+        if (stored && !accepts && stored->release_basis() == listed.release_basis()) keep_pins(*stored, listed);
         stored = std::move(listed);
         return Result<>();
       });
@@ -228,7 +232,33 @@ std::string digest_of(const v1::Directory& directory) {
   return hex(digest.finish()).substr(0, 32);
 }
 
+Task<Result<>> drop_orphans(Store& store) {
+  const auto entries = co_await store.scan(key::config);
+  if (!entries) co_return fail(entries.error());
+  std::set<std::string> present;
+  for (const Entry& entry : *entries) {
+    present.insert(entry.key);
+    if (entry.key.starts_with(key::servers))
+      present.insert("@" + decode<v1::Server>(entry).value_or(v1::Server()).id());
+  }
+  for (const Entry& entry : *entries) {
+    const bool is_listing = entry.key.starts_with(key::directories);
+    if (!is_listing && !entry.key.starts_with(key::personal)) continue;
+    const auto parts = split(entry.key.substr((is_listing ? key::directories : key::personal).size()), '/');
+    if (parts.size() != 2) continue;
+    const std::string owner = is_listing                  ? key::servers + parts[0]
+                              : parts[1].starts_with('@') ? parts[1]
+                                                          : key::secrets + parts[1];
+    if (present.contains(key::users + parts[is_listing ? 1 : 0]) && present.contains(owner)) continue;
+    const auto done = co_await store.commit({.conditions = {{entry.key, entry.version}}, .deletes = {entry.key}});
+    if (!done && done.error().code != ErrorCode::conflict) co_return fail(done.error());
+    if (done && is_listing) co_await drop_blob(store, decode<v1::Blob>(entry).value_or(v1::Blob()));
+  }
+  co_return Result<>();
+}
+
 Task<Result<>> sweep_directories(Store& store) {
+  if (auto dropped = co_await drop_orphans(store); !dropped) co_return dropped;
   auto pointers = co_await store.scan(key::directories);
   if (!pointers) co_return fail(pointers.error());
   std::set<std::string> current;

@@ -18,7 +18,7 @@ Task<Result<>> create_server(Store& store, v1::Server server, std::optional<v1::
                              std::vector<v1::Secret> secrets = {});
 
 /// The same for another release of a stored server, whose present one becomes its previous. Its settings stay.
-Task<Result<>> switch_release(Store& store, v1::Server server, v1::Directory directory,
+Task<Result<>> switch_release(Store& store, v1::Server server, std::optional<v1::Directory> directory,
                               std::vector<v1::Secret> secrets);
 
 Task<Result<v1::Server>> read_server(Store& store, std::string name);
@@ -33,10 +33,14 @@ Task<Result<>> update_server(Store& store, std::string name, std::function<Resul
 
 Task<Result<>> delete_server(Store& store, std::string name);
 
-/// Replaces the directory if it differs. Does nothing once the server with that `id` is gone.
+/// Replaces the directory if it differs. Does nothing once the server with that `id` is gone. Here and below, `name` is
+/// `SERVER/USER` for a user's own listing.
 Task<Result<>> save_directory(Store& store, std::string name, std::string id, v1::Directory directory);
 
-/// Deletes the directories that were staged but never made current.
+/// Deletes the listings, secrets and logins of users and servers that are gone.
+Task<Result<>> drop_orphans(Store& store);
+
+/// Deletes those, and the directories that were staged but never made current.
 Task<Result<>> sweep_directories(Store& store);
 
 /// Pins what the server lists now; with a `digest`, only if that is still what it lists.

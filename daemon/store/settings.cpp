@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/net/url.h"
@@ -142,6 +143,79 @@ Result<> read_hosts(std::string_view text, HubSettings& into) {
   return {};
 }
 
+using Reader = Result<> (*)(std::string_view text, std::string& into);
+
+Result<> read_plain(std::string_view text, std::string& into) {
+  if (printable(text) != text || text.contains('\n')) return fail(ErrorCode::invalid, "it holds a control character");
+  into = trim(text);
+  return {};
+}
+
+/// The error does not quote the text, which may be the credential itself.
+Result<> read_secret_name(std::string_view text, std::string& into) {
+  std::set<std::string> names;
+  find_secrets(typed(text), names);
+  if (!names.empty()) into = *names.begin();
+  if (text.empty() || (!into.empty() && text == secret_placeholder(into))) return {};
+  return fail(ErrorCode::invalid, "it must be '${secret:NAME}'", {}, "store the value with mcphub secret set NAME");
+}
+
+Result<> read_scopes(std::string_view text, std::string& into) {
+  std::string spaced(text);
+  std::ranges::replace(spaced, ',', ' ');
+  into = fmt::format("{}", fmt::join(split(spaced, ' '), " "));
+  if (std::ranges::all_of(into, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; })) return {};
+  return fail(ErrorCode::invalid, fmt::format("'{}' is not a list of scopes", excerpt(text)));
+}
+
+Result<> read_https_url(std::string_view text, std::string& into) {
+  into = trim(text);
+  const auto url = net::parse_url(into);
+  if (into.empty() ||
+      (url && (url->is_secure() || url->is_loopback()) && into.find_first_of("?#") == std::string::npos))
+    return {};
+  return fail(ErrorCode::invalid, fmt::format("'{}' is not an https URL without a query", excerpt(text)));
+}
+
+auto text_field(std::string HubSettings::* field, Reader read = read_plain) {
+  return [=](std::string_view text, HubSettings& into) { return read(text, into.*field); };
+}
+
+auto text_field(std::string OAuthSettings::* field, Reader read = read_plain) {
+  return [=](std::string_view text, ServerSettings& into) { return read(text, into.oauth.*field); };
+}
+
+template <class Enum>
+auto oauth_choice(Enum OAuthSettings::* field, Words words) {
+  return [read = choice(field, std::move(words))](std::string_view text, ServerSettings& into) {
+    return read(text, into.oauth);
+  };
+}
+
+auto list_field(std::vector<std::string> HubSettings::* field) {
+  return [=](std::string_view text, HubSettings& into) {
+    into.*field = split(text, ',');
+    return Result<>();
+  };
+}
+
+Result<> read_approved_sources(std::string_view text, HubSettings& into) {
+  into.approved_sources = split(text, ',');
+  for (const std::string& entry : into.approved_sources) {
+    const size_t colon = entry.find(':');
+    const bool is_known =
+        colon == std::string::npos
+            ? entry == "@hub" || is_made_of(entry, "-")
+            : !entry.ends_with(':') &&
+                  position_among(entry.substr(0, colon), {"npm", "pypi", "oci", "https", "http", "file", "command"});
+    if (!is_known)
+      return fail(
+          ErrorCode::invalid, fmt::format("'{}' is no kind of source", excerpt(entry)), {},
+          "write catalog, @hub, a registry's name, or a glob after npm:, pypi:, oci:, https://, file: or command:");
+  }
+  return {};
+}
+
 Result<> read_log_level(std::string_view text, HubSettings& into) {
   if (auto position = position_among(text, {"debug", "info", "warn", "error"}); !position)
     return fail(position.error());
@@ -183,6 +257,18 @@ const std::vector<Setting<ServerSettings>>& setting_table() {
       {"input-timeout", "10m", "How long a question to a host may stay open", duration(&S::input_timeout)},
       {"start-timeout", "60s", "How long a start may take", duration(&S::start_timeout)},
       {"health-interval", "15s", "The time between health checks", duration(&S::health_interval, 10ms)},
+      {"oauth", "auto", "How a remote one is logged in to: auto, off or client-credentials",
+       oauth_choice(&OAuthSettings::mode, {"auto", "off", "client-credentials"})},
+      {"oauth-client-id", "", "A client that was registered for the hub beforehand",
+       text_field(&OAuthSettings::client_id)},
+      {"oauth-client-secret", "", "That client's secret or private key, as ${secret:NAME}",
+       text_field(&OAuthSettings::client_secret, read_secret_name)},
+      {"oauth-issuer", "", "The only authorization server to use; by default that client's first",
+       text_field(&OAuthSettings::issuer)},
+      {"oauth-scope", "", "The scopes to ask for, in place of those that it names",
+       text_field(&OAuthSettings::scope, read_scopes)},
+      {"private", "auto", "Whether it may name private or plain HTTP addresses for OAuth: auto, on or off",
+       oauth_choice(&OAuthSettings::is_private, {"auto", "on", "off"})},
   };
   return table;
 }
@@ -201,6 +287,31 @@ const std::vector<Setting<HubSettings>>& setting_table() {
        choice(&S::tls_proxy, {"off", "on"})},
       {"allowed-origins", "", "Origins that may use the endpoint beside its own, with commas between", read_origins},
       {"allowed-hosts", "", "Host names of the endpoint beside the loopback ones, with commas between", read_hosts},
+      {"oidc-issuer", "", "The provider of single sign-on", text_field(&S::oidc_issuer, read_https_url)},
+      {"oidc-groups", "", "Its groups that may sign in, with commas between, or * for anyone",
+       list_field(&S::oidc_groups)},
+      {"oidc-groups-claim", "groups", "The claim that has the groups: a name or a dotted path",
+       text_field(&S::oidc_groups_claim)},
+      {"oidc-user-claim", "", "The claim that names a new user; by default preferred_username, email or sub",
+       text_field(&S::oidc_user_claim)},
+      {"oidc-audience", "", "Audiences to accept beside the hub's URL, with commas between",
+       list_field(&S::oidc_audiences)},
+      {"oidc-scopes", "", "The scopes that hosts and mcphub login are to ask for",
+       text_field(&S::oidc_scopes, read_scopes)},
+      {"oidc-client-id", "", "The client for mcphub login, if the hub cannot register itself",
+       text_field(&S::oidc_client_id)},
+      {"oidc-client-secret", "", "That client's secret or private key, as ${secret:NAME}",
+       text_field(&S::oidc_client_secret, read_secret_name)},
+      {"oidc-ca", "", "Certificates in PEM to trust for the provider", absolute_file(&S::oidc_ca)},
+      {"login-ttl", "7d", "How long a login through single sign-on lasts", duration(&S::login_ttl, 1s)},
+      {"oauth-client-url", "", "The hub's client metadata document, if it is served elsewhere",
+       text_field(&S::oauth_client_url, read_https_url)},
+      {"oauth-confirm", "auto", "Whether a login to a server must be confirmed by who began it: auto, on or off",
+       choice(&S::oauth_confirm, {"auto", "on", "off"})},
+      {"registry-access", "open", "Who may read the hub's own registry: open or token",
+       choice(&S::registry_access, {"open", "token"})},
+      {"approved-sources", "", "Where servers may come from, with commas between; by default anywhere",
+       read_approved_sources},
       {"session-ttl", "24h", "How long a silent host keeps its session", duration(&S::session_ttl, 100ms)},
       {"drain-timeout", "10s", "How long a shutdown waits for calls in flight", duration(&S::drain_timeout)},
       {"list-timeout", "10s", "How long a list of resources waits for each server", duration(&S::list_timeout)},
@@ -293,6 +404,9 @@ Result<ListenAddress> parse_listen_address(std::string_view text) {
 }
 
 Result<> check_exposure(const HubSettings& settings) {
+  if (settings.oidc_issuer.empty() != settings.oidc_groups.empty())
+    return fail(ErrorCode::invalid, "oidc-issuer and oidc-groups go together", {},
+                "set or unset both in one command; oidc-groups='*' lets in everyone whom the provider knows");
   if (settings.tls_cert.empty() != settings.tls_key.empty())
     return fail(ErrorCode::invalid, "tls-cert and tls-key go together", {}, "set or unset both in one command");
   if (const auto admin = parse_listen_address(settings.admin_listen);

@@ -20,6 +20,21 @@ inline constexpr std::string_view description_prefix = "description.";
 /// The one of them that the key begins with, or nothing.
 std::string_view tool_prefix_of(std::string_view key);
 
+/// How a remote server is logged in to.
+struct OAuthSettings {
+  enum class Mode { automatic, off, client_credentials };
+  enum class Private { automatic, on, off };
+
+  Mode mode{};
+  Private is_private{};
+  std::string client_id;
+  std::string client_secret;  ///< The name of a secret.
+  std::string scope;
+  std::string issuer;
+
+  bool operator==(const OAuthSettings&) const = default;
+};
+
 struct ServerSettings {
   enum class Default { ask_writes, allow, deny };
   enum class Validate { on, off };
@@ -47,6 +62,7 @@ struct ServerSettings {
   Duration input_timeout{};
   Duration start_timeout{};
   Duration health_interval{};
+  OAuthSettings oauth;
 };
 
 struct HubSettings {
@@ -73,6 +89,23 @@ struct HubSettings {
   size_t max_calls = 0;
   size_t max_bundle = 0;
   size_t tool_budget = 0;
+
+  std::string oidc_issuer;
+  std::vector<std::string> oidc_groups;
+  std::string oidc_groups_claim;
+  std::string oidc_user_claim;
+  std::vector<std::string> oidc_audiences;
+  std::string oidc_scopes;  ///< With spaces between.
+  std::string oidc_client_id;
+  std::string oidc_client_secret;  ///< The name of a secret.
+  std::string oidc_ca;
+  Duration login_ttl{};
+  std::string oauth_client_url;
+  enum class Confirm { automatic, on, off };
+  Confirm oauth_confirm{};
+  enum class RegistryAccess { open, token };
+  RegistryAccess registry_access{};
+  std::vector<std::string> approved_sources;
 };
 
 template <class Settings>
@@ -109,7 +142,7 @@ struct ListenAddress {
 /// Reads `HOST:PORT`, `[IPV6]:PORT`, `:PORT` or `PORT`.
 Result<ListenAddress> parse_listen_address(std::string_view text);
 
-/// Refuses half of a certificate, and an address beyond loopback that nothing encrypts.
+/// Refuses half of a certificate or of single sign-on, and an address beyond loopback that nothing encrypts.
 Result<> check_exposure(const HubSettings& settings);
 
 }  // namespace mcphub::store

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/base/clock.h"
+#include "common/base/files.h"
 #include "common/base/listeners.h"
 #include "common/base/result.h"
 #include "common/base/task.h"
@@ -59,6 +60,9 @@ class Store {
 
   /// Reports each key under `prefix` that a commit writes or deletes, in order. Expiry need not be reported.
   [[nodiscard]] virtual Subscription watch(std::string prefix, std::function<void(const std::string& key)> changed) = 0;
+
+  /// Makes an embedded store in a new directory, with all that this one holds at one moment.
+  virtual Task<Result<>> copy_to(fs::path directory) = 0;
 
   /// Ends when nothing is in progress. Call it before destroying a store that others may still be using.
   virtual Task<> close() = 0;

@@ -71,6 +71,12 @@ void Lease::list_again() {
   instance_->refresh_directory();
 }
 
+const Result<store::v1::Directory>& Lease::listing() const {
+  return instance_->server_->listings
+      .try_emplace(instance_->listing_key(), fail(ErrorCode::unavailable, "it was replaced while it listed"))
+      .first->second;
+}
+
 bool Lease::has_listed() const {
   return instance_->has_listed_;
 }
@@ -165,7 +171,7 @@ void Instance::handle(Event event) {
 void Instance::record_failure(const Error& error) {
   error_ = started_with_->scrub(error);
   if (error.code == ErrorCode::unauthenticated && !started_with_->secrets.empty() && server_->save)
-    error_.hint = "give it a valid one with mcphub secret set " + started_with_->secrets.begin()->first;
+    error_.hint = started_with_->how_to_renew();
   if (is_sandboxed(started_with_->record) && error_.hint.empty() && life_.phase == Phase::starting) {
     const bool has_none = error_.cause.contains("bwrap: ") || error_.cause.contains("mcp-sandbox: could not");
     error_.hint =
@@ -181,6 +187,11 @@ void Instance::record_failure(const Error& error) {
   server_->log.append("hub", error_.message);
   log::warn("server.failure",
             {{"server", server_->spec->record.name()}, {"user", key_.user}, {"error", error_.message}});
+}
+
+void Instance::await_login(const Error& error) {
+  error_ = started_with_->scrub(error);
+  handle(Event::needs_login);
 }
 
 void Instance::note_line(std::string_view stream, std::string_view line) {
@@ -216,9 +227,13 @@ std::shared_ptr<upstream::Connection> Instance::make_connection(std::vector<upst
 }
 
 Task<> Instance::live(std::shared_ptr<Instance> self) {
-  const auto spec = self->started_with_ = self->server_->spec;
+  const auto spec = self->started_with_ = spec_for(self->server_->spec, self->key_.user);
+  const auto bearer =
+      self->server_->logins == nullptr ? nullptr : self->server_->logins->bearer_for(spec, self->key_.user);
   const std::stop_token ending = self->ending_.get_token();
-  auto find_transports = [&] { return transports_for(*spec, self->server_->home, self->key_, self->server_->limits); };
+  auto find_transports = [&] {
+    return transports_for(*spec, self->server_->home, self->key_, self->server_->limits, bearer);
+  };
   const auto transports = is_sandboxed(spec->record) ? co_await offload(find_transports) : find_transports();
   auto connection = self->connection_ =
       self->make_connection(transports.value_or(std::vector<upstream::TransportFactory>()));
@@ -238,6 +253,9 @@ Task<> Instance::live(std::shared_ptr<Instance> self) {
     self->has_listed_ = false;
     self->handle(Event::started);
     self->refresh_directory();
+  } else if (!ending.stop_requested() && opened.error().code == ErrorCode::needs_login) {
+    ++self->failed_starts_;
+    self->await_login(opened.error());
   } else if (!ending.stop_requested()) {
     ++self->failed_starts_;
     self->record_failure(opened.error());
@@ -250,8 +268,11 @@ Task<> Instance::live(std::shared_ptr<Instance> self) {
 }
 
 Task<> Instance::probe(std::shared_ptr<Instance> self, std::shared_ptr<upstream::Connection> connection) {
-  const bool answered = co_await connection->probe(probe_timeout(self->policy_));
-  if (connection == self->connection_) self->handle(answered ? Event::probe_answered : Event::probe_missed);
+  const auto answered = co_await connection->probe(probe_timeout(self->policy_));
+  if (connection != self->connection_) co_return;
+  const bool needs_login = !answered && answered.error().code == ErrorCode::needs_login;
+  if (needs_login && !self->is_busy()) co_return self->await_login(answered.error());
+  self->handle(answered || needs_login ? Event::probe_answered : Event::probe_missed);
 }
 
 void Instance::refresh_directory() {
@@ -270,12 +291,20 @@ Task<> Instance::keep_listing(std::shared_ptr<Instance> self) {
     if (!directory) directory = fail(self->started_with_->scrub(directory.error()));
     if (directory) self->started_with_->scrub(*directory);
     if (directory) directory->set_roots_offered(server.spec->offers_roots());
+    const auto spec = self->started_with_;
+    if (directory && !spec->user.empty()) {
+      directory->set_release_basis(spec->release_basis());
+      directory->set_credential_basis(spec->credential_basis);
+    }
     if (directory && server.save) {
-      if (auto saved = co_await server.save(*directory); !saved) directory = fail(saved.error());
+      if (auto saved = co_await server.save(spec->user, *directory); !saved) directory = fail(saved.error());
     }
     const bool failed = !directory;
+    const bool needs_login = failed && directory.error().code == ErrorCode::needs_login;
+    if (needs_login && connection == self->connection_) self->await_login(directory.error());
     // That an instance ended while it listed says nothing against an earlier listing.
-    if (directory || connection->is_open() || !server.listing) server.listing = std::move(directory);
+    if (directory || needs_login || connection->is_open() || !server.listings.contains(self->listing_key()))
+      server.listings.insert_or_assign(self->listing_key(), std::move(directory));
     self->has_listed_ = connection == self->connection_ || !self->connection_;
     server.listed.notify();
     co_await sleep_for(listing_pause);

@@ -5,6 +5,7 @@
 #include <set>
 #include "common/base/key_formats.h"
 #include "daemon/supervisor/lifecycle.h"
+#include "daemon/supervisor/logins.h"
 #include "daemon/supervisor/server_log.h"
 #include "daemon/supervisor/server_spec.h"
 #include "daemon/upstream/connection.h"
@@ -15,14 +16,16 @@ namespace mcphub::supervisor {
 struct ServerContext {
   Home home;
   std::shared_ptr<const upstream::Limits> limits;
+  Logins* logins = nullptr;
   std::shared_ptr<const ServerSpec> spec;
   ServerLog log;
   std::optional<Error> last_error;
-  /// What an instance listed last, or why it could not.
-  std::optional<Result<store::v1::Directory>> listing;
+  /// What an instance listed last, or why it could not: by user if the server is personal, and else under "".
+  std::map<std::string, Result<store::v1::Directory>> listings;
   Signal listed;
-  /// Stores a directory. Empty while the server is on trial.
-  std::function<Task<Result<>>(store::v1::Directory)> save;
+  /// Stores a directory, as that user's unless the name is empty. Empty while the server is on trial.
+  using Save = std::function<Task<Result<>>(std::string user, store::v1::Directory)>;
+  Save save;
   /// Empty while the server is on trial.
   std::function<void(const InstanceKey&)> on_resources_changed;
   /// Whether a question or a log message was held back because it might have been any of several users'.
@@ -50,6 +53,8 @@ class Lease {
   /// Whether the instance has listed since its start, or has ended trying.
   bool has_listed() const;
   void list_again();
+  /// What it listed. It must have.
+  const Result<store::v1::Directory>& listing() const;
   Task<> await_listing(TimePoint deadline, std::stop_token stop);
 
   /// What the instance was given, which may be older than what is configured.
@@ -92,6 +97,8 @@ class Instance : public std::enable_shared_from_this<Instance> {
   bool is_busy() const;
   void handle(Event event);
   void record_failure(const Error& error);
+  void await_login(const Error& error);
+  std::string listing_key() const { return started_with_->is_personal() ? key_.user : ""; }
   void note_line(std::string_view stream, std::string_view line);
   std::shared_ptr<upstream::Connection> make_connection(std::vector<upstream::TransportFactory> transports);
   void refresh_directory();

@@ -29,10 +29,10 @@ uint16_t free_port() {
              : 0;
 }
 
-Result<upstream::Remote> remote_of(const store::v1::Remote& stored) {
+Result<upstream::Remote> remote_of(const store::v1::Remote& stored, std::shared_ptr<upstream::Bearer> bearer = {}) {
   auto url = net::parse_url(stored.url());
   if (!url) return fail(url.error());
-  upstream::Remote remote{.url = std::move(*url), .path = {stored.ca(), stored.proxy()}};
+  upstream::Remote remote{.url = std::move(*url), .path = {stored.ca(), stored.proxy()}, .bearer = std::move(bearer)};
   for (const auto& header : stored.headers()) {
     if (std::ranges::any_of(header.value(), [](unsigned char c) { return std::iscntrl(c) != 0 && c != '\t'; })) {
       return fail(ErrorCode::invalid,
@@ -145,6 +145,11 @@ std::shared_ptr<upstream::Transport> launch(const store::v1::Server& server, pro
 }  // namespace
 
 Result<store::v1::Server> fill_in(const ServerSpec& spec, const std::map<std::string, std::string>& hub_values) {
+  for (const std::string& name : spec.personal_secrets) {
+    if (!spec.secrets.contains(name))
+      return fail(ErrorCode::needs_login, fmt::format("it needs your own value of the secret '{}'", name), {},
+                  fmt::format("set it with mcphub secret set {} --mine", name));
+  }
   store::v1::Server server = spec.record;
   std::string unset;
   store::for_each_template(server, [&](std::string& text) {
@@ -178,7 +183,8 @@ std::string container_label(const Home& home) {
 
 Result<std::vector<upstream::TransportFactory>> transports_for(const ServerSpec& spec, const Home& home,
                                                                const InstanceKey& key,
-                                                               const std::shared_ptr<const upstream::Limits>& limits) {
+                                                               const std::shared_ptr<const upstream::Limits>& limits,
+                                                               const std::shared_ptr<upstream::Bearer>& bearer) {
   const fs::path data = data_directory(home, spec.record.name(), key);
   const auto server = fill_in(
       spec,
@@ -200,7 +206,7 @@ Result<std::vector<upstream::TransportFactory>> transports_for(const ServerSpec&
   transports.reserve(ways.size());
   for (const Connect connect : ways) {
     transports.emplace_back([=, server = *server, command = *command] {
-      if (server.has_remote()) return connect(*remote_of(server.remote()), limits);
+      if (server.has_remote()) return connect(*remote_of(server.remote(), bearer), limits);
       return launch(server, command, container_label(home), connect, limits);
     });
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/supervisor/server_spec.h"
+#include "daemon/upstream/remote.h"
 #include "daemon/upstream/transport.h"
 
 namespace mcphub::supervisor {
@@ -21,6 +22,7 @@ std::string container_label(const Home& home);
 /// the locale, the time zone and the account's name. It makes the data directory, and may block.
 Result<std::vector<upstream::TransportFactory>> transports_for(const ServerSpec& spec, const Home& home,
                                                                const InstanceKey& key,
-                                                               const std::shared_ptr<const upstream::Limits>& limits);
+                                                               const std::shared_ptr<const upstream::Limits>& limits,
+                                                               const std::shared_ptr<upstream::Bearer>& bearer);
 
 }  // namespace mcphub::supervisor

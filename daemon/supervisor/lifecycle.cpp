@@ -76,6 +76,10 @@ Action apply(Lifecycle& life, Event event, const Policy& policy, const Observati
     case Event::crashed:
       if (life.phase == Phase::up) return begin_stop(life, StopReason::crashed, seen);
       break;
+    case Event::needs_login:
+      life.failures = 0;
+      if (is_alive(life)) return begin_stop(life, StopReason::needs_login, seen);
+      break;
     case Event::gone: life.phase = is_failure(life.reason) ? Phase::backing_off : Phase::down; break;
     case Event::probe_answered:
       life.probing = false;
@@ -110,7 +114,10 @@ Step settle(Lifecycle& life, const Policy& policy, const Observation& seen) {
   const bool may_idle = policy.idle_stop && policy.wanted == Wanted::on_demand;
   const TimePoint used = seen.busy ? seen.now : seen.last_used;
   switch (life.phase) {
-    case Phase::down: return {life.demanded || policy.wanted == Wanted::running ? begin_start(life) : Action::none};
+    case Phase::down:
+      return {life.demanded || (policy.wanted == Wanted::running && life.reason != StopReason::needs_login)
+                  ? begin_start(life)
+                  : Action::none};
     case Phase::backing_off:
       if (seen.now < life.retry_at) return {Action::none, life.retry_at};
       if (!may_idle || life.demanded || seen.now < used + *policy.idle_stop) return {begin_start(life)};
@@ -163,6 +170,7 @@ State state_of(const Lifecycle& life, const Policy& policy) {
     // Starting proves nothing of a server that keeps dying just after it starts.
     return is_crash_looping(life) && life.reason == StopReason::crashed ? State::failed : State::ready;
   }
+  if (life.reason == StopReason::needs_login && life.phase != Phase::starting) return State::needs_login;
   if (is_crash_looping(life)) return State::failed;
   if (life.phase == Phase::down) return State::idle;
   if (is_failure(life.reason) || life.reason == StopReason::restart) return State::restarting;
@@ -170,8 +178,8 @@ State state_of(const Lifecycle& life, const Policy& policy) {
 }
 
 std::string_view name_of(State state) {
-  constexpr std::array<std::string_view, 7> names{"stopped",    "idle",      "starting", "ready",
-                                                  "restarting", "unhealthy", "failed"};
+  constexpr std::array<std::string_view, 8> names{"stopped", "idle",       "needs-login", "starting",
+                                                  "ready",   "restarting", "unhealthy",   "failed"};
   return names.at(std::to_underlying(state));
 }
 

@@ -19,7 +19,7 @@ struct Policy {
 };
 
 enum class Phase { down, starting, up, stopping, backing_off };
-enum class StopReason { none, idle, asked, restart, start_failed, crashed, unhealthy };
+enum class StopReason { none, idle, asked, restart, start_failed, crashed, unhealthy, needs_login };
 
 struct Lifecycle {
   Phase phase = Phase::down;
@@ -42,7 +42,8 @@ enum class Event {
   started,
   start_failed,
   crashed,
-  gone,  ///< After a stop or a kill, nothing of it is left.
+  needs_login,  ///< Only a person can help, so it is started again only when it is asked for.
+  gone,         ///< After a stop or a kill, nothing of it is left.
   probe_answered,
   probe_missed,
 };
@@ -70,7 +71,7 @@ Step advance(Lifecycle& life, Event event, const Policy& policy, const Observati
 Duration probe_timeout(const Policy& policy);
 
 /// In the order of how much they need attention.
-enum class State { stopped, idle, starting, ready, restarting, unhealthy, failed };
+enum class State { stopped, idle, needs_login, starting, ready, restarting, unhealthy, failed };
 
 State state_of(const Lifecycle& life, const Policy& policy);
 std::string_view name_of(State state);

@@ -14,32 +14,45 @@ constexpr Duration listing_idle_stop = 2s;
 constexpr size_t max_sessions_of_a_user = 64;
 
 Task<> save_listing(std::shared_ptr<ServerContext> server) {
-  if (!server->listing || !*server->listing) co_return;
-  if (auto saved = co_await server->save(**server->listing); !saved) server->listing = fail(saved.error());
+  // A personal server's has no basis yet, and is made again.
+  const auto listing = server->listings.find("");
+  if (listing == server->listings.end() || !listing->second) co_return;
+  if (auto saved = co_await server->save({}, *listing->second); !saved) server->listings[""] = fail(saved.error());
+}
+
+/// Whether an instance that was started with the one has to give way to one with the other.
+bool starts_differently(const ServerSpec& was, const ServerSpec& now) {
+  return was.record.release() != now.record.release() || was.secrets != now.secrets ||
+         was.credential_basis != now.credential_basis || was.settings.oauth != now.settings.oauth ||
+         was.settings.max_memory != now.settings.max_memory || was.settings.max_processes != now.settings.max_processes;
 }
 
 }  // namespace
 
-ServerRunner::ServerRunner(Home home, std::shared_ptr<const upstream::Limits> limits,
+ServerRunner::ServerRunner(Home home, std::shared_ptr<const upstream::Limits> limits, Logins* logins,
                            std::function<void(const std::string&)> on_refused)
-    : server_(std::make_shared<ServerContext>(std::move(home), std::move(limits))) {
+    : server_(std::make_shared<ServerContext>(std::move(home), std::move(limits), logins)) {
   server_->on_refused = std::move(on_refused);
 }
 
 void ServerRunner::configure(std::shared_ptr<const ServerSpec> spec, std::shared_ptr<const Users> users) {
   if (shut_down_ || (spec == server_->spec && users == users_)) return;
-  const bool regrouped = server_->spec && server_->spec->settings.instances != spec->settings.instances;
-  const bool replaced = server_->spec && (server_->spec->record.release() != spec->record.release() ||
-                                          server_->spec->secrets != spec->secrets ||
-                                          server_->spec->settings.max_memory != spec->settings.max_memory ||
-                                          server_->spec->settings.max_processes != spec->settings.max_processes);
-  server_->spec = std::move(spec);
+  const auto was = std::exchange(server_->spec, std::move(spec));
+  const bool regrouped = was && was->instances() != server_->spec->instances();
   users_ = std::move(users);
   if (regrouped) server_->unattributed = false;
   retire_if(
       [&](const InstanceKey& key) { return regrouped || (!key.user.empty() && !users_->names.contains(key.user)); },
       false);
-  if (replaced) replace_instances();
+  if (was && starts_differently(*was, *server_->spec)) {
+    replace_instances();
+  } else if (was && was != server_->spec) {
+    replace_instances([&](const InstanceKey& key) {
+      return starts_differently(*spec_for(was, key.user), *spec_for(server_->spec, key.user));
+    });
+  }
+  std::erase_if(server_->listings,
+                [&](const auto& entry) { return !entry.first.empty() && !users_->names.contains(entry.first); });
   if (server_->spec->record.stopped()) {
     for (const auto& instance : outgoing_) instance->set_policy({.wanted = Wanted::stopped});
   }
@@ -63,15 +76,24 @@ void ServerRunner::apply_policies() {
   if (shut_down_ || awaits_port()) return;
   if (const InstanceKey first = key_for({users_->owner}); policy_for(first).wanted == Wanted::running)
     instance_for(first);
+  for (const auto& [user, own] : spec().of_users) {
+    if (policy_for({user}).wanted == Wanted::running) instance_for({user});
+  }
   for (const auto& [key, instance] : instances_) instance->set_policy(policy_for(key));
 }
 
-void ServerRunner::replace_instances() {
-  server_->last_error.reset();
-  server_->log.append("hub", "its release, a secret or its sandbox has changed");
-  server_->refused.clear();
-  for (const auto& [key, instance] : std::exchange(instances_, {})) {
-    const bool was_wanted = !instance->is_down();
+void ServerRunner::replace_instances(const std::function<bool(const InstanceKey&)>& is_outdated) {
+  if (!is_outdated) {
+    server_->last_error.reset();
+    server_->log.append("hub", "its release, a secret or its sandbox has changed");
+    server_->refused.clear();
+  }
+  for (const auto& [key, instance] : std::map(instances_)) {
+    if (is_outdated && !is_outdated(key)) continue;
+    instances_.erase(key);
+    // With another credential a user may have other tools.
+    const bool was_wanted =
+        !instance->is_down() || (is_outdated && key.session.empty() && spec().of_users.contains(key.user));
     outgoing_.insert(instance);
     instance->finish();
     ++retiring_;
@@ -80,16 +102,15 @@ void ServerRunner::replace_instances() {
   }
 }
 
-void ServerRunner::adopt(std::function<Task<Result<>>(store::v1::Directory)> save,
-                         std::function<void(const InstanceKey&)> on_resources_changed) {
+void ServerRunner::adopt(ServerContext::Save save, std::function<void(const InstanceKey&)> on_resources_changed) {
   server_->on_resources_changed = std::move(on_resources_changed);
   server_->save = std::move(save);
   spawn(save_listing(server_));
 }
 
 InstanceKey ServerRunner::key_for(InstanceKey caller) const {
-  if (spec().settings.instances == Instances::shared) return {};
-  if (spec().settings.instances == Instances::per_user) return {std::move(caller.user)};
+  if (spec().instances() == Instances::shared) return {};
+  if (spec().instances() == Instances::per_user) return {std::move(caller.user)};
   return caller;
 }
 
@@ -104,7 +125,11 @@ Policy ServerRunner::policy_for(const InstanceKey& key) const {
   if (always) policy.idle_stop.reset();
   if (only_lists) policy.idle_stop = listing_idle_stop;
   // No host can ask for a server that has never listed its tools, so it must not wait to be asked for.
-  if ((always || !spec().is_listed()) && key == key_for({users_->owner})) policy.wanted = Wanted::running;
+  const bool is_first = spec().is_personal() ? key.session.empty() && spec().of_users.contains(key.user)
+                                             : key == key_for({users_->owner});
+  if (is_first && ((always && (!spec().is_personal() || key.user == users_->owner)) ||
+                   !spec_for(server_->spec, key.user)->is_listed()))
+    policy.wanted = Wanted::running;
   if (spec().record.stopped()) policy.wanted = Wanted::stopped;
   return policy;
 }
@@ -146,13 +171,13 @@ Task<Result<store::v1::Directory>> ServerRunner::start_and_list(std::string user
   auto self = shared_from_this();
   auto lease = co_await acquire({std::move(user)}, stop);
   if (!lease) co_return fail(lease.error());
-  if (lease->has_listed() && !*server_->listing) lease->list_again();
+  if (lease->has_listed() && !lease->listing()) lease->list_again();
   const TimePoint deadline = Clock::now() + 3 * spec().settings.start_timeout + 10s;
   while (!lease->has_listed()) {
     if (!co_await server_->listed.wait(deadline, stop))
       co_return fail(ErrorCode::cancelled, "it did not list its tools");
   }
-  co_return *server_->listing;
+  co_return lease->listing();
 }
 
 void ServerRunner::restart(State least) {
@@ -203,14 +228,17 @@ Task<> ServerRunner::shut_down() {
   co_await wait_while_stopping();
 }
 
-ServerStatus ServerRunner::status() const {
+ServerStatus ServerRunner::status(const std::string& user) const {
   ServerStatus status{.state = spec().record.stopped() ? State::stopped : State::idle,
                       .last_error = server_->last_error,
                       .unattributed = server_->unattributed,
                       .refused = server_->refused};
-  if (server_->listing && !*server_->listing) status.listing_error = server_->listing->error();
+  const auto listing = server_->listings.find(spec().is_personal() ? user : "");
+  if (listing != server_->listings.end() && !listing->second && listing->second.error().code != ErrorCode::needs_login)
+    status.listing_error = listing->second.error();
   for (const auto& [key, instance] : instances_) {
-    status.state = std::max(status.state, instance->state());
+    if (instance->state() != State::needs_login) status.state = std::max(status.state, instance->state());
+    status.needs_login = status.needs_login || (instance->state() == State::needs_login && key == key_for({user}));
     status.restarts += instance->restarts();
     if (instance->pid() != 0 && (status.pid == 0 || key.user == users_->owner)) status.pid = instance->pid();
     if (!instance->is_down()) status.instances.push_back({key.user, instance->state(), instance->pid()});

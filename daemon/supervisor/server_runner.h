@@ -30,12 +30,13 @@ struct ServerStatus {
   bool unattributed = false;
   std::set<std::string> refused;
   std::vector<OfInstance> instances;
+  bool needs_login = false;
 };
 
 /// Starts, watches and stops the instances of one server. Event-loop thread only.
 class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
  public:
-  ServerRunner(Home home, std::shared_ptr<const upstream::Limits> limits,
+  ServerRunner(Home home, std::shared_ptr<const upstream::Limits> limits, Logins* logins,
                std::function<void(const std::string& destination)> on_refused);
 
   /// Must come first. Running instances follow the new settings at once. Another release, or another value of a
@@ -43,8 +44,7 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
   void configure(std::shared_ptr<const ServerSpec> spec, std::shared_ptr<const Users> users);
 
   /// Ends the trial. From now on every listing goes to `save`, the present one included.
-  void adopt(std::function<Task<Result<>>(store::v1::Directory)> save,
-             std::function<void(const InstanceKey&)> on_resources_changed);
+  void adopt(ServerContext::Save save, std::function<void(const InstanceKey&)> on_resources_changed);
 
   /// Waits until an instance is ready for that user and session, starting one if need be.
   /// Concurrent callers share one start. Fails at once if the server was stopped by hand.
@@ -71,7 +71,8 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
     return instances_.contains(key) && instances_.at(key)->state() == State::ready;
   }
 
-  ServerStatus status() const;
+  /// Whether others need a login is nothing to that user.
+  ServerStatus status(const std::string& user = {}) const;
   const ServerSpec& spec() const { return *server_->spec; }
   ServerLog& log() { return server_->log; }
   bool has_outgoing() const { return !outgoing_.empty(); }
@@ -81,7 +82,8 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
   InstanceKey key_for(InstanceKey caller) const;
   Policy policy_for(const InstanceKey& key) const;
   std::shared_ptr<Instance> instance_for(const InstanceKey& key);
-  void replace_instances();
+  /// Those of which `is_outdated` holds, or all.
+  void replace_instances(const std::function<bool(const InstanceKey&)>& is_outdated = {});
   void apply_policies();
   bool awaits_port() const { return lent_ || (spec().has_fixed_port() && !outgoing_.empty()); }
   void retire_if(const std::function<bool(const InstanceKey&)>& condition, bool delete_data);

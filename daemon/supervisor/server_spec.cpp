@@ -1,5 +1,6 @@
 #include "daemon/supervisor/server_spec.h"
 
+#include <fmt/format.h>
 #include "common/base/crypto.h"
 #include "common/base/key_formats.h"
 #include "common/base/placeholders.h"
@@ -41,6 +42,18 @@ void ServerSpec::scrub(store::v1::Directory& directory) const {
       definition.set_hash(sha256(*masked));
     }
   }
+}
+
+std::string ServerSpec::release_basis() const {
+  return hex(sha256(fmt::format("{} {} {} {} {}", record.id(), record.package().version(), record.package().integrity(),
+                                record.origin().manifest_version(), record.remote().url())))
+      .substr(0, 16);
+}
+
+std::string ServerSpec::how_to_renew() const {
+  if (!personal_secrets.empty())
+    return fmt::format("give it a valid one with mcphub secret set {} --mine", *personal_secrets.begin());
+  return secrets.empty() ? "" : "give it a valid one with mcphub secret set " + secrets.begin()->first;
 }
 
 fs::path data_directory(const Home& home, std::string_view server, const InstanceKey& key) {

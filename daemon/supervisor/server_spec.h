@@ -7,6 +7,8 @@
 
 #include "daemon/store/settings.h"
 
+#include <memory>
+#include <set>
 #include <tuple>
 #include "common/base/placeholders.h"
 #include "mcphub/store/v1/records.pb.h"
@@ -23,6 +25,28 @@ struct ServerSpec {
   bool listed_with_roots = false;
   /// The values of those that it uses, as far as they are set.
   std::map<std::string, std::string> secrets;
+  /// Those among the ones it uses of which each user has a value of their own.
+  std::set<std::string> personal_secrets;
+  /// If it is personal: the same for each user who has all those values, or else a login.
+  std::map<std::string, std::shared_ptr<const ServerSpec>> of_users;
+  /// In one of those: whose it is, and what changes with their credentials.
+  std::string user;
+  std::string credential_basis;
+
+  /// Whether each user needs a login of their own.
+  bool needs_logins() const {
+    return record.uses_oauth() && settings.oauth.mode == store::OAuthSettings::Mode::automatic;
+  }
+  /// Then it is never shared, and lists for each user.
+  bool is_personal() const { return needs_logins() || !personal_secrets.empty(); }
+  store::ServerSettings::Instances instances() const {
+    using enum store::ServerSettings::Instances;
+    return settings.instances == shared && is_personal() ? per_user : settings.instances;
+  }
+  /// Changes with its version, though not with its grants or settings.
+  std::string release_basis() const;
+  /// What to do if the server rejects its secret. Empty if it has none.
+  std::string how_to_renew() const;
 
   /// The text with each secret's placeholder in place of its value, and well-known keys masked.
   std::string scrub(std::string_view text) const;
@@ -38,6 +62,13 @@ struct ServerSpec {
   /// Whether the stored directory says what an instance would list now.
   bool is_listed() const { return revision && (revision == mcp::modern || listed_with_roots == offers_roots()); }
 };
+
+/// That user's own, if there is one.
+inline const std::shared_ptr<const ServerSpec>& spec_for(const std::shared_ptr<const ServerSpec>& spec,
+                                                         const std::string& user) {
+  const auto own = spec->of_users.find(user);
+  return own == spec->of_users.end() ? spec : own->second;
+}
 
 /// Whom an instance is for.
 struct InstanceKey {

@@ -27,8 +27,8 @@ void Supervisor::apply(const std::vector<std::shared_ptr<const ServerSpec>>& ser
       auto trial = trials_.extract(record.id());
       runner = trial ? trial.mapped() : make_runner(record.name());
       runner->adopt(
-          [this, name = record.name(), id = record.id()](store::v1::Directory directory) {
-            return store::save_directory(store_, name, id, std::move(directory));
+          [this, name = record.name(), id = record.id()](const std::string& user, store::v1::Directory directory) {
+            return store::save_directory(store_, user.empty() ? name : name + "/" + user, id, std::move(directory));
           },
           [this, name = record.name()](const InstanceKey& key) { note_resources_changed(name, key); });
     }
@@ -39,7 +39,7 @@ void Supervisor::apply(const std::vector<std::shared_ptr<const ServerSpec>>& ser
 
 std::shared_ptr<ServerRunner> Supervisor::make_runner(const std::string& name) {
   return std::make_shared<ServerRunner>(
-      home_, limits_, [this, name](const std::string& destination) { refusals.notify(name, destination); });
+      home_, limits_, &logins_, [this, name](const std::string& destination) { refusals.notify(name, destination); });
 }
 
 std::shared_ptr<ServerRunner> Supervisor::find(std::string_view name) const {

@@ -11,7 +11,9 @@ namespace mcphub::supervisor {
 /// Keeps a runner for each configured server, and stores what they list. Event-loop thread only.
 class Supervisor {
  public:
-  Supervisor(Home home, store::Store& store) : home_(std::move(home)), store_(store) {}
+  Supervisor(Home home, store::Store& store, Logins& logins) : home_(std::move(home)), store_(store), logins_(logins) {}
+
+  Logins& logins() const { return logins_; }
 
   /// Makes the runners match the configuration.
   void apply(const std::vector<std::shared_ptr<const ServerSpec>>& servers, Users users, upstream::Limits limits);
@@ -45,6 +47,7 @@ class Supervisor {
   std::shared_ptr<ServerRunner> make_runner(const std::string& name);
   Home home_;
   store::Store& store_;
+  Logins& logins_;
   std::shared_ptr<upstream::Limits> limits_ = std::make_shared<upstream::Limits>();
   std::shared_ptr<const Users> users_;
   std::map<std::string, std::shared_ptr<ServerRunner>, std::less<>> runners_;

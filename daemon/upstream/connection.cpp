@@ -26,7 +26,8 @@ Task<Result<>> Connection::open(Opening opening) {
   opening.expect_legacy = true;
   for (size_t next = 1; next < transports_.size() && !greeting && greeting.error().code == ErrorCode::failed; ++next) {
     auto other = co_await attempt(transports_[next], opening);
-    if (other || other.error().code == ErrorCode::unauthenticated || other.error().code == ErrorCode::denied)
+    if (other || other.error().code == ErrorCode::needs_login || other.error().code == ErrorCode::unauthenticated ||
+        other.error().code == ErrorCode::denied)
       greeting = std::move(other);
   }
   if (!greeting && greeting.error().cause.empty()) greeting.error().cause = rpc_->last_words();
@@ -85,10 +86,11 @@ Task<Answer> Connection::follow(const mcp::Request& request, const mcp::Channel&
   return watch_->follow(follower, timeout);
 }
 
-Task<bool> Connection::probe(Duration timeout) {
+Task<Result<>> Connection::probe(Duration timeout) {
   auto pending =
       rpc_->begin({.method = greeting_.revision == mcp::modern ? "server/discover" : "ping"}, greeting_.revision);
-  co_return (co_await rpc_->finish(pending, {timeout, timeout})).has_value();
+  const Answer answer = co_await rpc_->finish(pending, {timeout, timeout});
+  co_return answer ? Result<>() : fail(answer.error().error);
 }
 
 void Connection::receive(mcp::Message message, RequestId origin) {

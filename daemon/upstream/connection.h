@@ -34,7 +34,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
                       Duration timeout);
 
   /// Whether the server answers, in any way, the cheapest request of its era.
-  Task<bool> probe(Duration timeout);
+  Task<Result<>> probe(Duration timeout);
 
   const Greeting& greeting() const { return greeting_; }
   bool offers(std::string_view capability) const {

@@ -41,6 +41,10 @@ std::optional<Greeting> modern_greeting(const Pending& discover) {
   return greeting_from(*result, mcp::modern);
 }
 
+bool needs_login(const Pending& pending) {
+  return pending.answer && !*pending.answer && pending.answer->error().error.code == ErrorCode::needs_login;
+}
+
 /// The server refused the revision and yet lists it, as one of several behind a balancer may during an upgrade.
 bool invites_retry(const Pending& discover) {
   return discover.answer && *discover.answer && (*discover.answer)->error_code() == mcp::code::unsupported_version &&
@@ -93,6 +97,7 @@ Task<Result<Greeting>> shake_hands(Rpc& rpc, Opening opening) {
       co_await await_answer(*discover, soon(), opening.stop);
     }
     if (auto greeting = modern_greeting(*discover)) co_return *greeting;
+    if (needs_login(*discover)) co_return fail(discover->answer->error().error);
   }
 
   // Once this is sent its answer decides, since a server of both eras that accepts it stays legacy.
@@ -107,6 +112,7 @@ Task<Result<Greeting>> shake_hands(Rpc& rpc, Opening opening) {
     co_await await_answer(*initialize, soon(), opening.stop);
   }
   if (const json::Object* result = result_of(*initialize)) co_return legacy_greeting(rpc, *result);
+  if (needs_login(*initialize)) co_return fail(initialize->answer->error().error);
 
   if (!discover) begin_discover();
   co_await await_answer(*discover, soon(), opening.stop);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <array>
+#include "common/base/key_formats.h"
 #include "common/base/text.h"
 #include "daemon/upstream/incoming.h"
 
@@ -82,6 +83,30 @@ Transport::Withdrawal HttpTransport::withdraw(RequestId id) {
 
 Task<HttpTransport::Attempt> HttpTransport::fetch(net::Request request, std::stop_token stop,
                                                   TimePoint deadline) const {
+  constexpr size_t least_masked = 12;
+  constexpr size_t most_remembered = 4;
+  if (!remote.bearer) co_return co_await fetch_as_is(std::move(request), std::move(stop), deadline);
+  for (bool is_second = false;; is_second = true) {
+    const auto token = co_await remote.bearer->token(stop);
+    if (!token) co_return std::unexpected(Failure{token.error(), false});
+    if (token->size() >= least_masked && std::ranges::count(tokens_, *token) == 0) tokens_.push_back(*token);
+    if (tokens_.size() > most_remembered) tokens_.pop_front();
+
+    net::Request authorized = request;
+    if (!token->empty()) authorized.headers.emplace_back("Authorization", "Bearer " + *token);
+    auto response = co_await fetch_as_is(std::move(authorized), stop, deadline);
+    if (!response || (response->status != 401 && response->status != 403) || request.method == "DELETE")
+      co_return response;
+    response->with_credential = response->with_credential || !token->empty();
+    const auto again = co_await remote.bearer->refused(
+        {response->status, response->transfer->header("www-authenticate"), *token, is_second}, stop);
+    if (!again) co_return std::unexpected(Failure{again.error(), false});
+    if (!*again || is_second) co_return response;
+  }
+}
+
+Task<HttpTransport::Attempt> HttpTransport::fetch_as_is(net::Request request, std::stop_token stop,
+                                                        TimePoint deadline) const {
   request.headers.insert(request.headers.end(), remote.headers.begin(), remote.headers.end());
   request.path = remote.path;
   for (int redirects = 0;; ++redirects) {
@@ -123,6 +148,14 @@ Task<> HttpTransport::discard(Response& response, std::stop_token stop) {
 
 Result<mcp::Message::Kind> HttpTransport::deliver(std::string_view text, RequestId origin) {
   if (closing.stop_requested()) return fail(ErrorCode::unavailable, "it is not connected");
+  std::string masked;
+  for (const std::string& token : tokens_) {
+    if (!text.contains(token)) continue;
+    std::string next;
+    for (size_t at = 0; (at = text.find(token)) != std::string_view::npos; text.remove_prefix(at + token.size()))
+      next.append(text.substr(0, at)).append(mask);
+    text = masked = std::move(next.append(text));
+  }
   auto message = read_from_server(trim(text), *limits);
   if (!message) {
     if (auto id = mcp::salvage_response_id(text)) events.on_failure(*id, {message.error()});

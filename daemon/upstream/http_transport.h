@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include "common/base/loop.h"
 #include "common/mcp/sse_framer.h"
@@ -41,7 +42,7 @@ class HttpTransport : public Transport, public std::enable_shared_from_this<Http
   /// Sends the message, and delivers what comes back. A failure counts only if the request has no answer by then.
   virtual Task<std::optional<Failure>> carry(Post& post) = 0;
 
-  /// Adds the user's headers, and follows redirects that keep the method and stay within the origin.
+  /// Adds the user's headers and token, and follows redirects that keep the method and stay within the origin.
   Task<Attempt> fetch(net::Request request, std::stop_token stop, TimePoint deadline = never) const;
   Task<Attempt> fetch_post(Post& post, net::Url url, net::Headers headers) const;
 
@@ -64,6 +65,10 @@ class HttpTransport : public Transport, public std::enable_shared_from_this<Http
 
  private:
   static Task<> run(std::shared_ptr<HttpTransport> self, std::shared_ptr<Post> post);
+  Task<Attempt> fetch_as_is(net::Request request, std::stop_token stop, TimePoint deadline) const;
+
+  /// The last few that were sent, which are masked if the server repeats them.
+  mutable std::deque<std::string> tokens_;
 
   std::map<RequestId, std::shared_ptr<Post>> requests_;
   size_t other_posts_ = 0;

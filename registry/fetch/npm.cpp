@@ -5,6 +5,7 @@
 #include "common/base/loop.h"
 #include "common/base/text.h"
 #include "common/mcp/json_check.h"
+#include "common/mcp/json_edit.h"
 #include "common/mcp/json_text.h"
 
 namespace mcphub::registry {
@@ -14,8 +15,9 @@ constexpr int max_error_lines = 8;
 
 process::Command npm_command(const NpmSpec& spec, const fs::path& directory, const FetchOptions& options,
                              bool resolve_only) {
-  process::Command command{{"npm", "install", "--prefix", directory, "--global=false", "--save", "--save-exact",
-                            "--package-lock", "--bin-links", "--omit=dev", "--no-audit", "--no-fund",
+  const bool is_locked = !options.dependencies.empty();
+  process::Command command{{"npm", is_locked ? "ci" : "install", "--prefix", directory, "--global=false", "--save",
+                            "--save-exact", "--package-lock", "--bin-links", "--omit=dev", "--no-audit", "--no-fund",
                             "--no-update-notifier", "--no-color", "--no-json", "--no-progress", "--loglevel=http",
                             // npm's own pauses would keep a user waiting 70 s to hear that the network is down.
                             "--fetch-retry-mintimeout=500", "--fetch-retry-maxtimeout=2000"},
@@ -31,7 +33,7 @@ process::Command npm_command(const NpmSpec& spec, const fs::path& directory, con
   }
   if (resolve_only) command.argv.emplace_back("--package-lock-only");
   // Without the tag, npm takes the newest version that this Node can run.
-  command.argv.insert(command.argv.end(), {"--", spec.version == "latest" ? spec.name : spec.text()});
+  if (!is_locked) command.argv.insert(command.argv.end(), {"--", spec.version == "latest" ? spec.name : spec.text()});
   return command;
 }
 
@@ -65,6 +67,20 @@ Result<std::string> read_json(const fs::path& file) {
   return std::string(trim(*text));
 }
 
+/// With a lock's entries, npm gets them as a lock of its own.
+Result<> write_project(const NpmSpec& spec, const fs::path& directory, const FetchOptions& options) {
+  if (options.dependencies.empty()) return write_file(directory / "package.json", "{\"private\":true}\n");
+  const std::string wanted = json::Object{{spec.name, json::quote(spec.version)}}.text();
+  std::string packages = fmt::format(R"("":{{"dependencies":{}}})", wanted);
+  for (const auto& [path, entry] : options.dependencies) packages += fmt::format(",{}:{}", json::quote(path), entry);
+  if (auto done =
+          write_file(directory / "package.json", json::Object{{"private", "true"}, {"dependencies", wanted}}.text());
+      !done)
+    return done;
+  return write_file(directory / "package-lock.json",
+                    fmt::format(R"({{"lockfileVersion":3,"requires":true,"packages":{{{}}}}})", packages));
+}
+
 Result<FetchedPackage> inspect(const NpmSpec& spec, const std::string& named, const fs::path& directory,
                                bool resolve_only) {
   auto lock = read_json(directory / "package-lock.json");
@@ -93,8 +109,11 @@ Result<FetchedPackage> inspect(const NpmSpec& spec, const std::string& named, co
 
 Task<Result<FetchedPackage>> fetch_npm(NpmSpec spec, std::string command, fs::path directory, FetchOptions options,
                                        bool resolve_only) {
-  auto ready = co_await offload([&] { return write_file(directory / "package.json", "{\"private\":true}\n"); });
+  auto ready = co_await offload([&] { return write_project(spec, directory, options); });
   if (ready) ready = co_await run_npm(npm_command(spec, directory, options, resolve_only), options);
+  if (!ready && !options.dependencies.empty() &&
+      (ready.error().cause.contains("EINTEGRITY") || ready.error().cause.contains("EUSAGE")))
+    co_return fail(lock_mismatch(ready.error().cause));
   if (!ready) co_return fail(ready.error());
   auto package = co_await offload([&] { return inspect(spec, command, directory, resolve_only); });
   if (package && package->skipped_scripts && options.allow_scripts && options.confine && !resolve_only) {
@@ -109,6 +128,20 @@ Task<Result<FetchedPackage>> fetch_npm(NpmSpec spec, std::string command, fs::pa
   }
   if (package && options.allow_scripts) package->skipped_scripts = false;
   co_return package;
+}
+
+std::map<std::string, std::string> npm_dependencies(const fs::path& directory) {
+  const std::string lock = read_json(directory / "package-lock.json").value_or("");
+  std::map<std::string, std::string> entries;
+  for (const auto& [path, value] : json::members(json::get(lock, "packages"))) {
+    json::Object entry(value);
+    // Where packages come from is each machine's own configuration.
+    if (const std::string from = entry.string("resolved"); from.starts_with("http") && entry.has("integrity"))
+      entry.take("resolved");
+    for (const char* key : {"license", "funding", "deprecated"}) entry.take(key);
+    if (path != R"("")") entries[*json::as_string(path)] = json::canonical(entry.text());
+  }
+  return entries;
 }
 
 }  // namespace mcphub::registry

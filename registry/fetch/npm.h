@@ -10,4 +10,7 @@ namespace mcphub::registry {
 Task<Result<FetchedPackage>> fetch_npm(NpmSpec spec, std::string command, fs::path directory, FetchOptions options,
                                        bool resolve_only);
 
+/// All that is installed there, as `FetchOptions::dependencies` takes it. Blocks.
+std::map<std::string, std::string> npm_dependencies(const fs::path& directory);
+
 }  // namespace mcphub::registry

@@ -46,6 +46,7 @@ Task<Result<std::string>> resolve(fs::path directory, fs::path input, std::strin
   if (auto made = co_await run_uv(std::move(words), options); !made) co_return made;
   std::error_code unknown;
   options.on_interpreter(fs::read_symlink(directory / environment_folder / "bin/python", unknown));
+  if (!options.requirements.empty()) co_return options.requirements;
   words = pip("compile", directory, input, options);
   words.insert(words.end(), {"--generate-hashes", "--no-header", "--no-annotate", "--no-sources"});
   co_return co_await run_uv(std::move(words), options);
@@ -56,8 +57,11 @@ Task<Result<>> install_pinned(fs::path directory, std::string pinned, const Fetc
   auto words = pip("sync", directory, directory / lock_name, options);
   // A link into uv's cache would let the server change what other installs get.
   words.insert(words.end(), {"--link-mode=copy", "--allow-empty-requirements"});
-  if (auto done = co_await run_uv(std::move(words), options); !done) co_return fail(done.error());
-  co_return Result<>();
+  if (options.requirements.contains("--hash=")) words.emplace_back("--require-hashes");
+  const auto done = co_await run_uv(std::move(words), options);
+  if (!done && !options.requirements.empty() && to_lower(done.error().cause).contains("hash"))
+    co_return fail(lock_mismatch(done.error().cause));
+  co_return done ? Result<>() : fail(done.error());
 }
 
 std::vector<std::string> commands_of(const fs::path& environment, const std::string& project) {
@@ -149,6 +153,10 @@ Task<Result<>> install_project(fs::path directory, FetchOptions options) {
   auto pinned = co_await resolve(directory, directory / "pyproject.toml", {}, options);
   if (!pinned) co_return fail(pinned.error());
   co_return co_await install_pinned(directory, *pinned, options);
+}
+
+std::string python_requirements(const fs::path& directory) {
+  return read_file(directory / lock_name).value_or("");
 }
 
 }  // namespace mcphub::registry

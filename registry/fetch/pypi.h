@@ -25,4 +25,7 @@ Task<Result<FetchedPackage>> fetch_pypi(store::v1::Package package, Launch launc
 /// The same for the dependencies of the `pyproject.toml` in `directory`.
 Task<Result<>> install_project(fs::path directory, FetchOptions options);
 
+/// All that was installed there, with its hashes; or nothing. Blocks.
+std::string python_requirements(const fs::path& directory);
+
 }  // namespace mcphub::registry

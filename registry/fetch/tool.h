@@ -21,6 +21,9 @@ struct FetchOptions {
   /// Told which Python an environment was made with, before any of the package's code can have changed that.
   std::function<void(const fs::path&)> on_interpreter = [](const fs::path&) {};
   std::stop_token stop;
+  /// What a lock has pinned, if anything: npm's entries by their paths, or Python's requirements with their hashes.
+  std::map<std::string, std::string> dependencies;
+  std::string requirements;
 };
 
 struct FetchedPackage {
@@ -29,6 +32,11 @@ struct FetchedPackage {
   fs::path program;  ///< Relative to the directory.
   bool skipped_scripts = false;
 };
+
+inline Error lock_mismatch(std::string how) {
+  return {ErrorCode::failed, "it does not match the lock", std::move(how),
+          "if the change is meant, take its entry out of the lock, apply, and export again"};
+}
 
 /// Runs a package manager or a container engine to its end, and gives what it printed. The error has its last words.
 /// `on_line` gets each line of its stderr, and gives what of it may explain a failure.

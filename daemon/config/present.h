@@ -1,0 +1,26 @@
+#pragma once
+
+#include "daemon/config/configuration.h"
+#include "daemon/gateway/snapshot.h"
+#include "daemon/install/publications.h"
+
+namespace mcphub::config {
+
+/// A hub as the two files would have it.
+struct Present {
+  std::shared_ptr<const gateway::Snapshot> snapshot;
+  Configuration configuration;
+  Lock lock;
+  std::map<std::string, std::string> registry_urls;  ///< As they are stored.
+  std::vector<std::string> warnings;
+};
+
+Task<Result<Present>> read_present(store::Store& store, std::shared_ptr<const gateway::Snapshot> snapshot,
+                                   const install::Publications& publications, Home home);
+
+/// What was asked for of a stored server, with the names of secrets in place of credentials that are stored in the
+/// clear. Those names are added to `hidden`.
+store::v1::Server entry_for(const store::v1::Server& record, const gateway::Snapshot& snapshot,
+                            std::set<std::string>& hidden);
+
+}  // namespace mcphub::config

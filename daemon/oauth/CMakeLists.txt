@@ -1,0 +1,1 @@
+mcphub_library(oauth mcphub_gateway)
