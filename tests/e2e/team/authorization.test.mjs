@@ -4,22 +4,28 @@ import { test } from 'node:test';
 import { encode } from '../packages/support/admin.mjs';
 import { waitUntilEnded } from '../support/processes.mjs';
 import { REFLECTION, reflectMethods } from './support/reflection.mjs';
-import { ADMIN_ONLY, CODES, sharedTeamHub } from './support/team.mjs';
+import { sharedSignOnHub } from './support/sign-on.mjs';
+import { ADMIN_ONLY, CODES } from './support/team.mjs';
 
 /** The least role that may call each method. A new method needs a decision here. */
 const TABLE = {
   ApprovalService: { member: 'Approve ListApprovals Reject' },
   AuditService: { member: 'ReadAudit', admin: 'ExportAudit VerifyAudit' },
+  BackupService: { admin: 'Backup' },
+  ConfigService: { admin: 'Apply Export' },
   GatewayService: { member: 'CallTool GetPrompt ListPrompts ListResources ListTools ReadResource Relay' },
   HubService: { member: 'Ping', admin: 'Diagnose GetSettings GetStatus Shutdown UpdateSettings' },
   IdentityService: {
     member: 'CreateToken EditToken ListTokens RevokeToken',
     admin: 'AddUser EditUser ListUsers RemoveUser',
   },
+  OAuthService: { member: 'Authorize ConfirmAuthorization ForgetAuthorization' },
   ProfileService: { member: 'ListProfiles', admin: 'CreateProfile EditProfile RemoveProfile' },
-  RegistryService: { admin: 'AddRegistry GetInfo ListRegistries RemoveRegistry Search SyncRegistries' },
+  RegistryService: {
+    admin: 'AddRegistry GetInfo ListPublished ListRegistries Publish RemoveRegistry Search SyncRegistries Withdraw',
+  },
   RuleService: { member: 'ClearRepeat Explain ListRepeats ListRules RemoveRule', admin: 'AddRule Replay' },
-  SecretService: { admin: 'ListSecrets RemoveSecret SetSecret' },
+  SecretService: { member: 'ListSecrets RemoveSecret SetSecret', admin: 'MakePersonal' },
   ServerService: {
     admin: `AddServer ImportServers InstallServer ReadLogs RemoveServer RestartServer RollBackServer StartServer
       StopServer UpdateServer`,
@@ -34,24 +40,32 @@ for (const [service, roles] of Object.entries(TABLE)) {
 }
 const SHUTDOWN = 'mcphub.v1.HubService/Shutdown';
 
-/** A request is empty, unless that would open a stream with no end. */
+const mine = (number) => encode([{ name: 'mine', type: 'bool', number }], { mine: true });
+
+/** A request is empty, unless that would open a stream with no end, or be about a shared secret. */
 const REQUESTS = {
   'mcphub.v1.GatewayService/Relay': encode([{ name: 'message', type: 'bytes', number: 5 }], { message: '{}' }),
+  'mcphub.v1.SecretService/SetSecret': mine(3),
+  'mcphub.v1.SecretService/RemoveSecret': mine(2),
 };
 
 /** What each caller gets from a method of each least role. The admin is last, as one of the methods stops the hub. */
 const EXPECTED = {
   'a caller without a token': { anyone: 'admitted', member: 'unauthenticated', admin: 'unauthenticated' },
   "an admin's token of scope mcp": { anyone: 'admitted', member: 'only MCP', admin: 'only MCP' },
+  "an admin's JWT": { anyone: 'admitted', member: 'unauthenticated', admin: 'unauthenticated' },
   'a member': { anyone: 'admitted', member: 'admitted', admin: 'only an admin' },
   'an admin': { anyone: 'admitted', member: 'admitted', admin: 'admitted' },
 };
 
 const tokens = {};
-const hub = sharedTeamHub(async () => {
+const hub = sharedSignOnHub(async () => {
   tokens['a member'] = await hub.member('dev');
   tokens['an admin'] = await hub.member('ops', { role: 'admin' });
   tokens["an admin's token of scope mcp"] = await hub.token('ide', '--user', 'ops');
+  await hub.cli(['user', 'edit', 'ops', '--subject', 'id-ops']);
+  tokens["an admin's JWT"] = await hub.jwt('ops');
+  assert.equal(await hub.statusOf(tokens["an admin's JWT"]), 200);
 });
 
 /** The requests ask for nothing, so a method that admits its caller may well fail for another reason. */
@@ -68,15 +82,26 @@ test('the table has exactly the methods that reflection finds', async (t) => {
   assert.deepEqual((await reflectMethods(hub.remoteAdmin(t))).sort(), [...LEAST_ROLE.keys()].sort());
 });
 
+test('a member may not set or remove a shared secret', async (t) => {
+  const admin = hub.remoteAdmin(t);
+  for (const method of ['SetSecret', 'RemoveSecret']) {
+    const reply = await admin.send(`mcphub.v1.SecretService/${method}`, Buffer.alloc(0), tokens['a member']);
+    assert.equal(verdictOf(reply), 'only an admin', method);
+  }
+});
+
 for (const [caller, verdicts] of Object.entries(EXPECTED)) {
   test(`${caller} gets from each method what the table says`, async (t) => {
     const admin = hub.remoteAdmin(t);
-    const methods = (await reflectMethods(admin)).sort((a, b) => (a === SHUTDOWN) - (b === SHUTDOWN));
+    const methods = (await reflectMethods(admin)).filter((method) => method !== SHUTDOWN);
     const [got, expected] = [{}, {}];
-    for (const method of methods) {
+    const call = async (method) => {
       expected[method] = verdicts[LEAST_ROLE.get(method)] ?? 'a row in the table';
       got[method] = verdictOf(await admin.send(method, REQUESTS[method] ?? Buffer.alloc(0), tokens[caller]));
-    }
+    };
+    // All at once, since a JWT is a wrong token here, and those are answered late.
+    await Promise.all(methods.map(call));
+    await call(SHUTDOWN);
     if (got[SHUTDOWN] === 'admitted') {
       await waitUntilEnded(hub.pid);
       hub.pid = undefined;
