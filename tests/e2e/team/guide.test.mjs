@@ -11,6 +11,7 @@ const SECTIONS = [
   ['Add a server and a teammate', 'admin'],
   ["The teammate's first call", 'teammate'],
   ['Connect an IDE', 'teammate'],
+  ['Keep the set-up', 'admin'],
   ['Take access away', 'admin'],
   ['TLS', 'admin'],
 ];
