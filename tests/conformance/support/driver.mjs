@@ -1,5 +1,7 @@
 // The "client" that the suite runs, with the URL of its mock server: a new hub, and a host that acts through it.
+import { basename } from 'node:path';
 import { Hub } from '../../e2e/support/hub.mjs';
+import { OAUTH_PLAYS } from './oauth-plays.mjs';
 import { PLAYS } from './plays.mjs';
 
 const SERVER = 'mock';
@@ -12,6 +14,7 @@ const hub = new Hub();
 
 async function drive(url) {
   await hub.up();
+  if (scenario.startsWith('auth/')) return OAUTH_PLAYS[basename(scenario)](hub, url, JSON.parse(context));
   await hub.cli(['add', SERVER, '--url', url]);
   await hub.configure({ default: 'allow', ...(scenario === BREAKS_ITS_SCHEMA && { validate: 'off' }) }, SERVER);
   // A legacy host sends no routing headers and no request metadata, so all that the suite sees is the hub's work.

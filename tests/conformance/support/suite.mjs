@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { filesUnder } from '../../e2e/support/files.mjs';
 import { CHECKOUT } from '../../e2e/support/paths.mjs';
 import { launch } from '../../e2e/support/processes.mjs';
@@ -27,7 +27,7 @@ export async function runSuite(side, args, env = {}) {
     const run = await launch(process.execPath, command, options).done;
     const checks = new Map();
     for (const file of filesUnder(results).filter((path) => basename(path) === 'checks.json')) {
-      const { scenario } = RESULT_FOLDER.exec(basename(dirname(file))).groups;
+      const { scenario } = RESULT_FOLDER.exec(relative(results, dirname(file))).groups;
       checks.set(side === 'server' ? scenario.replace(/^server-/, '') : scenario, JSON.parse(readFileSync(file)));
     }
     assert.ok(checks.size > 0, `the suite gave no results:\n${run.stderr.slice(-2000)}`);
