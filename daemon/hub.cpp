@@ -112,18 +112,19 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   if (address.host == "0.0.0.0" || address.host == "::") address.host = "127.0.0.1";
 
   const std::string origin = (certificates.current() ? "https://" : "http://") + address.text();
-  oauth::Parts oauth{store, vault, snapshots, origin};
+  audit::Log audit(home.audit());
+  oauth::Parts oauth{store, vault, snapshots, audit, origin};
   oauth::Authorizer authorizer(oauth);
   supervisor::Supervisor supervisor(home, store, authorizer);
   install::Registries registries(home, store);
   if (auto loaded = co_await registries.own().load(); !loaded) co_return loaded;
   install::Installer installer(home, store, vault, registries, supervisor, [&] { return snapshots.settled(); });
   if (auto swept = co_await installer.sweep(); !swept) co_return swept;
-  audit::Log audit(home.audit());
+
   co_await audit.start();
   gateway::Gateway gateway(store, snapshots, supervisor, audit);
   if (auto started = co_await gateway.start(); !started) co_return started;
-  endpoint::OAuthRoutes oauth_routes(oauth, authorizer, audit);
+  endpoint::OAuthRoutes oauth_routes(oauth, authorizer);
   endpoint::Endpoint endpoint(store, snapshots, gateway, oauth_routes, registries.own(),
                               {http.port(), options.no_auth, certificates.current() != nullptr});
 

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
+#include <csignal>
 #include "cli/command.h"
 #include "cli/commands/new_server.h"
 #include "cli/hub_starter.h"
@@ -27,10 +28,18 @@ Result<> back_up(const Invocation& invocation) {
   if (auto agreed = path_exists(file) ? invocation.confirm(fmt::format("Replace {}?", file)) : Result<>(); !agreed)
     return agreed;
   // An earlier backup stays until this one is whole.
-  const std::string partial = fmt::format("{}.{}.partial", file, hex(random_bytes(4)));
+  static const std::string partial = fmt::format("{}.{}.partial", file, hex(random_bytes(4)));
   const Descriptor out(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!out) return fail_system("could not write " + file, errno);
-  const Finally clear([&] { unlink(partial.c_str()); });
+  const Finally clear([] { unlink(partial.c_str()); });
+
+  static const char* const unfinished = partial.c_str();
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    std::signal(signal, [](int caught) {
+      unlink(unfinished);
+      _exit(128 + caught);
+    });
+  }
 
   note("Packing the hub's state", true);
   v1::BackupResponse response;

@@ -7,6 +7,8 @@ namespace mcphub::cli {
 namespace {
 
 Result<> set_secret(const Invocation& invocation) {
+  if (invocation.has("--mine") && invocation.has("--shared"))
+    return fail(ErrorCode::invalid, "--mine and --shared do not go together");
   auto value = invocation.read_hidden("Value");
   if (!value) return fail(value.error());
   v1::SetSecretRequest request;

@@ -1,2 +1,2 @@
-mcphub_library(net mcphub_base)
+mcphub_library(net mcphub_process)
 target_link_libraries(mcphub_net PRIVATE CURL::libcurl)

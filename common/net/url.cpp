@@ -5,6 +5,7 @@
 
 #include <memory>
 #include "common/base/text.h"
+#include "common/process/net_grant.h"
 
 namespace mcphub::net {
 namespace {
@@ -39,6 +40,18 @@ bool Url::is_loopback() const {
   in_addr address{};
   return host == "localhost" || host.ends_with(".localhost") || host == "[::1]" ||
          (host.starts_with("127.") && inet_pton(AF_INET, host.c_str(), &address) == 1);
+}
+
+Addresses addresses_of(const Url& url, int flags) {
+  const std::string host = url.host.starts_with('[') ? url.host.substr(1, url.host.size() - 2) : url.host;
+  const addrinfo hints{.ai_flags = flags, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  return {getaddrinfo(host.c_str(), nullptr, &hints, &found) == 0 ? found : nullptr, freeaddrinfo};
+}
+
+bool Url::is_plainly_private() const {
+  const Addresses numeric = addresses_of(*this, AI_NUMERICHOST);
+  return is_loopback() || (numeric && !process::is_public(*numeric->ai_addr));
 }
 
 Result<Url> parse_url(const std::string& text) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <netdb.h>
+#include <memory>
 #include <optional>
 #include <string>
 #include "common/base/result.h"
@@ -14,6 +16,8 @@ struct Url {
 
   bool is_secure() const { return origin.starts_with("https:"); }
   bool is_loopback() const;
+  /// Whether it names this machine, or is a numeric address that does not lead to the internet.
+  bool is_plainly_private() const;
   /// From its first slash, without the query.
   std::string path() const;
 };
@@ -26,5 +30,9 @@ Result<Url> resolve_url(const Url& base, const std::string& reference);
 
 /// For one step of a path, or one value of a query.
 std::string percent_encode(std::string_view text);
+
+using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+/// `getaddrinfo` for its host, with those flags. Null if that fails.
+Addresses addresses_of(const Url& url, int flags);
 
 }  // namespace mcphub::net

@@ -46,7 +46,7 @@ const Row* row_of(std::string_view method) {
       {"mcphub.v1.IdentityService.ListUsers", {admin, none}},
       {"mcphub.v1.IdentityService.RemoveUser", {admin, changes}},
       {"mcphub.v1.IdentityService.RevokeToken", {member, changes}},
-      {"mcphub.v1.OAuthService.Authorize", {member, none}},
+      {"mcphub.v1.OAuthService.Authorize", {member, changes}},
       {"mcphub.v1.OAuthService.ConfirmAuthorization", {member, changes}},
       {"mcphub.v1.OAuthService.ForgetAuthorization", {member, changes}},
       {"mcphub.v1.ProfileService.CreateProfile", {admin, changes}},

@@ -35,7 +35,11 @@ Result<config::Wish> read_wish(const v1::ApplyRequest& request, const std::strin
   auto lock = configuration ? config::read_lock(request.lock(), name(request.lock_name(), "mcphub.lock"))
                             : fail(configuration.error());
   if (!lock) return fail(lock.error());
-  return config::Wish{std::move(*configuration), std::move(*lock), request.prune(), user};
+  // A failed copy or redirection leaves such a file.
+  if (request.prune() && trim(without_bom(request.file())).empty())
+    return fail(ErrorCode::invalid, configuration->file_name + " is empty, so --prune would remove everything", {},
+                "if that is meant, write format = 1 in it");
+  return config::Wish{std::move(*configuration), std::move(*lock), request.prune(), request.no_check(), user};
 }
 
 /// It holds for the hub as it is when this ends.
@@ -45,7 +49,7 @@ Task<Result<config::Plan>> plan_for(Hub& hub, const config::Wish& wish) {
     if (!present) co_return fail(present.error());
     auto plan = co_await offload([&] { return config::make_plan(wish, *present, hub.vault); });
     co_await hub.snapshots.settled();
-    if (present->snapshot == hub.snapshots.current()) co_return plan;
+    if (present->still_holds(*hub.snapshots.current())) co_return plan;
   }
   co_return fail(ErrorCode::conflict, "the hub's configuration keeps changing", {}, "try again");
 }
@@ -107,6 +111,12 @@ Task<Result<>> carry_out(Context& context, const v1::ApplyRequest& request, cons
   auto last = done ? co_await plan_for(hub, wish) : fail(done.error());
   if (last && (last->to_prepare != plan.to_prepare || context.stop.stop_requested()))
     last = fail(ErrorCode::cancelled, "nothing was applied", "it was cancelled, or the hub changed meanwhile");
+  std::map<std::string, std::string> manifests;
+  for (const install::Preparation* one : prepared) {
+    if (last && !one->pin.manifest.empty())
+      manifests[config::borrowed_manifest_key(one->server.origin())] = one->pin.manifest;
+  }
+  for (const auto& [key, manifest] : manifests) last->changes.puts.push_back({key, manifest});
   done = last ? co_await hub.installer.commit(prepared, last->to_remove, std::move(last->changes)) : fail(last.error());
   if (!done) {
     co_await hub.installer.abandon(prepared);

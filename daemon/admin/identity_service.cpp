@@ -52,11 +52,11 @@ Result<> link_user(const Context& context, store::v1::User& user, const std::str
 Task<Result<>> add_user(Context& context, const v1::AddUserRequest& request, v1::AddUserResponse& response) {
   auto admin = one_of("role", request.role(), "member", "admin");
   if (!admin) co_return fail(admin.error());
-  store::v1::User user;
-  user.set_name(request.name());
+  store::v1::User user = context.hub.snapshots.current()->accounts.new_user(request.name());
   user.set_admin(*admin);
   if (auto changed = change_groups(user, request.groups(), {}); !changed) co_return changed;
-  if (auto linked = link_user(context, user, request.subject()); !linked) co_return linked;
+  if (auto linked = request.subject().empty() ? Result<>() : link_user(context, user, request.subject()); !linked)
+    co_return linked;
   describe(user, *response.mutable_user());
   auto done = co_await identity::add_user(context.hub.store, user);
   co_return co_await conclude(context, done, "user.added", user.name());
@@ -67,6 +67,19 @@ Task<Result<>> edit_user(Context& context, const v1::EditUserRequest& request, v
   if (!admin) co_return fail(admin.error());
   if (request.role() == "member" && request.name() == context.hub.snapshots.current()->accounts.owner)
     co_return fail(ErrorCode::invalid, fmt::format("'{}' is the hub's owner, and stays an admin", request.name()));
+  const auto snapshot = context.hub.snapshots.current();
+  if (const auto was = snapshot->accounts.users.find(request.name());
+      request.has_subject() && was != snapshot->accounts.users.end() &&
+      (was->second.subject() != request.subject() || was->second.issuer() != snapshot->accounts.issuer)) {
+    store::v1::User trial = was->second;
+    auto ended = link_user(context, trial, request.subject());
+    // They were given to whoever had the link before.
+    if (ended)
+      ended = co_await store::delete_where<store::v1::Token>(
+          context.hub.store, store::key::tokens + request.name() + "/",
+          [](const store::v1::Token& token) { return token.signed_on(); });
+    if (!ended) co_return ended;
+  }
   auto done = co_await store::update<store::v1::User>(
       context.hub.store, store::key::users + request.name(), identity::no_such_user(request.name()),
       [&](store::v1::User& user) {

@@ -11,10 +11,7 @@ using Progress = oauth::Authorizer::Progress;
 
 Result<oauth::Authorizer::Spec> spec_named(const Context& context, const std::string& name) {
   const gateway::Snapshot& snapshot = *context.hub.snapshots.current();
-  // A stand-in that the rules hide must not keep a user from the tools that they allow.
-  const bool is_known = snapshot.servers.contains(name) &&
-                        (knows_server(context, name) || snapshot.servers.at(name).spec->needs_logins());
-  if (!is_known) return fail(store::no_such_server(name));
+  if (!snapshot.servers.contains(name) || !knows_server(context, name)) return fail(store::no_such_server(name));
   return snapshot.servers.at(name).for_user(context.caller.user).spec;
 }
 
@@ -32,12 +29,14 @@ Task<Result<>> authorize_server(Context& context, const v1::AuthorizeRequest& re
   oauth::Authorizer& authorizer = context.hub.authorizer;
   const std::string& user = context.caller.user;
   auto spec = spec_named(context, request.server());
+  auto link = spec && authorizer.has_demand(*spec, user) ? co_await authorizer.link_for(*spec, user, context.stop)
+                                                         : fail(Error());
   // Its refusal says where its metadata is, and which scope it wants.
-  if (spec && (*spec)->record.has_remote() && !authorizer.has_demand(*spec, user)) {
+  if (spec && !link && (*spec)->record.has_remote()) {
     std::ignore = co_await list_for(context.hub, request.server(), user, context.stop);
     spec = spec_named(context, request.server());
   }
-  const auto link = spec ? co_await authorizer.link_for(*spec, user, context.stop) : fail(spec.error());
+  if (!link) link = spec ? co_await authorizer.link_for(*spec, user, context.stop) : fail(spec.error());
   if (!link)
     co_return fail(spec ? link.error().within(fmt::format("could not authorize '{}'", request.server()))
                         : link.error());
@@ -70,7 +69,7 @@ Task<Result<>> authorize_server(Context& context, const v1::AuthorizeRequest& re
 
 Task<Result<>> confirm_authorization(Context& context, const v1::ConfirmAuthorizationRequest& request,
                                      v1::AuthorizeResponse& response) {
-  const auto progress = co_await context.hub.authorizer.confirm(request.code(), context.caller.user);
+  const auto progress = co_await context.hub.authorizer.confirm(request.code(), context.caller.user, request.server());
   if (!progress) co_return fail(progress.error());
   describe_progress(context, *progress, response);
   context.note = "a login to " + progress->server;

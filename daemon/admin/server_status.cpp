@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/net/url.h"
 #include "daemon/admin/trust_warnings.h"
+#include "daemon/gateway/personal.h"
 #include "daemon/install/releases.h"
 #include "daemon/store/servers.h"
 #include "daemon/supervisor/launch.h"
@@ -116,16 +117,12 @@ Result<> describe_server(const Context& context, std::string_view name, v1::Serv
   const supervisor::ServerStatus live = runner->status(context.caller.user);
   for (const auto& [code, message] : trust_warnings(server->second, live)) warn(code, message);
   const supervisor::ServerSpec& spec = *own.spec;
-  const auto unset = std::ranges::find_if(spec.personal_secrets, [&](const std::string& secret) {
-    return !hub.snapshots.current()->personal.contains(fmt::format("{}/{}", context.caller.user, secret));
-  });
-  const bool lacks_secret = unset != spec.personal_secrets.end();
+  const auto has_secrets = gateway::check_own_secrets(*hub.snapshots.current(), spec, context.caller.user);
   const bool needs_login =
-      lacks_secret || (spec.needs_logins() && (live.needs_login || (spec.user.empty() && own.directory->is_stand_in)));
+      !has_secrets || (spec.needs_logins() && (live.needs_login || (spec.user.empty() && own.directory->is_stand_in)));
   if (needs_login)
-    warn("needs-login",
-         lacks_secret ? fmt::format("it needs your own value of a secret; run mcphub secret set {} --mine", *unset)
-                      : fmt::format("it needs a login; run mcphub authorize {}", name));
+    warn("needs-login", !has_secrets ? has_secrets.error().message + "; " + has_secrets.error().hint
+                                     : fmt::format("it needs a login; run mcphub authorize {}", name));
   if (spec.instances() != spec.settings.instances)
     warn("never-shared", "each user has their own credential for it, so instances=shared has no effect");
   const bool is_untroubled = live.state != supervisor::State::stopped && live.state <= supervisor::State::ready;
@@ -170,6 +167,8 @@ bool knows_server(const Context& context, const std::string& name) {
 Task<Result<>> list_for(Hub& hub, std::string server, std::string user, std::stop_token stop) {
   const auto runner = hub.supervisor.find(server);
   if (!runner) co_return fail(store::no_such_server(server));
+  if (auto has_secrets = gateway::check_own_secrets(*hub.snapshots.current(), runner->spec(), user); !has_secrets)
+    co_return has_secrets;
   const auto listed = co_await runner->start_and_list(std::move(user), std::move(stop));
   co_await hub.snapshots.settled();
   co_return listed ? Result<>() : fail(listed.error());

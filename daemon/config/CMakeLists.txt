@@ -1,2 +1,2 @@
 mcphub_library(config mcphub_gateway mcphub_install)
-target_link_libraries(mcphub_config PRIVATE tomlplusplus::tomlplusplus)
+target_link_libraries(mcphub_config PRIVATE tomlplusplus::tomlplusplus ${RE2_LINK_LIBRARIES})

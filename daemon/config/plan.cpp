@@ -160,14 +160,7 @@ class Planner {
 
   /// The user as they are going to be.
   store::v1::User& user_named(const std::string& name) {
-    const auto [user, is_new] = users_.try_emplace(name);
-    if (is_new && snapshot_.removed_users.contains(name)) {
-      user->second.set_issuer(snapshot_.removed_users.at(name).issuer());
-      user->second.set_subject(snapshot_.removed_users.at(name).subject());
-      plan_.changes.deletes.push_back(key::removed_users + name);
-    }
-    user->second.set_name(name);
-    return user->second;
+    return users_.try_emplace(name, snapshot_.accounts.new_user(name)).first->second;
   }
 
   Result<> plan_people() {
@@ -208,8 +201,15 @@ class Planner {
     const auto was = snapshot_.accounts.users.find(user.name());
     if (was == snapshot_.accounts.users.end()) {
       step("add", "user", user.name(), {facts(user)[0]});
+      if (!user.subject().empty()) plan_.changes.deletes.push_back(identity::removal_key(user));
     } else if (facts(was->second) != facts(user) || was->second.issuer() != user.issuer()) {
       step("change", "user", user.name(), differences(facts(was->second), facts(user)));
+      // They were given to whoever had the link before.
+      const bool is_relinked = was->second.subject() != user.subject() || was->second.issuer() != user.issuer();
+      for (const auto& [hash, token] : snapshot_.accounts.tokens) {
+        if (is_relinked && token.signed_on() && token.user() == user.name())
+          plan_.changes.deletes.push_back(fmt::format("{}{}/{}", key::tokens, token.user(), token.client()));
+      }
     } else if (std::ranges::equal(was->second.groups(), user.groups())) {
       return;
     }
@@ -311,6 +311,9 @@ class Planner {
     if (entry.has_origin() && pin.package.empty())
       plan_.report.add_warnings(
           fmt::format("{} is not in the lock, so it gets whatever its source has now; mcphub export pins it", name));
+    if (!pin.definitions.empty() && (wish_.no_check || entry.stopped()))
+      plan_.report.add_warnings(
+          fmt::format("{} is not started, so its definitions are not compared with the lock", name));
     std::set<std::string> secrets = store::secrets_of(entry);
     for (const std::string& line : lines_of(entry)) find_secrets(typed(line), secrets);
     need_secrets(secrets, at.line);

@@ -22,6 +22,7 @@ struct Wish {
   Configuration configuration;
   Lock lock;
   bool prune = false;
+  bool no_check = false;
   std::string user;
 };
 

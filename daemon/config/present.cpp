@@ -80,6 +80,23 @@ void read_shared(const gateway::Snapshot& snapshot, Configuration& into) {
 
 }  // namespace
 
+bool Present::still_holds(const gateway::Snapshot& later) const {
+  auto are_alike = [](const auto& before, const auto& after, auto essence) {
+    return std::ranges::equal(before, after, [&](const auto& one, const auto& other) {
+      return one.first == other.first && essence(one.second) == essence(other.second);
+    });
+  };
+  // The text form has its maps in order.
+  return snapshot->hub.DebugString() == later.hub.DebugString() &&
+         are_alike(snapshot->accounts.users, later.accounts.users,
+                   [](const auto& user) { return user.SerializeAsString(); }) &&
+         are_alike(snapshot->secrets, later.secrets, [](const auto& secret) { return secret.personal(); }) &&
+         are_alike(snapshot->profiles, later.profiles,
+                   [](const auto& profile) { return profile.record().SerializeAsString(); }) &&
+         are_alike(snapshot->rules, later.rules, [](const auto& rule) { return rule.version; }) &&
+         are_alike(snapshot->servers, later.servers, [](const auto& server) { return server.record_version; });
+}
+
 store::v1::Server entry_for(const store::v1::Server& record, const gateway::Snapshot& snapshot,
                             std::set<std::string>& hidden) {
   CredentialMover mover = mover_for(record.name(), snapshot);
@@ -145,6 +162,11 @@ Task<Result<Present>> read_present(store::Store& store, std::shared_ptr<const ga
     if (const auto* own = publications.find(record.origin().manifest_name(), pin.manifest_version);
         own != nullptr && record.origin().registry() == install::own_source)
       pin.manifest = own->manifest();
+    if (pin.manifest.empty() && record.origin().registry() == install::own_source) {
+      const auto kept = co_await store.get(borrowed_manifest_key(record.origin()));
+      if (!kept) co_return fail(kept.error());
+      pin.manifest = kept->value_or(store::Entry()).value;
+    }
     if (listed->has_pinned())
       present.warnings.push_back(fmt::format(
           "{0} lists other definitions than the lock has, so another hub would refuse it; see mcphub review {0}",

@@ -13,6 +13,9 @@ struct Present {
   Lock lock;
   std::map<std::string, std::string> registry_urls;  ///< As they are stored.
   std::vector<std::string> warnings;
+
+  /// Whether a later snapshot differs only in what no file has, such as tokens and logins.
+  bool still_holds(const gateway::Snapshot& later) const;
 };
 
 Task<Result<Present>> read_present(store::Store& store, std::shared_ptr<const gateway::Snapshot> snapshot,
@@ -22,5 +25,10 @@ Task<Result<Present>> read_present(store::Store& store, std::shared_ptr<const ga
 /// clear. Those names are added to `hidden`.
 store::v1::Server entry_for(const store::v1::Server& record, const gateway::Snapshot& snapshot,
                             std::set<std::string>& hidden);
+
+/// Where the manifest is kept of a server that came in a lock from another hub's own registry.
+inline std::string borrowed_manifest_key(const store::v1::Origin& origin) {
+  return fmt::format("borrowed/{}/{}", origin.manifest_name(), origin.manifest_version());
+}
 
 }  // namespace mcphub::config

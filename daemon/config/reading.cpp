@@ -213,6 +213,10 @@ install::Pin read_pin(const Table& entry) {
     if (!path.starts_with("node_modules/") || (path + "/").contains("/../") || json::check(facts) ||
         !json::is_object(facts) || !json::get(facts, "link").empty())
       dependencies.refuse(path, fmt::format("'{}' is not a dependency as export writes it", excerpt(path)));
+    // One from git is pinned by its commit, and a bundled one by the package that it comes in.
+    if (const json::Object said(facts);
+        said.string("integrity").empty() && !said.has("inBundle") && !said.string("resolved").contains('#'))
+      dependencies.refuse(path, fmt::format("'{}' has no integrity", excerpt(path)), "export the lock again");
     pin.dependencies[path] = json::canonical(facts);
   }
   const Table definitions = entry.table("definitions");

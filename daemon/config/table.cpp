@@ -1,6 +1,7 @@
 #include "daemon/config/table.h"
 
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 #include <algorithm>
 #include <sstream>
 #include "common/base/text.h"
@@ -12,20 +13,15 @@ Result<> Table::read_file(std::string_view text, const std::string& file_name,
                           const std::function<void(const Table&)>& read) {
   if (text.size() > max_file_size)
     return fail(ErrorCode::invalid, fmt::format("{} is over the limit of {}", file_name, format_size(max_file_size)));
+  text = without_bom(text);
   try {
-    // The parser recurses once for each part of a dotted key, which has to be on one line.
-    constexpr size_t max_dots = 1000;
-    for (size_t at = 0, line = 1, dots = 0; at < text.size(); ++at) {
-      line += text[at] == '\n' ? 1 : 0;
-      dots = text[at] == '\n' ? 0 : dots + (text[at] == '.' ? 1 : 0);
-      if (dots > max_dots)
-        throw Fault{line,
-                    {ErrorCode::invalid,
-                     fmt::format("the line has over {} dots", max_dots),
-                     {},
-                     "spread it over several lines"}};
-    }
-    const toml::table top = toml::parse(without_bom(text));
+    // The parser recurses once for each part of a dotted key, which begins a line or an inline table's member.
+    static const RE2 long_key(
+        R"re((?m)((?:^|[{,])[ \t\[]*(?:(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*\.[ \t]*){64}))re");
+    if (re2::StringPiece found; RE2::PartialMatch(re2::StringPiece(text.begin(), text.size()), long_key, &found))
+      throw Fault{1 + static_cast<size_t>(std::count(text.begin(), found.begin(), '\n')),
+                  {ErrorCode::invalid, "a key has too many parts"}};
+    const toml::table top = toml::parse(text);
     const Table table(top, 1);
     if (const std::string format = table.text("format"); !format.empty() && format != std::to_string(file_format))
       table.refuse("format",

@@ -12,19 +12,23 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-std::string toml_string(std::string_view text) {
-  const bool is_plain = printable(text) == text && !text.contains("'''") && !text.ends_with('\'');
-  if (is_plain && text.contains('\n')) return fmt::format("{0}\n{1}{0}", std::string(3, '\''), text);
-  if (is_plain && !text.contains('\'') && text.find_first_of("\"\\") != std::string_view::npos)
-    return fmt::format("'{}'", text);
-  // JSON's escapes are TOML's, and TOML wants one more.
+/// JSON's escapes are TOML's, and TOML wants one more.
+std::string basic_string(std::string_view text) {
   std::string quoted;
   for (const char c : json::quote(text)) quoted += c == '\x7f' ? "\\u007f" : std::string(1, c);
   return quoted;
 }
 
+std::string toml_string(std::string_view text) {
+  const bool is_plain = printable(text) == text && !text.contains("'''") && !text.ends_with('\'');
+  if (is_plain && text.contains('\n')) return fmt::format("{0}\n{1}{0}", std::string(3, '\''), text);
+  if (is_plain && !text.contains('\'') && text.find_first_of("\"\\") != std::string_view::npos)
+    return fmt::format("'{}'", text);
+  return basic_string(text);
+}
+
 std::string toml_key(std::string_view key) {
-  return is_made_of(key, "_-") ? std::string(key) : json::quote(key);
+  return is_made_of(key, "_-") ? std::string(key) : basic_string(key);
 }
 
 std::string as_typed(const std::string& text) {

@@ -1,6 +1,7 @@
 #include "daemon/endpoint/oauth_routes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include "common/base/text.h"
 #include "common/base/units.h"
 
@@ -39,21 +40,37 @@ void show_page(http::Exchange& exchange, int status, std::string_view title, std
                                as_html(title), as_html(text), as_html(command)));
 }
 
+/// Whether a host gets a refresh token is between it and the provider.
+std::vector<std::string> scopes_of_the_hub(const store::HubSettings& settings) {
+  std::vector<std::string> scopes = split(settings.oidc_scopes, ' ');
+  std::erase(scopes, "offline_access");
+  return scopes;
+}
+
 void show_failure(http::Exchange& exchange, const Error& error) {
   show_page(exchange, error.code == ErrorCode::unavailable ? 503 : 400, "The login failed",
             fmt::format("Cause: {}.{}", error.text(), error.hint.empty() ? "" : " Hint: " + error.hint + "."));
 }
 
-void send_on(http::Exchange& exchange, const Result<std::string>& url) {
-  url ? exchange.respond(302, private_headers("Location", *url), {}) : show_failure(exchange, url.error());
+void send_on(http::Exchange& exchange, const std::string& url) {
+  exchange.respond(302, private_headers("Location", url), {});
+}
+
+/// To where `mcphub login` waits. That is on the browser's own machine, so a link that was passed on gets its sender
+/// nothing.
+void send_to_login(http::Exchange& exchange, const oauth::BrowserLogin::State& state, const Result<std::string>& code) {
+  const Error error = code ? Error() : code.error();
+  send_on(
+      exchange,
+      mcp::Form{{{"state", state.state()}, {"code", code.value_or("")}, {"error", error.text()}, {"hint", error.hint}}}
+          .added_to(fmt::format("http://127.0.0.1:{}/", state.port())));
 }
 
 }  // namespace
 
 void OAuthRoutes::describe_resource(http::Exchange& exchange, std::string_view path) const {
   const store::HubSettings& settings = parts_.snapshots.current()->settings;
-  std::vector<std::string> scopes = split(settings.oidc_scopes, ' ');
-  std::erase(scopes, "offline_access");
+  std::vector<std::string> scopes = scopes_of_the_hub(settings);
   for (std::string& scope : scopes) scope = json::quote(scope);
   exchange.respond(200, {{"Content-Type", "application/json"}},
                    json::Object{{"resource", json::quote(parts_.origin() + std::string(path))},
@@ -70,7 +87,8 @@ std::string OAuthRoutes::challenge(std::string_view path, bool had_token) const 
   if (settings.oidc_issuer.empty()) return text;
   text += fmt::format(R"(, resource_metadata="{}{}{}")", parts_.origin(), metadata_path,
                       is_made_of(path, "/-") ? path : "/mcp");
-  return settings.oidc_scopes.empty() ? text : fmt::format(R"({}, scope="{}")", text, settings.oidc_scopes);
+  const auto scopes = scopes_of_the_hub(settings);
+  return scopes.empty() ? text : fmt::format(R"({}, scope="{}")", text, fmt::join(scopes, " "));
 }
 
 Task<> OAuthRoutes::handle(http::Exchange& exchange) {
@@ -94,7 +112,8 @@ Task<> OAuthRoutes::begin_login(http::Exchange& exchange, mcp::Form query) {
   state.set_port(port);
   state.set_challenge(query.get("challenge"));
   state.set_state(query.get("state"));
-  send_on(exchange, co_await login_.begin(state));
+  const auto link = co_await login_.begin(state);
+  link ? send_on(exchange, *link) : send_to_login(exchange, state, link);
 }
 
 Task<> OAuthRoutes::come_back(http::Exchange& exchange, mcp::Form answer) {
@@ -109,7 +128,7 @@ Task<> OAuthRoutes::come_back(http::Exchange& exchange, mcp::Form answer) {
   oauth::BrowserLogin::State state;
   state.set_confirms(progress->code);
   const auto link = co_await login_.begin(state);
-  if (link) co_return send_on(exchange, link);
+  if (link) co_return send_on(exchange, *link);
   co_await show_progress(exchange, std::move(progress));
 }
 
@@ -119,14 +138,9 @@ Task<> OAuthRoutes::come_back_signed_on(http::Exchange& exchange, oauth::Browser
     co_return co_await show_progress(exchange,
                                      user ? co_await authorizer_.confirm(state.confirms(), *user) : fail(user.error()));
 
-  // The code goes only to this machine of the browser's, so a link that was passed on gets its sender nothing.
   const auto code = user ? co_await login_.issue_code(state, *user) : user;
-  if (code) co_await record("sign-on.login", *user, {});
-  const Error error = code ? Error() : code.error();
-  send_on(
-      exchange,
-      mcp::Form{{{"state", state.state()}, {"code", code.value_or("")}, {"error", error.text()}, {"hint", error.hint}}}
-          .added_to(fmt::format("http://127.0.0.1:{}/", state.port())));
+
+  send_to_login(exchange, state, code);
 }
 
 Task<> OAuthRoutes::show_progress(http::Exchange& exchange, Result<oauth::Authorizer::Progress> progress) {
@@ -139,7 +153,7 @@ Task<> OAuthRoutes::show_progress(http::Exchange& exchange, Result<oauth::Author
                     "it to nobody. If you are, run this, with --hub and your name for the hub if it is a team's:",
                     user, server),
         fmt::format("mcphub authorize {} --code {}", server, code));
-  co_await record("oauth.authorized", user, server);
+
   show_page(exchange, 200, "Authorized " + server,
             warning.empty() ? fmt::format("The hub's user {} can now use it. You can close this page.", user)
                             : fmt::format("The login is stored, but the server did not list its tools: {}.", warning));
@@ -153,17 +167,6 @@ Task<> OAuthRoutes::give_token(http::Exchange& exchange) {
       (token ? json::Object{{"access_token", json::quote(*token)}, {"token_type", R"("Bearer")"}}
              : json::Object{{"error", R"("invalid_grant")"}, {"error_description", json::quote(token.error().text())}})
           .text());
-}
-
-Task<> OAuthRoutes::record(std::string method, std::string user, std::string server) {
-  audit::Record record;
-  record.set_kind("hub");
-  record.set_method(std::move(method));
-  record.set_user(std::move(user));
-  record.set_server(std::move(server));
-  record.set_decision("allow");
-  record.set_outcome("ok");
-  std::ignore = co_await audit_.append(std::move(record));
 }
 
 }  // namespace mcphub::endpoint

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "daemon/audit/log.h"
 #include "daemon/http/exchange.h"
 #include "daemon/oauth/authorizer.h"
 #include "daemon/oauth/browser_login.h"
@@ -11,8 +10,8 @@ namespace mcphub::endpoint {
 /// Event-loop thread only.
 class OAuthRoutes {
  public:
-  OAuthRoutes(oauth::Parts& parts, oauth::Authorizer& authorizer, audit::Log& audit)
-      : parts_(parts), authorizer_(authorizer), audit_(audit), sign_on_(parts), login_(parts, sign_on_) {}
+  OAuthRoutes(oauth::Parts& parts, oauth::Authorizer& authorizer)
+      : parts_(parts), authorizer_(authorizer), sign_on_(parts), login_(parts, sign_on_) {}
 
   static constexpr std::string_view metadata_path = "/.well-known/oauth-protected-resource";
 
@@ -31,11 +30,10 @@ class OAuthRoutes {
   Task<> come_back_signed_on(http::Exchange& exchange, oauth::BrowserLogin::State state, mcp::Form answer);
   Task<> show_progress(http::Exchange& exchange, Result<oauth::Authorizer::Progress> progress);
   Task<> give_token(http::Exchange& exchange);
-  Task<> record(std::string method, std::string user, std::string server);
 
   oauth::Parts& parts_;
   oauth::Authorizer& authorizer_;
-  audit::Log& audit_;
+
   oauth::SignOn sign_on_;
   oauth::BrowserLogin login_;
 };

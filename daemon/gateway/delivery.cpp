@@ -4,6 +4,7 @@
 #include "common/base/crypto.h"
 #include "common/mcp/questions.h"
 #include "daemon/gateway/guards.h"
+#include "daemon/gateway/personal.h"
 #include "daemon/gateway/project_roots.h"
 
 namespace mcphub::gateway {
@@ -50,8 +51,9 @@ Task<std::optional<Verdict>> check_after_start(supervisor::Lease& lease, Snapsho
 /// Hands the user the link, if it is a login that the server wants.
 Task<Verdict> ask_for_login(supervisor::Supervisor& supervisor, const Call& call, Error error) {
   const auto& spec = call.route.server->spec;
-  const bool has_secrets = spec->personal_secrets.empty() || !spec->user.empty();
-  if (has_secrets && call.is_a_use()) {
+  if (const auto has_secrets = check_own_secrets(*call.snapshot, *spec, call.caller.user); !has_secrets) {
+    error = has_secrets.error();
+  } else if (call.is_a_use()) {
     const auto link = co_await supervisor.logins().link_for(spec, call.caller.user, call.channel.stop);
     if (link) {
       Verdict verdict = ended_by_hub(call, Outcome::error,

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include "common/base/crypto.h"
+#include "daemon/supervisor/launch.h"
 
 namespace mcphub::gateway {
 
@@ -82,6 +83,14 @@ void place_stand_in(Server& server) {
   directory->tools.all[0].risk = mcp::Risk::read;
   directory->tools.all[0].suspicion.clear();
   server.directory = std::move(directory);
+}
+
+Result<> check_own_secrets(const Snapshot& snapshot, const supervisor::ServerSpec& spec, const std::string& user) {
+  for (const std::string& name : spec.personal_secrets) {
+    if (!snapshot.personal.contains(fmt::format("{}/{}", user, name)))
+      return fail(supervisor::own_secret_missing(name));
+  }
+  return {};
 }
 
 }  // namespace mcphub::gateway

@@ -22,4 +22,7 @@ inline std::string login_name_of(const std::string& user, const std::string& ser
   return user + "/@" + server_id;
 }
 
+/// Fails if the user has not set each personal secret that it uses.
+Result<> check_own_secrets(const Snapshot& snapshot, const supervisor::ServerSpec& spec, const std::string& user);
+
 }  // namespace mcphub::gateway

@@ -35,7 +35,7 @@ Result<> read_hub_and_accounts(const std::vector<store::Entry>& entries, Snapsho
       read =
           with_record<store::v1::Secret>(entry, [&](const auto& secret) { snapshot.personal[secret.name()] = secret; });
     } else if (entry.key.starts_with(key::removed_users)) {
-      read = with_record<store::v1::User>(entry, [&](const auto& user) { snapshot.removed_users[user.name()] = user; });
+      read = with_record<store::v1::User>(entry, [&](const auto& user) { accounts.removed[entry.key] = user; });
     } else if (entry.key.starts_with(key::profiles)) {
       auto record = store::decode<store::v1::Profile>(entry);
       auto profile = record ? policy::Profile::compile(*record) : fail(record.error());
@@ -252,7 +252,7 @@ void Snapshots::await_expiry() {
     if (token.expires_ms() > unix_millis()) first = std::min(first, token.expires_ms());
   }
   if (first == INT64_MAX) return expiry_.cancel();
-  expiry_.set(Clock::now() + Duration(first - unix_millis() + 1), [this] { note_change(); });
+  expiry_.set(Clock::now() + std::min<Duration>(Duration(first - unix_millis() + 1), 24h), [this] { note_change(); });
 }
 
 Task<Result<>> Snapshots::start() {

@@ -46,7 +46,7 @@ struct Snapshot {
   identity::Accounts accounts;
   std::map<std::string, store::v1::Secret> secrets;   ///< Sealed.
   std::map<std::string, store::v1::Secret> personal;  ///< The same for users' own, and logins.
-  std::map<std::string, store::v1::User> removed_users;
+
   std::shared_ptr<const re2::RE2> any_secret;  ///< For the audit log. May be null.
   struct StoredRule {
     std::shared_ptr<const policy::Rule> rule;

@@ -67,7 +67,11 @@ bool View::is_in_profile(const Route& route) const {
   static const Item none;
   const Item& item = route.item != nullptr ? *route.item : none;
   return !is_void_ && std::ranges::all_of(profiles_, [&](const policy::Profile* profile) {
-    return profile == nullptr || profile->covers(route.server->name(), item.name, item.public_name);
+    if (profile == nullptr || profile->covers(route.server->name(), item.name, item.public_name)) return true;
+    return item.is_tool && route.server->directory->is_stand_in &&
+           std::ranges::any_of(profile->record().targets(), [&](const std::string& target) {
+             return target.starts_with(route.server->name() + "__");
+           });
   });
 }
 
@@ -103,7 +107,13 @@ policy::Attempt View::attempt(const Route& route, std::string_view own_uri) cons
 }
 
 policy::Decision View::decide(const Server& server, const policy::Attempt& attempt) {
-  return policy::decide(server.rules, server.spec->settings.default_decision, attempt);
+  // Whoever is allowed any of its tools has to learn how to get them.
+  const bool lets_in = server.directory->is_stand_in && attempt.kind == policy::Attempt::tool &&
+                       std::ranges::any_of(server.rules, [&](const policy::Rule* rule) {
+                         return rule->kind == policy::Rule::allow && rule->excuses(attempt) == nullptr;
+                       });
+  return policy::decide(
+      server.rules, lets_in ? store::ServerSettings::Default::allow : server.spec->settings.default_decision, attempt);
 }
 
 bool View::shows(const Route& route, std::string_view own_uri) const {

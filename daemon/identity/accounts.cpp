@@ -105,6 +105,21 @@ Caller Accounts::owner_as(std::string client, bool api) const {
   return {owner, std::move(client), true, api};
 }
 
+store::v1::User Accounts::new_user(const std::string& name) const {
+  store::v1::User user;
+  user.set_name(name);
+  user.set_id(hex(random_bytes(8)));
+  for (const auto& [at, earlier] : removed) {
+    if (earlier.name() == name && earlier.issuer() == issuer && !by_subject.contains(earlier.subject()))
+      link_subject(user, issuer, earlier.subject());
+  }
+  return user;
+}
+
+std::string removal_key(const store::v1::User& user) {
+  return key::removed_users + hex(sha256(user.issuer() + " " + user.subject()));
+}
+
 void link_subject(store::v1::User& user, const std::string& issuer, const std::string& subject) {
   if (user.subject() == subject && user.issuer() == issuer) return;
   user.set_issuer(subject.empty() ? "" : issuer);
@@ -132,17 +147,11 @@ Task<Result<>> ensure_owner(store::Store& store) {
 Task<Result<>> add_user(store::Store& store, store::v1::User user) {
   if (auto checked = check_name("user", user.name()); !checked) co_return checked;
   const std::string at = key::users + user.name();
-  const auto earlier = co_await store::read_one<store::v1::User>(store, key::removed_users + user.name());
-  if (!earlier) co_return fail(earlier.error());
-  if (*earlier && user.subject().empty()) {
-    user.set_issuer((*earlier)->issuer());
-    user.set_subject((*earlier)->subject());
-  }
-  co_return co_await commit_or(store,
-                               {.conditions = {{at, store::absent}},
-                                .puts = {{at, user.SerializeAsString()}},
-                                .deletes = {key::removed_users + user.name()}},
-                               {ErrorCode::exists, fmt::format("a user named '{}' already exists", user.name())});
+
+  co_return co_await commit_or(
+      store,
+      {.conditions = {{at, store::absent}}, .puts = {{at, user.SerializeAsString()}}, .deletes = {removal_key(user)}},
+      {ErrorCode::exists, fmt::format("a user named '{}' already exists", user.name())});
 }
 
 Task<Result<>> remove_user(store::Store& store, std::string name) {
@@ -156,8 +165,8 @@ Task<Result<>> remove_user(store::Store& store, std::string name) {
       co_return fail(done.error());
   }
   store::Transaction removal{.conditions = {{user->key, user->version}}, .deletes = {user->key}};
-  if (!store::decode<store::v1::User>(*user).value_or(store::v1::User()).subject().empty())
-    removal.puts.push_back({key::removed_users + name, user->value});
+  if (const auto record = store::decode<store::v1::User>(*user); record && !record->subject().empty())
+    removal.puts.push_back({removal_key(*record), user->value});
   auto done = co_await store.commit(std::move(removal));
   if (!done) co_return fail(done.error());
   co_return co_await store::drop_orphans(store);

@@ -18,6 +18,7 @@ struct Accounts {
   std::string issuer;
   std::vector<std::string> admitted_groups;
   std::unordered_map<std::string, std::string> by_subject;
+  std::map<std::string, store::v1::User> removed;  ///< By `removal_key`.
 
   /// From the value of an `Authorization` header.
   Result<Caller> authenticate(std::string_view authorization) const;
@@ -27,6 +28,9 @@ struct Accounts {
 
   /// Whether single sign-on lets them in, by what it last said.
   bool admits_by_sign_on(const store::v1::User& user) const;
+
+  /// A user who is to be added. One who was removed under that name is linked to their subject again.
+  store::v1::User new_user(const std::string& name) const;
 
   /// False for a user that does not exist.
   bool is_in(std::string_view user, std::string_view group) const;
@@ -39,6 +43,9 @@ Error no_such_user(std::string_view name);
 
 /// For the names of users and clients, which become parts of keys and of paths.
 Result<> check_name(std::string_view kind, std::string_view name);
+
+/// Of the record that keeps single sign-on from bringing a removed user back.
+std::string removal_key(const store::v1::User& user);
 
 /// Makes them that subject of that provider's, or with an empty one nobody's. What it said of another is forgotten.
 void link_subject(store::v1::User& user, const std::string& issuer, const std::string& subject);

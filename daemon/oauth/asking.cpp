@@ -17,15 +17,6 @@ namespace {
 constexpr size_t max_reply = 1U << 20U;
 constexpr Duration reply_patience = 20s;
 
-using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
-
-Addresses addresses_of(const net::Url& url, int flags) {
-  const std::string host = url.host.starts_with('[') ? url.host.substr(1, url.host.size() - 2) : url.host;
-  const addrinfo hints{.ai_flags = flags, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  return {getaddrinfo(host.c_str(), nullptr, &hints, &found) == 0 ? found : nullptr, freeaddrinfo};
-}
-
 std::unexpected<Error> out_of_reach(const net::Url& url, std::string_view what) {
   return fail(ErrorCode::denied, fmt::format("it names {}, which is not {}", url.origin, what), {},
               "if the server is one of your own network, set private=on for it");
@@ -36,7 +27,7 @@ Result<net::Path> pinned(const net::Url& url, net::Path path) {
   const bool has_proxy = path.proxy.empty()
                              ? !(environment_variable("https_proxy") + environment_variable("HTTPS_PROXY")).empty()
                              : path.proxy != "none";
-  const Addresses found = addresses_of(url, AI_ADDRCONFIG);
+  const net::Addresses found = net::addresses_of(url, AI_ADDRCONFIG);
   for (const addrinfo* one = found.get(); one != nullptr; one = one->ai_next) {
     if (!process::is_public(*one->ai_addr)) return out_of_reach(url, "a public address");
   }
@@ -51,16 +42,11 @@ Result<net::Path> pinned(const net::Url& url, net::Path path) {
 
 }  // namespace
 
-bool is_plainly_private(const net::Url& url) {
-  const Addresses numeric = addresses_of(url, AI_NUMERICHOST);
-  return url.is_loopback() || (numeric && !process::is_public(*numeric->ai_addr));
-}
-
 Result<net::Url> checked_address(const std::string& text, const Reach& reach) {
   auto url = net::parse_url(text);
   if (!url) return fail(ErrorCode::denied, fmt::format("it names '{}', which is no web address", excerpt(text)));
   if (reach.is_private || url->origin == reach.own_origin) return url;
-  if (is_plainly_private(*url)) return out_of_reach(*url, "a public address");
+  if (url->is_plainly_private()) return out_of_reach(*url, "a public address");
   if (!url->is_secure()) return out_of_reach(*url, "https");
   return url;
 }

@@ -16,9 +16,6 @@ struct Reach {
   std::string own_origin;
 };
 
-/// Whether the URL names this machine, or is a numeric address that does not lead to the internet.
-bool is_plainly_private(const net::Url& url);
-
 /// As far as can be told without looking its name up.
 Result<net::Url> checked_address(const std::string& text, const Reach& reach);
 

@@ -102,6 +102,8 @@ Task<Result<std::string>> Authorizer::begin(const Target& target, std::stop_toke
   grant.set_metadata_url(demand.metadata_url);
   grant.set_scope(scope_for(target, demand, *found, held->grant));
   flow.set_user(target.user);
+  if (const auto& users = parts_.snapshots.current()->accounts.users; users.contains(target.user))
+    flow.set_user_id(users.at(target.user).id());
   flow.set_server(target.spec->record.name());
   flow.set_server_id(target.spec->record.id());
   flow.set_redirect_uri(parts_.redirect_uri());
@@ -131,7 +133,8 @@ Result<Target> Authorizer::target_of(const Flow& flow) const {
   const gateway::Snapshot& snapshot = *parts_.snapshots.current();
   const auto server = snapshot.servers.find(flow.server());
   const bool is_there = server != snapshot.servers.end() && server->second.spec->record.id() == flow.server_id() &&
-                        snapshot.accounts.users.contains(flow.user());
+                        snapshot.accounts.users.contains(flow.user()) &&
+                        snapshot.accounts.users.at(flow.user()).id() == flow.user_id();
   const auto target = is_there ? Target::of(server->second.for_user(flow.user()).spec, flow.user()) : std::nullopt;
   if (target && !target->is_machine() && target->url.text == flow.grant().server_url()) return *target;
   return fail(ErrorCode::failed, "the server or the user has changed since the link was made");
@@ -168,9 +171,12 @@ Task<Result<Authorizer::Progress>> Authorizer::redeem(Flow flow, mcp::Form answe
   co_return waiting;
 }
 
-Task<Result<Authorizer::Progress>> Authorizer::confirm(std::string code, std::string user) {
+Task<Result<Authorizer::Progress>> Authorizer::confirm(std::string code, std::string user, std::string server) {
   const Subscription work = parts_.begin_work();
   Flow flow;
+  if (co_await parts_.recall(code_key(code), flow, false) && flow.user() == user && !server.empty() &&
+      flow.server() != server)
+    co_return fail(ErrorCode::failed, fmt::format("the code is for '{}'", flow.server()));
   if (auto known = co_await parts_.recall(code_key(code), flow, true); !known)
     co_return fail(known.error().within("the code is not good"));
   Result<Progress> progress = fail(ErrorCode::denied, "another user began this login, so it was dropped", {},
@@ -190,7 +196,10 @@ Task<Result<Authorizer::Progress>> Authorizer::keep(Flow flow) {
   // A server may let anyone in, and give more to those who log in.
   if (done && !target->spec->record.uses_oauth()) done = co_await mark_server(parts_.store, target->spec->record);
   if (!done) co_return fail(done.error());
-  log::info("oauth.authorized", {{"server", flow.server()}, {"user", flow.user()}});
+  co_await parts_.record("oauth.authorized", flow.user(), flow.server(),
+                         json::Object{{"issuer", json::quote(excerpt(flow.grant().client().issuer()))},
+                                      {"scope", json::quote(excerpt(flow.grant().scope(), 2000))}}
+                             .text());
   co_await parts_.snapshots.settled();
   const auto listed = co_await list_for(flow.server(), flow.user());
   co_return Progress{flow.user(), flow.server(), {}, listed ? "" : listed.error().message};

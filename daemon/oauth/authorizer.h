@@ -28,8 +28,9 @@ class Authorizer final : public supervisor::Logins {
   };
   /// Takes what the browser brought back from the server's provider.
   Task<Result<Progress>> finish(mcp::Form answer);
-  /// Shows that the person at the browser is the user who began. A code that another user gives is void.
-  Task<Result<Progress>> confirm(std::string code, std::string user);
+  /// Shows that the person at the browser is the user who began. A code that another user gives is void. `server` may
+  /// be empty.
+  Task<Result<Progress>> confirm(std::string code, std::string user, std::string server = {});
   Task<Result<>> forget(Spec spec, std::string user);
 
   /// Reports each step of a link, by the link's state.

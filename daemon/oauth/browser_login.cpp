@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include "common/base/crypto.h"
-#include "common/base/log.h"
 #include "daemon/store/records.h"
 
 namespace mcphub::oauth {
@@ -124,7 +123,8 @@ Task<Result<std::string>> BrowserLogin::redeem(std::string code, std::string ver
   token.set_expires_ms(unix_millis() + snapshot->settings.login_ttl.count());
   auto secret = co_await identity::create_token(parts_.store, token, false);
   if (secret)
-    log::info("token.created", {{"subject", token.user() + "/" + token.client()}, {"user", "single sign-on"}});
+    co_await parts_.record("sign-on.login", token.user(), {},
+                           json::Object{{"client", json::quote(token.client())}}.text());
   co_await parts_.snapshots.settled();
   co_return secret;
 }

@@ -118,7 +118,7 @@ json::Object client_metadata(const Parts& parts, std::string_view id) {
   return {{"client_id", id.empty() ? "" : json::quote(id)},
           {"client_name", R"("mcphub")"},
           {"redirect_uris", json::array({json::quote(parts.redirect_uri())})},
-          {"application_type", is_local(parts) ? R"("native")" : R"("web")"},
+          {"application_type", is_local(parts) && parts.origin().starts_with("http:") ? R"("native")" : R"("web")"},
           {"grant_types", R"(["authorization_code","refresh_token"])"},
           {"response_types", R"(["code"])"},
           {"token_endpoint_auth_method", R"("none")"}};

@@ -73,7 +73,7 @@ bool Provider::lists(std::string_view key, std::string_view value) const {
   return std::ranges::count(strings_of(metadata.get(key)), value) > 0;
 }
 
-Task<Result<Provider>> find_provider(Reach reach, std::string issuer, std::stop_token stop) {
+Task<Result<Provider>> find_provider(Reach reach, std::string issuer, std::stop_token stop, bool is_guess) {
   const auto url = checked_address(issuer, reach);
   if (!url) co_return fail(url.error());
   const std::string path = without_last_slash(url->path());
@@ -82,9 +82,8 @@ Task<Result<Provider>> find_provider(Reach reach, std::string issuer, std::stop_
   if (!path.empty()) addresses.push_back(url->origin + path + "/.well-known/openid-configuration");
   auto metadata = co_await first_document(reach, addresses, "issuer", stop);
   if (!metadata) co_return fail(metadata.error());
-  // With or without its slash, an origin has the same metadata.
   const std::string named = metadata->string("issuer");
-  if (named != issuer && (!path.empty() || without_last_slash(named) != without_last_slash(issuer)))
+  if (named != issuer && (!is_guess || named != issuer + "/"))
     co_return fail(ErrorCode::denied,
                    fmt::format("the metadata of {} is that of another issuer, '{}'", excerpt(issuer), excerpt(named)));
   co_return Provider{std::move(*metadata)};
@@ -103,7 +102,7 @@ Task<Result<Protection>> find_protection(Reach reach, net::Url server, std::stri
     co_return fail(metadata.error());
   if (!metadata) {
     // Before 2025-06-18 a server was its own authorization server.
-    auto own = co_await find_provider(reach, server.origin, stop);
+    auto own = co_await find_provider(reach, server.origin, stop, true);
     if (!own) co_return fail(ErrorCode::not_found, own.error().message);
     co_return Protection{server.origin + path, {}, std::move(*own)};
   }

@@ -25,8 +25,9 @@ struct Provider {
   bool lists(std::string_view key, std::string_view value) const;
 };
 
-/// Refuses metadata that is another issuer's. `not_found` if there is none.
-Task<Result<Provider>> find_provider(Reach reach, std::string issuer, std::stop_token stop);
+/// Refuses metadata that is another issuer's. `not_found` if there is none. An origin that is only a guess at
+/// the issuer may turn out to have a slash.
+Task<Result<Provider>> find_provider(Reach reach, std::string issuer, std::stop_token stop, bool is_guess = false);
 
 struct Protection {
   std::string resource;

@@ -32,4 +32,16 @@ Task<> Parts::stop() {
   while (working > 0) co_await worked.wait();
 }
 
+Task<> Parts::record(std::string method, std::string user, std::string server, std::string facts) {
+  audit::Record entry;
+  entry.set_arguments(std::move(facts));
+  entry.set_kind("hub");
+  entry.set_method(std::move(method));
+  entry.set_user(std::move(user));
+  entry.set_server(std::move(server));
+  entry.set_decision("allow");
+  entry.set_outcome("ok");
+  std::ignore = co_await audit.append(std::move(entry));
+}
+
 }  // namespace mcphub::oauth

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/base/loop.h"
+#include "daemon/audit/log.h"
 #include "daemon/gateway/snapshot.h"
 
 namespace mcphub::oauth {
@@ -10,6 +11,7 @@ struct Parts {
   store::Store& store;
   const identity::Vault& vault;
   gateway::Snapshots& snapshots;
+  audit::Log& audit;
   std::string own_origin;  ///< Of the HTTP listener.
 
   /// Where browsers and hosts reach the hub.
@@ -23,6 +25,9 @@ struct Parts {
   Task<Result<>> keep(std::string key, const google::protobuf::Message& record, std::optional<Duration> lifetime);
   /// `not_found` if it is not there, or cannot be unsealed. With `once`, only one reader ever gets it.
   Task<Result<>> recall(std::string key, google::protobuf::Message& record, bool once);
+
+  /// Puts what came about without an admin call into the audit log. `facts` is JSON.
+  Task<> record(std::string method, std::string user, std::string server, std::string facts = {});
 
   /// `stop` waits for as long as this is held.
   [[nodiscard]] Subscription begin_work();

@@ -96,9 +96,15 @@ Task<Result<Jwt>> ProviderKeys::verify(std::string text, std::vector<std::string
     co_return fail(fits.error());
   if ((*known)->keys.has_signed(*token)) co_return token;
 
-  if (fetches == ended_) co_await fetch_anew();
-  if (known_ && known_->provider.issuer() == (*known)->provider.issuer() && known_->keys.has_signed(*token))
-    co_return token;
+  auto is_signed = [&] {
+    return known_ && known_->provider.issuer() == (*known)->provider.issuer() && known_->keys.has_signed(*token);
+  };
+  // A fetch that is under way may bring the key, though one that began too early proves nothing against it.
+  const bool has_fetched = fetches != ended_;
+  for (const uint64_t running = begun_; ended_ < running;) co_await fetched_.wait();
+  if (is_signed()) co_return token;
+  if (!has_fetched) co_await fetch_anew();
+  if (is_signed()) co_return token;
   co_return fail(fault_.value_or(Error{ErrorCode::unauthenticated, "the token's signature is not the provider's"}));
 }
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "common/base/crypto.h"
-#include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/mcp/json_edit.h"
 #include "daemon/store/records.h"
 
 namespace mcphub::oauth {
@@ -19,6 +19,13 @@ std::string fit_name(std::string text, size_t most) {
 
 int64_t issued_ms(const Jwt& token) {
   return token.claims.has("iat") ? std::min(token.time_ms("iat"), unix_millis() + 60'000) : unix_millis();
+}
+
+std::string facts_of(const store::v1::User& user) {
+  std::vector<std::string> groups;
+  for (const std::string& group : user.sign_on_groups()) groups.push_back(json::quote(group));
+  return json::shortened(json::Object{{"subject", json::quote(user.subject())}, {"groups", json::array(groups)}}.text(),
+                         8U << 10U);
 }
 
 std::unexpected<Error> not_admitted() {
@@ -95,6 +102,7 @@ Task<Result<std::string>> SignOn::admit(const Jwt& token) {
                                                        return Result<>();
                                                      });
       if (!done) newest_.erase(user.name());
+      if (done) co_await parts_.record("sign-on.groups-changed", user.name(), {}, facts_of(said));
     }
   } else {
     is_newest(token, user);
@@ -124,17 +132,22 @@ Task<Result<>> SignOn::add_user(const Jwt& token, store::v1::User user) {
   auto is_same = [&](const store::v1::User& other) {
     return other.issuer() == user.issuer() && other.subject() == user.subject();
   };
-  for (const auto& [name, removed] : snapshot->removed_users) {
-    if (is_same(removed))
-      co_return fail(ErrorCode::denied, "you were removed from this hub", {},
-                     "an admin can let you in again with mcphub user add " + name);
-  }
+  const auto& removed = snapshot->accounts.removed;
+  if (const auto removal = removed.find(identity::removal_key(user)); removal != removed.end())
+    co_return fail(ErrorCode::denied, "you were removed from this hub", {},
+                   "an admin can let you in again with mcphub user add " + removal->second.name());
+  // Rules may still name a user who was removed.
+  const bool was_anothers =
+      std::ranges::any_of(removed, [&](const auto& entry) { return entry.second.name() == user.name(); });
+  user.set_id(hex(random_bytes(8)));
 
   const std::string key = store::key::users + user.name();
-  const auto done = co_await parts_.store.commit(
-      {.conditions = {{key, store::absent}, {store::key::removed_users + user.name(), store::absent}},
-       .puts = {{key, user.SerializeAsString()}}});
-  if (done) log::info("user.added", {{"subject", user.name()}, {"user", "single sign-on"}});
+  const auto done = was_anothers
+                        ? fail(ErrorCode::conflict, {})
+                        : co_await parts_.store.commit(
+                              {.conditions = {{key, store::absent}, {identity::removal_key(user), store::absent}},
+                               .puts = {{key, user.SerializeAsString()}}});
+  if (done) co_await parts_.record("sign-on.user-added", user.name(), {}, facts_of(user));
   if (done || done.error().code != ErrorCode::conflict) co_return done ? Result<>() : fail(done.error());
   // A name is the provider's word, which anyone there may be able to choose.
   const auto holder = co_await store::read_one<store::v1::User>(parts_.store, key);

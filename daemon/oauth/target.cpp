@@ -24,7 +24,7 @@ std::optional<Target> Target::of(std::shared_ptr<const supervisor::ServerSpec> s
   const auto url = filled ? net::parse_url(filled->remote().url()) : fail(filled.error());
   if (!url || (!is_asked_for && uses_secret(spec->record.remote().url()))) return std::nullopt;
   const bool is_private =
-      settings.is_private == Private::automatic ? is_plainly_private(*url) : settings.is_private == Private::on;
+      settings.is_private == Private::automatic ? url->is_plainly_private() : settings.is_private == Private::on;
   return Target{std::move(spec),
                 std::move(user),
                 *url,

@@ -124,6 +124,31 @@ Result<> check_mounts(const store::v1::Container& container) {
   return {};
 }
 
+/// A user's own value may choose where the hub connects only if that is https on the internet, and gets nothing of
+/// anyone else's.
+Result<> check_chosen_address(const ServerSpec& spec, const store::v1::Remote& filled) {
+  auto for_anyone = [&](const std::string& text) {
+    return expand(text, [&](std::string_view name) -> std::optional<std::string> {
+      const std::string secret(name.substr(std::min(secret_prefix.size(), name.size())));
+      if (!name.starts_with(secret_prefix) || !spec.secrets.contains(secret)) return std::nullopt;
+      return spec.personal_secrets.contains(secret) ? "0" : spec.secrets.at(secret);
+    });
+  };
+  auto origin_of = [](const std::string& text) { return net::parse_url(text).value_or(net::Url()).origin; };
+  if (origin_of(for_anyone(spec.record.remote().proxy())) != origin_of(filled.proxy()))
+    return fail(ErrorCode::denied, "a personal secret cannot choose the proxy");
+  if (spec.personal_secrets.empty() || origin_of(for_anyone(spec.record.remote().url())) == origin_of(filled.url()))
+    return {};
+  if (spec.secrets.size() > spec.personal_secrets.size())
+    return fail(ErrorCode::denied, "a personal secret chooses its address, so it cannot be given a shared one");
+  const net::Url url = *net::parse_url(filled.url());
+  if (spec.settings.oauth.is_private == store::OAuthSettings::Private::on ||
+      (url.is_secure() && !url.is_plainly_private()))
+    return {};
+  return fail(ErrorCode::denied, "an address that a personal secret chooses must be https and public", {},
+              "an admin lifts that with the server's setting private=on");
+}
+
 using Connect = std::shared_ptr<upstream::Transport> (*)(upstream::Remote, std::shared_ptr<const upstream::Limits>);
 
 /// `connect` is null for stdio.
@@ -146,9 +171,7 @@ std::shared_ptr<upstream::Transport> launch(const store::v1::Server& server, pro
 
 Result<store::v1::Server> fill_in(const ServerSpec& spec, const std::map<std::string, std::string>& hub_values) {
   for (const std::string& name : spec.personal_secrets) {
-    if (!spec.secrets.contains(name))
-      return fail(ErrorCode::needs_login, fmt::format("it needs your own value of the secret '{}'", name), {},
-                  fmt::format("set it with mcphub secret set {} --mine", name));
+    if (!spec.secrets.contains(name)) return fail(own_secret_missing(name));
   }
   store::v1::Server server = spec.record;
   std::string unset;
@@ -169,6 +192,8 @@ Result<store::v1::Server> fill_in(const ServerSpec& spec, const std::map<std::st
     if (auto remote = remote_of(server.has_remote() ? server.remote() : server.listener()); !remote)
       return fail(remote.error());
   }
+  if (auto allowed = server.has_remote() ? check_chosen_address(spec, server.remote()) : Result<>(); !allowed)
+    return fail(allowed.error());
   return server;
 }
 
@@ -211,6 +236,13 @@ Result<std::vector<upstream::TransportFactory>> transports_for(const ServerSpec&
     });
   }
   return transports;
+}
+
+Error own_secret_missing(const std::string& name) {
+  return {ErrorCode::needs_login,
+          fmt::format("it needs your own value of the secret '{}'", name),
+          {},
+          fmt::format("run mcphub secret set {} --mine", name)};
 }
 
 }  // namespace mcphub::supervisor

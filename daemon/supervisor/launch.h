@@ -25,4 +25,6 @@ Result<std::vector<upstream::TransportFactory>> transports_for(const ServerSpec&
                                                                const std::shared_ptr<const upstream::Limits>& limits,
                                                                const std::shared_ptr<upstream::Bearer>& bearer);
 
+Error own_secret_missing(const std::string& name);
+
 }  // namespace mcphub::supervisor

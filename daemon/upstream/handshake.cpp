@@ -41,8 +41,10 @@ std::optional<Greeting> modern_greeting(const Pending& discover) {
   return greeting_from(*result, mcp::modern);
 }
 
-bool needs_login(const Pending& pending) {
-  return pending.answer && !*pending.answer && pending.answer->error().error.code == ErrorCode::needs_login;
+/// The other era would be turned away as well.
+bool is_turned_away(const Pending& pending) {
+  const ErrorCode code = pending.answer && !*pending.answer ? pending.answer->error().error.code : ErrorCode::failed;
+  return code == ErrorCode::needs_login || code == ErrorCode::denied;
 }
 
 /// The server refused the revision and yet lists it, as one of several behind a balancer may during an upgrade.
@@ -97,7 +99,7 @@ Task<Result<Greeting>> shake_hands(Rpc& rpc, Opening opening) {
       co_await await_answer(*discover, soon(), opening.stop);
     }
     if (auto greeting = modern_greeting(*discover)) co_return *greeting;
-    if (needs_login(*discover)) co_return fail(discover->answer->error().error);
+    if (is_turned_away(*discover)) co_return fail(discover->answer->error().error);
   }
 
   // Once this is sent its answer decides, since a server of both eras that accepts it stays legacy.
@@ -112,7 +114,7 @@ Task<Result<Greeting>> shake_hands(Rpc& rpc, Opening opening) {
     co_await await_answer(*initialize, soon(), opening.stop);
   }
   if (const json::Object* result = result_of(*initialize)) co_return legacy_greeting(rpc, *result);
-  if (needs_login(*initialize)) co_return fail(initialize->answer->error().error);
+  if (is_turned_away(*initialize)) co_return fail(initialize->answer->error().error);
 
   if (!discover) begin_discover();
   co_await await_answer(*discover, soon(), opening.stop);

@@ -24,9 +24,27 @@ TEST(Authorization, EveryMethodHasCodeAndARow) {
 }
 
 TEST(Authorization, AMemberMayUseToolsAndSeeToWhatIsTheirOwn) {
-  const std::set<std::string> own{"Ping",         "ListApprovals", "Approve",   "Reject",      "ReadAudit",
-                                  "ListRules",    "RemoveRule",    "Explain",   "ListRepeats", "ClearRepeat",
-                                  "ListProfiles", "CreateToken",   "EditToken", "ListTokens",  "RevokeToken"};
+  const std::set<std::string> own{"Ping",
+                                  "ListApprovals",
+                                  "Approve",
+                                  "Reject",
+                                  "ReadAudit",
+                                  "ListRules",
+                                  "RemoveRule",
+                                  "Explain",
+                                  "ListRepeats",
+                                  "ClearRepeat",
+                                  "ListProfiles",
+                                  "CreateToken",
+                                  "EditToken",
+                                  "ListTokens",
+                                  "RevokeToken",
+                                  "SetSecret",
+                                  "ListSecrets",
+                                  "RemoveSecret",
+                                  "Authorize",
+                                  "ConfirmAuthorization",
+                                  "ForgetAuthorization"};
   for (const auto& [rpc, method] : api().all()) {
     const bool expected = rpc->service()->name() == "GatewayService" || own.contains(rpc->name());
     EXPECT_EQ(authorize(rpc->full_name(), {.api = true}).has_value(), expected) << rpc->full_name();

@@ -62,6 +62,16 @@ TEST(Pins, AnotherOfferAcceptsWhatItBringsButNotWhatWasWaiting) {
   EXPECT_EQ(changes[0].name, "b");
 }
 
+TEST(Pins, AnotherCredentialAdmitsNewToolsButNoChangeOfAKnownOne) {
+  v1::Directory listed = listing({{"known", R"({"a":2})"}, {"new", "{}"}});
+  listed.set_credential_basis("other");
+  keep_pins(listing({{"known", R"({"a":1})"}}), listed);
+  const auto changes = changes_between(pinned_of(listed), listed);
+  ASSERT_EQ(changes.size(), 1);
+  EXPECT_EQ(changes[0].name, "known");
+  EXPECT_TRUE(changes[0].is_held());
+}
+
 }  // namespace
 
 }  // namespace mcphub::store

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "daemon/store/blobs.h"
+#include "daemon/store/journal.h"
 #include "daemon/store/rocksdb_store.h"
 #include "daemon/store/servers.h"
 #include "tests/unit/support/helpers.h"
@@ -114,6 +115,29 @@ TEST_F(StoreTest, ALargeDirectoryIsReplacedWholeAndLeavesNoChunks) {
   EXPECT_EQ(keys(key::blobs).size(), 1U);
   ASSERT_TRUE(wait(delete_server(*store, "big")));
   EXPECT_EQ(keys(""), Keys{});
+}
+
+TEST_F(StoreTest, AChangePastATransactionsLimitsIsMadeWhole) {
+  ASSERT_TRUE(wait(store->commit({.puts = {{"old", ""}}})));
+  Transaction change{.deletes = {"old"}};
+  for (int number = 0; number < 350; ++number)
+    change.puts.push_back({"new/" + std::to_string(number), std::string(20'000, 'x')});
+  ASSERT_TRUE(wait(commit_large(*store, change)));
+  EXPECT_EQ(keys("new/").size(), 350);
+  EXPECT_EQ(keys("").size(), 350);
+}
+
+TEST_F(StoreTest, AJournalThatADeadHubLeftIsFinished) {
+  v1::Journal journal;
+  journal.add_writes()->set_key("old");
+  v1::Journal::Write& write = *journal.add_writes();
+  write.set_key("new");
+  write.set_value("");
+  const v1::Blob blob = wait(stage_blob(*store, journal.SerializeAsString())).value();
+  ASSERT_TRUE(wait(store->commit({.puts = {{"old", ""}, {key::journal, blob.SerializeAsString()}}})));
+  reopen();
+  ASSERT_TRUE(wait(finish_journal(*store)));
+  EXPECT_EQ(keys(""), Keys{"new"});
 }
 
 }  // namespace

@@ -165,5 +165,17 @@ TEST_F(LifecycleTest, UnderAnyEventsAtMostOneProcessRunsAndNoneWhileStopped) {
   EXPECT_GT(starts, 100);
 }
 
+TEST_F(LifecycleTest, OneThatNeedsALoginStartsAgainOnlyWhenItIsAskedFor) {
+  policy.wanted = Wanted::running;
+  ASSERT_EQ(on(Event::tick), Action::start);
+  EXPECT_EQ(on(Event::needs_login), Action::stop);
+  EXPECT_EQ(on(Event::gone), Action::none);
+  EXPECT_EQ(run_clock(), Action::none);
+  EXPECT_EQ(state(), State::needs_login);
+  bring_up();
+  EXPECT_EQ(state(), State::ready);
+  EXPECT_EQ(life.restarts, 0);
+}
+
 }  // namespace
 }  // namespace mcphub::supervisor
