@@ -87,6 +87,15 @@ test("the stand-in is a read, and is on the server's own route too", async () =>
   await assertToldToSet(host, 'set_up', 'routed');
 });
 
+test("a profile that names only one of the server's tools shows the stand-in", async () => {
+  await addPersonal(hub, 'narrowed');
+  await hub.cli(['profile', 'create', 'narrow', 'narrowed__echo']);
+  const host = await hub.host('modern', { token: await hub.token('narrow', '--user', 'bob', '--profile', 'narrow') });
+  assert.deepEqual(await host.toolNames(), ['narrowed__set_up']);
+  await setMine(hub, bob, 'narrowed', 'value-of-bob');
+  assert.deepEqual(await host.toolNames(), ['narrowed__echo']);
+});
+
 test('a server with two personal secrets names the one that is still missing', async () => {
   await hub.cli(['secret', 'personal', 'second']);
   const addFlags = ['--env', 'KEY=${secret:pair}', '--env', 'OTHER=${secret:second}'];
