@@ -1,7 +1,7 @@
 // Who a provider's token is in the hub, what their groups allow, and what ends when they lose access.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { assertHas, recordsWith } from '../permissions/support/audit-log.mjs';
+import { assertHas, query, recordsWith } from '../permissions/support/audit-log.mjs';
 import { tryCall } from '../permissions/support/callers.mjs';
 import { freshMark, ruleDuring } from '../permissions/support/guards.mjs';
 import { textOf } from '../support/hosts.mjs';
@@ -25,6 +25,9 @@ async function recordOf(name, claims) {
   return (await recordsWith(hub, text)).at(-1);
 }
 
+const signOnEvents = async (name) =>
+  (await query(hub, ['--user', name])).flatMap(({ method }) => method.match(/^sign-on\.(.*)/)?.[1] ?? []);
+
 describe('a user', () => {
   test('is named by the first of preferred_username, email and sub, or by oidc-user-claim', async (t) => {
     const email = 'mailed@example.com';
@@ -37,9 +40,18 @@ describe('a user', () => {
     assertHas(await recordOf('formal', { nickname: 'nick' }), { user: 'nick' });
   });
 
+  test('has a client name of its own for each client id, also for ones that are not fit as names', async () => {
+    const names = [];
+    for (const client_id of ['app', '-app', 'https://example.com/a', 'https://example.com:a'])
+      names.push((await recordOf('varied', { client_id })).client);
+    assert.equal(new Set(names).size, names.length);
+    for (const name of names) assert.match(name, /^sso\.[\w.@-]{1,60}$/);
+  });
+
   test('is made once by many first requests, and keeps their name after a rename and a restart', async () => {
     const statuses = await Promise.all(Array.from({ length: 10 }, () => statusOf('eager')));
     assert.deepEqual(new Set(statuses), new Set([200]));
+    assert.deepEqual(await signOnEvents('eager'), ['user-added']);
     await hub.down();
     await hub.up([]);
     assertHas(await recordOf('renamed', { sub: 'id-eager' }), { user: 'eager' });
@@ -134,6 +146,7 @@ describe('groups', () => {
     assert.equal(await statusOf('lapsed', { iat: now() - 20, groups: [] }), 403);
     assert.equal(await statusOf('lapsed', { iat: now() - 25 }), 403);
     assert.equal(await statusOf('lapsed'), 200);
+    assert.deepEqual(await signOnEvents('lapsed'), ['user-added', 'groups-changed', 'groups-changed']);
   });
 });
 

@@ -158,7 +158,7 @@ export class Provider extends Loopback {
       features: {
         devInteractions: { enabled: false },
         clientCredentials: { enabled: true },
-        registration: { enabled: registration },
+        registration: { enabled: registration, idFactory: () => randomUUID() },
         resourceIndicators: {
           getResourceServerInfo: (_, audience) => ({ audience, scope: scopes.join(' '), accessTokenFormat: 'jwt' }),
         },
