@@ -105,14 +105,14 @@ test('a store of a newer format is refused and left untouched', async (t) => {
   await hub.addFixture('kept');
   await hub.down();
   const format = join(hub.home, 'store/FORMAT');
-  assert.equal(readFileSync(format, 'utf8'), '2\n');
+  const present = readFileSync(format, 'utf8');
   writeFileSync(format, '999\n');
   const files = fingerprint(join(hub.home, 'store'));
 
   assert.match(await hub.fails(['up', '--listen', '127.0.0.1:0']), /999/);
   assert.deepEqual(fingerprint(join(hub.home, 'store')), files);
 
-  writeFileSync(format, '2\n');
+  writeFileSync(format, present);
   await hub.up();
   assert.equal((await hub.server('kept')).state, 'idle');
 });

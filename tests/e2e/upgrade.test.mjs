@@ -1,4 +1,4 @@
-// A home that the release of store format 1 wrote, opened by this build.
+// Homes that the releases of each earlier store format wrote, opened by this build.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
@@ -12,21 +12,22 @@ import { Hub, newHub } from './support/hub.mjs';
 import { CHECKOUT } from './support/paths.mjs';
 import { ERAS } from './support/revisions.mjs';
 
-const saved = (name) => readFileSync(join(CHECKOUT, 'tests/fixtures/format-1', name), 'utf8');
-const { key, secret, tokens } = JSON.parse(saved('credentials.json'));
-const LISTS = JSON.parse(saved('lists.json'));
+const PRESENT = 3;
+const saved = (format, name) => readFileSync(join(CHECKOUT, `tests/fixtures/format-${format}`, name), 'utf8');
+const credentialsOf = (format) => JSON.parse(saved(format, 'credentials.json'));
+const LISTS = JSON.parse(saved(1, 'lists.json'));
 const [OPEN_PAGE, PRIVATE_PAGE] = ['wiki://pages/open', 'wiki://pages/private'];
 
 const formatFile = (hub) => join(hub.home, 'store/FORMAT');
 const ldb = (hub, database, args, input) =>
   execFileSync('ldb', [`--db=${join(hub.home, database)}`, ...args], { input, encoding: 'utf8' });
 
-function restore(hub) {
+function restore(hub, format) {
   mkdirSync(hub.home, { mode: 0o700 });
-  ldb(hub, 'store', ['load', '--create_if_missing', '--hex'], saved('store.dump'));
-  ldb(hub, 'audit', ['load', '--create_if_missing'], saved('audit.dump'));
-  writeFileSync(formatFile(hub), '1\n');
-  writeFileSync(join(hub.home, 'secret.key'), Buffer.from(key, 'hex'), { mode: 0o600 });
+  ldb(hub, 'store', ['load', '--create_if_missing', '--hex'], saved(format, 'store.dump'));
+  ldb(hub, 'audit', ['load', '--create_if_missing'], saved(format, 'audit.dump'));
+  writeFileSync(formatFile(hub), `${format}\n`);
+  writeFileSync(join(hub.home, 'secret.key'), Buffer.from(credentialsOf(format).key, 'hex'), { mode: 0o600 });
   return hub;
 }
 
@@ -36,44 +37,67 @@ function entriesOf(dump) {
   return Object.fromEntries(pairs.map(([, name, value]) => [Buffer.from(name, 'hex').toString(), value]));
 }
 
-test('opening the home makes its format 2, and changes no record but that of the address', async (t) => {
-  const hub = await restore(newHub(t, GUARDED)).up();
-  await hub.down();
-  assert.equal(readFileSync(formatFile(hub), 'utf8'), '2\n');
-  const [old, now] = [saved('store.dump'), ldb(hub, 'store', ['dump', '--hex'])].map(entriesOf);
-  const changed = Object.keys({ ...old, ...now }).filter((name) => old[name] !== now[name]);
-  assert.deepEqual(changed, ['!version', 'config/hub']);
-});
+/** Gives the stored server `notes` an address, at which it lists what it did. */
+async function serveNotes(hub, flags) {
+  const notes = await hub.remote('notes', ['--prompt', 'greet', ...flags]);
+  notes.intercept = ({ message: { id, method } = {} }, response) => {
+    if (!(method in LISTS)) return false;
+    response.writeHead(200, { 'content-type': 'application/json' });
+    return response.end(JSON.stringify({ jsonrpc: '2.0', id, result: LISTS[method] }));
+  };
+  await hub.setSecret('notes-address', `127.0.0.1:${notes.port}`);
+  return notes;
+}
 
-test('with the next format in place of 1, the home is refused and left untouched', async (t) => {
-  const hub = restore(newHub(t, GUARDED));
-  writeFileSync(formatFile(hub), '3\n');
-  const files = () => ['store', 'audit'].map((folder) => fingerprint(join(hub.home, folder)));
-  const untouched = files();
-  assert.match(await hub.fails(['up', '--listen', '127.0.0.1:0']), /format is 3\b.*format 2\b/);
-  assert.deepEqual(files(), untouched);
-});
+const rowsOf =
+  (hub) =>
+  async (command, list, ...fields) =>
+    (await hub.json([command, 'list']))[list].map((entry) => fields.map((field) => entry[field]).join(' '));
 
-describe('the upgraded hub', () => {
+for (const format of [1, 2]) {
+  test(`opening a home of format ${format} raises that, and changes no record but that of the address`, async (t) => {
+    const hub = await restore(newHub(t, GUARDED), format).up();
+    await hub.down();
+    assert.equal(readFileSync(formatFile(hub), 'utf8'), `${PRESENT}\n`);
+    const [old, now] = [saved(format, 'store.dump'), ldb(hub, 'store', ['dump', '--hex'])].map(entriesOf);
+    const changed = Object.keys({ ...old, ...now }).filter((name) => old[name] !== now[name]);
+    assert.deepEqual(changed, ['!version', 'config/hub']);
+  });
+
+  test(`with the next format in place of ${format}, the home is refused and left untouched`, async (t) => {
+    const hub = restore(newHub(t, GUARDED), format);
+    writeFileSync(formatFile(hub), `${PRESENT + 1}\n`);
+    const files = () => ['store', 'audit'].map((folder) => fingerprint(join(hub.home, folder)));
+    const untouched = files();
+    const error = await hub.fails(['up', '--listen', '127.0.0.1:0']);
+    assert.match(error, new RegExp(`format is ${PRESENT + 1}\\b.*format ${PRESENT}\\b`));
+    assert.deepEqual(files(), untouched);
+  });
+
+  test(`a home of format ${format} continues its audit log, and its export is a plan of nothing`, async (t) => {
+    const hub = await restore(newHub(t, GUARDED), format).up();
+    await hub.cli(['user', 'add', 'after-the-upgrade']);
+    const old = [...saved(format, 'audit.dump').matchAll(/^r\w+ ==> (.*)$/gm)].map(([, line]) => JSON.parse(line));
+    const records = await verifiedLog(hub);
+    assert.deepEqual(records.slice(0, old.length), old);
+    assert.ok(records.slice(old.length).some((record) => record.arguments?.includes('after-the-upgrade')));
+    await hub.cli(['export']);
+    assert.match(await hub.cli(['apply', '.', '--prune', '--dry-run']), /Nothing to change/);
+  });
+}
+
+describe('the hub upgraded from format 1', () => {
+  const { secret, tokens } = credentialsOf(1);
   const hub = new Hub(GUARDED);
+  const rows = rowsOf(hub);
   let notes, member, lead;
   before(async () => {
-    await restore(hub).up();
-    const library = ['--prompt', 'greet', '--resource', OPEN_PAGE, '--resource', PRIVATE_PAGE];
-    const rest = ['--template', 'wiki://pages/{name}', '--instructions', 'Keep notes short.', '--tool', 'added_later'];
-    notes = await hub.remote('notes', [...library, ...rest]);
-    notes.intercept = ({ message: { id, method } = {} }, response) => {
-      if (!(method in LISTS)) return false;
-      response.writeHead(200, { 'content-type': 'application/json' });
-      return response.end(JSON.stringify({ jsonrpc: '2.0', id, result: LISTS[method] }));
-    };
-    await hub.cli(['secret', 'set', 'notes-address'], { input: `127.0.0.1:${notes.port}` });
+    await restore(hub, 1).up();
+    const pages = ['--resource', OPEN_PAGE, '--resource', PRIVATE_PAGE, '--template', 'wiki://pages/{name}'];
+    notes = await serveNotes(hub, [...pages, '--instructions', 'Keep notes short.', '--tool', 'added_later']);
     [member, lead] = await Promise.all([tokens.member, tokens.lead].map((token) => hub.host('modern', { token })));
   });
   after(() => hub.close());
-
-  const rows = async (command, list, ...fields) =>
-    (await hub.json([command, 'list']))[list].map((entry) => fields.map((field) => entry[field]).join(' '));
 
   for (const era of ERAS) {
     test(`lists the stored tools to an old token of a ${era} host, without asking the server`, async () => {
@@ -154,19 +178,61 @@ describe('the upgraded hub', () => {
     assert.deepEqual(await member.uris(), [`mcphub://later/${OPEN_PAGE}`, OPEN_PAGE]);
   });
 
-  test('continues the chain of the audit log', async () => {
-    const old = [...saved('audit.dump').matchAll(/^r\w+ ==> (.*)$/gm)].map(([, line]) => JSON.parse(line));
-    await lead.text('notes__echo', { text: 'after the upgrade' });
-    const records = await verifiedLog(hub);
-    assert.deepEqual(records.slice(0, old.length), old);
-    assert.ok(records.slice(old.length).some((record) => record.arguments?.includes('after the upgrade')));
-  });
-
   test('can bind an old token to a profile', async () => {
     await hub.cli(['profile', 'create', 'narrow', 'notes__echo']);
     await hub.cli(['token', 'edit', 'ide', '--user', 'member', '--profile', 'narrow']);
     await hub.down();
     await hub.up();
     assert.deepEqual(await member.toolNames(), ['notes__echo']);
+  });
+});
+
+describe('the hub upgraded from format 2', () => {
+  const { secret, tokens } = credentialsOf(2);
+  const hub = new Hub(GUARDED);
+  const rows = rowsOf(hub);
+  let notes;
+  before(async () => {
+    // Its public-url would send the hosts elsewhere.
+    await restore(hub, 2).up(['--listen', '127.0.0.1:0', '--set', 'public-url=']);
+    notes = await serveNotes(hub, []);
+  });
+  after(() => hub.close());
+
+  test('has the users, tokens, profiles and shared secrets', async () => {
+    assert.deepEqual(await rows('user', 'users', 'name', 'role', 'groups'), ['member member staff', 'root admin ']);
+    assert.deepEqual(await rows('token', 'tokens', 'client', 'scope', 'profile', 'toolBudget'), [
+      'chat mcp  2',
+      'ide mcp narrow 0',
+      'laptop api  0',
+    ]);
+    assert.deepEqual(await rows('profile', 'profiles', 'name', 'mode'), ['finder search', 'narrow all']);
+    assert.deepEqual(await rows('secret', 'secrets', 'name', 'personal'), ['notes-address false', 'notes-key false']);
+    assert.match(await hub.cli(['config', 'get', 'tool-budget']), /\b40\b/);
+  });
+
+  test("lists by each token's profile and budget, without asking the server", async () => {
+    const [narrow, budgeted] = await Promise.all(
+      [tokens.narrow, tokens.budgeted].map((token) => hub.host('modern', { token })),
+    );
+    assert.deepEqual(await narrow.toolNames('notes'), ['notes__big', 'notes__echo']);
+    assert.equal((await narrow.tools('notes')).at(-1).description, 'Repeats.');
+    assert.ok((await budgeted.toolNames()).includes('find_tools'));
+    assert.deepEqual(notes.requests, []);
+  });
+
+  test('calls the installed server with the secret from its input, under its settings', async () => {
+    const text = await hub.cli(['call', 'notes__big', '{"bytes":5000}'], actingAs(tokens.api));
+    assert.ok(text.length < 2000, 'max-text was not applied');
+    assert.equal(notes.posts('tools/call').at(-1).headers['x-key'], secret);
+    const { updatable, version } = await hub.server('notes');
+    assert.deepEqual([updatable, version], [true, '1.2.0']);
+  });
+
+  test('can make an old secret personal', async () => {
+    await hub.cli(['secret', 'personal', 'notes-key', '--yes']);
+    await hub.cli(['secret', 'set', 'notes-key', '--mine'], { ...actingAs(tokens.api), input: 'the-members-own' });
+    await hub.cli(['call', 'notes__echo'], actingAs(tokens.api));
+    assert.equal(notes.posts('tools/call').at(-1).headers['x-key'], 'the-members-own');
   });
 });
