@@ -113,7 +113,7 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
 
   const std::string origin = (certificates.current() ? "https://" : "http://") + address.text();
   audit::Log audit(home.audit());
-  oauth::Parts oauth{store, vault, snapshots, audit, origin};
+  oauth::Parts oauth{store, vault, snapshots, audit, stop.get_token(), origin};
   oauth::Authorizer authorizer(oauth);
   supervisor::Supervisor supervisor(home, store, authorizer);
   install::Registries registries(home, store);

@@ -76,7 +76,7 @@ Result<v1::ApplyRequest> read_files(const Invocation& invocation) {
 Result<> apply_files(const Invocation& invocation) {
   auto request = read_files(invocation);
   if (!request) return fail(request.error());
-  std::string agreed;
+
   if (!invocation.has("--dry-run") && invocation.is_interactive() && !invocation.has("--yes") &&
       !invocation.has("--json")) {
     v1::ApplyResponse plan;
@@ -85,7 +85,7 @@ Result<> apply_files(const Invocation& invocation) {
     show_steps(plan);
     if (plan.steps().empty()) return {};
     if (auto done = invocation.confirm("Apply this?"); !done) return done;
-    agreed = plan.SerializeAsString();
+    *request->mutable_agreed() = plan.steps();
   }
   request->set_dry_run(invocation.has("--dry-run"));
   int steps = 0;
@@ -93,7 +93,7 @@ Result<> apply_files(const Invocation& invocation) {
     if (!response.progress().empty()) return note(response.progress(), true);
     if (response.applied()) return print("Applied " + count_of(steps, "change"));
     steps = response.steps_size();
-    if (agreed.empty() || response.SerializeAsString() != agreed) show_steps(response);
+    if (request->agreed().empty()) show_steps(response);
   });
 }
 

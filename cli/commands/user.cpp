@@ -27,7 +27,9 @@ Result<> add_user(const Invocation& invocation) {
   add_groups(invocation, "--group", *request.mutable_groups());
   request.set_subject(invocation.get("--subject"));
   return invocation.ask<v1::AddUserResponse>(request, [](const auto& response) {
-    print(fmt::format("Added the {} {}", response.user().role(), response.user().name()));
+    const v1::User& user = response.user();
+    print(fmt::format("Added the {} {}{}", user.role(), user.name(),
+                      user.subject().empty() ? "" : ", who signs on as " + user.subject()));
   });
 }
 

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <algorithm>
 #include <deque>
 #include "common/base/text.h"
 #include "daemon/admin/orders.h"
@@ -54,12 +55,22 @@ Task<Result<config::Plan>> plan_for(Hub& hub, const config::Wish& wish) {
   co_return fail(ErrorCode::conflict, "the hub's configuration keeps changing", {}, "try again");
 }
 
+using Steps = google::protobuf::RepeatedPtrField<v1::ApplyResponse::Step>;
+
+Result<> check_same_steps(const Steps& shown, const Steps& now) {
+  auto bytes = [](const v1::ApplyResponse::Step& step) { return step.SerializeAsString(); };
+  if (std::ranges::equal(shown, now, {}, bytes, bytes)) return {};
+  return fail(ErrorCode::conflict, "nothing was applied", "the hub has changed since the plan was made",
+              "run the command again");
+}
+
 Task<Result<>> prepare_server(Context& context, const v1::ApplyRequest& request, const config::Wish& wish,
                               const config::Plan& plan, const std::string& name, install::Preparation& into) {
   const auto& [entry, line] = wish.configuration.servers.at(name);
   if (wish.lock.servers.contains(name)) into.pin = wish.lock.servers.at(name).value;
   for (const auto& [secret, at] : wish.configuration.personal_secrets) into.personal_secrets.insert(secret);
   into.registries = plan.registry_urls;
+  into.has_all_grants = config::names_its_paths(entry);
 
   install::Order order = make_order(context, name, request.caller_path());
   order.server = entry;
@@ -107,10 +118,12 @@ Task<Result<>> carry_out(Context& context, const v1::ApplyRequest& request, cons
     prepared.push_back(&preparations.emplace_back());
     done = co_await prepare_server(context, request, wish, plan, *name, preparations.back());
   }
-  // Fetching takes long, and users, rules and settings may have changed meanwhile.
+  // Fetching takes long, and users, rules and settings may have changed meanwhile. From here on they wait.
+  Subscription alone = done ? co_await hub.turns.take_alone() : nullptr;
   auto last = done ? co_await plan_for(hub, wish) : fail(done.error());
-  if (last && (last->to_prepare != plan.to_prepare || context.stop.stop_requested()))
-    last = fail(ErrorCode::cancelled, "nothing was applied", "it was cancelled, or the hub changed meanwhile");
+  if (const auto same = last ? check_same_steps(plan.report.steps(), last->report.steps()) : Result<>(); !same)
+    last = fail(same.error());
+  if (last && context.stop.stop_requested()) last = fail(ErrorCode::cancelled, "the apply was cancelled");
   std::map<std::string, std::string> manifests;
   for (const install::Preparation* one : prepared) {
     if (last && !one->pin.manifest.empty())
@@ -118,11 +131,15 @@ Task<Result<>> carry_out(Context& context, const v1::ApplyRequest& request, cons
   }
   for (const auto& [key, manifest] : manifests) last->changes.puts.push_back({key, manifest});
   done = last ? co_await hub.installer.commit(prepared, last->to_remove, std::move(last->changes)) : fail(last.error());
+  alone.reset();
   if (!done) {
     co_await hub.installer.abandon(prepared);
     co_return done;
   }
 
+  for (const v1::ApplyResponse::Step& step : plan.report.steps()) {
+    if (step.kind() == "registry") std::ignore = co_await hub.registries.forget(step.name());
+  }
   for (const std::string& name : last->to_remove) std::ignore = co_await policy::forget_consents(hub.store, {}, name);
   for (const std::string& name : plan.to_prepare) {
     const auto runner = hub.supervisor.find(name);
@@ -139,6 +156,9 @@ Task<Result<>> apply_configuration(Context& context, const v1::ApplyRequest& req
   const auto held = request.dry_run() ? Subscription() : context.hub.installer.hold_all("an apply");
   const auto plan = held ? co_await plan_for(context.hub, *wish) : fail(held.error());
   if (!plan) co_return fail(plan.error());
+  if (auto same = request.agreed().empty() ? Result<>() : check_same_steps(request.agreed(), plan->report.steps());
+      !same)
+    co_return same;
   context.responses.write(plan->report);
   context.note = plan->report.steps().empty() ? "Nothing was changed" : "";
   if (request.dry_run() || plan->report.steps().empty()) co_return Result<>();

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "daemon/admin/account_changes.h"
 #include "daemon/admin/method.h"
+#include "daemon/gateway/personal.h"
 #include "daemon/policy/rule_store.h"
 #include "daemon/store/records.h"
 #include "mcphub/v1/identity.pb.h"
@@ -55,6 +56,8 @@ Task<Result<>> add_user(Context& context, const v1::AddUserRequest& request, v1:
   store::v1::User user = context.hub.snapshots.current()->accounts.new_user(request.name());
   user.set_admin(*admin);
   if (auto changed = change_groups(user, request.groups(), {}); !changed) co_return changed;
+  // Whoever was removed under this name does not become an admin unless they are named.
+  if (*admin) identity::link_subject(user, {}, {});
   if (auto linked = request.subject().empty() ? Result<>() : link_user(context, user, request.subject()); !linked)
     co_return linked;
   describe(user, *response.mutable_user());
@@ -69,16 +72,12 @@ Task<Result<>> edit_user(Context& context, const v1::EditUserRequest& request, v
     co_return fail(ErrorCode::invalid, fmt::format("'{}' is the hub's owner, and stays an admin", request.name()));
   const auto snapshot = context.hub.snapshots.current();
   if (const auto was = snapshot->accounts.users.find(request.name());
-      request.has_subject() && was != snapshot->accounts.users.end() &&
-      (was->second.subject() != request.subject() || was->second.issuer() != snapshot->accounts.issuer)) {
-    store::v1::User trial = was->second;
-    auto ended = link_user(context, trial, request.subject());
-    // They were given to whoever had the link before.
-    if (ended)
-      ended = co_await store::delete_where<store::v1::Token>(
-          context.hub.store, store::key::tokens + request.name() + "/",
-          [](const store::v1::Token& token) { return token.signed_on(); });
-    if (!ended) co_return ended;
+      request.has_subject() && was != snapshot->accounts.users.end()) {
+    store::v1::User linked = was->second;
+    if (auto possible = link_user(context, linked, request.subject()); !possible) co_return possible;
+    for (const std::string& key : gateway::ended_by_relinking(*snapshot, linked)) {
+      if (auto ended = co_await context.hub.store.commit({.deletes = {key}}); !ended) co_return fail(ended.error());
+    }
   }
   auto done = co_await store::update<store::v1::User>(
       context.hub.store, store::key::users + request.name(), identity::no_such_user(request.name()),

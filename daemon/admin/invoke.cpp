@@ -108,6 +108,7 @@ Task<Result<>> invoke(Context& context, const google::protobuf::MethodDescriptor
     if (!recorded && effect == Effect::changes) co_return fail(recorded.error().within("nothing was changed"));
     record.set_intent(false);
     record.set_continues(true);
+    const Subscription turn = rpc.name() == "Apply" ? nullptr : co_await context.hub.turns.take();
     done = co_await run(context, method, request);
   }
   const ErrorCode code = done ? ErrorCode::failed : done.error().code;

@@ -6,6 +6,7 @@
 #include <map>
 #include <stop_token>
 
+#include "daemon/admin/turns.h"
 #include "daemon/endpoint/endpoint.h"
 #include "daemon/gateway/gateway.h"
 #include "daemon/http/certificates.h"
@@ -31,6 +32,7 @@ struct Hub {
   bool no_auth = false;
   std::function<void()> shut_down;
   std::string admin_address;
+  Turns turns;
 
   /// Of the MCP endpoint, as hosts are to use it.
   std::string url() const {

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/net/url.h"
 #include "daemon/admin/server_status.h"
+#include "daemon/config/present.h"
 #include "daemon/install/releases.h"
 #include "mcphub/v1/registries.pb.h"
 
@@ -42,8 +43,8 @@ install::Found found_in(const registry::Hit& hit) {
   return {built_in ? *built_in : registry::read_manifest(hit.entry.manifest), hit.source};
 }
 
-void describe_registry(const install::Registries::Source& source, v1::Registry& into) {
-  const std::string& url = source.state.url;
+void describe_registry(const Context& context, const install::Registries::Source& source, v1::Registry& into) {
+  const std::string url = config::as_spelled(source.state.url, *context.hub.snapshots.current());
   into.set_name(source.name);
   // Without a password that it may hold.
   into.set_url(url.contains('@') ? net::parse_url(url).value_or(net::Url()).origin : url);
@@ -135,7 +136,7 @@ Task<Result<>> add_registry(Context& context, const v1::AddRegistryRequest& requ
   if (auto added = co_await context.hub.registries.add(request.name(), request.url()); !added) co_return added;
   auto sources = co_await context.hub.registries.list(request.name());
   if (!sources) co_return fail(sources.error());
-  describe_registry(sources->front(), *response.mutable_registry());
+  describe_registry(context, sources->front(), *response.mutable_registry());
   co_return Result<>();
 }
 
@@ -143,7 +144,7 @@ Task<Result<>> list_registries(Context& context, const v1::ListRegistriesRequest
                                v1::ListRegistriesResponse& response) {
   auto sources = co_await context.hub.registries.list();
   if (!sources) co_return fail(sources.error());
-  for (const auto& source : *sources) describe_registry(source, *response.add_registries());
+  for (const auto& source : *sources) describe_registry(context, source, *response.add_registries());
   co_return Result<>();
 }
 
@@ -173,7 +174,7 @@ Task<Result<>> sync_registries(Context& context, const v1::SyncRegistriesRequest
     if (!synced)
       failures.push_back(after->front().warning().empty() ? synced.error().text() : after->front().warning());
     v1::SyncRegistriesResponse report;
-    describe_registry(after->front(), *report.mutable_registry());
+    describe_registry(context, after->front(), *report.mutable_registry());
     if (synced) context.responses.write(report);
   }
   if (failures.empty()) co_return Result<>();

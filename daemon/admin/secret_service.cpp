@@ -55,8 +55,14 @@ Task<Result<>> change_secret(Context& context, store::Transaction change, const 
   co_return Result<>();
 }
 
-store::Transaction::Put marker_for(const std::string& name) {
+/// Stands where a server's name would, for a name that became personal by this user's setting a value.
+std::string maker_of(const Context& context) {
+  return "user:" + context.caller.user;
+}
+
+store::Transaction::Put marker_for(const std::string& name, const std::string& maker = {}) {
   store::v1::Secret marker;
+  marker.set_made_for(maker);
   marker.set_name(name);
   marker.set_personal(true);
   return {key::secrets + name, marker.SerializeAsString()};
@@ -90,7 +96,7 @@ Task<Result<>> set_own(Context& context, const v1::SetSecretRequest& request) {
 
   store::Transaction change{.conditions = {{key::secrets + name, entry->value_or(store::Entry()).version}},
                             .puts = {{key::personal + sealed->name(), sealed->SerializeAsString()}}};
-  if (!*entry) change.puts.push_back(marker_for(name));
+  if (!*entry) change.puts.push_back(marker_for(name, maker_of(context)));
   auto done = co_await change_secret(context, std::move(change), "secret.set", name);
   co_return !done && done.error().code == ErrorCode::conflict ? co_await set_own(context, request) : done;
 }
@@ -103,7 +109,8 @@ Task<Result<>> set_shared(Context& context, const v1::SetSecretRequest& request)
   if (was_personal && !request.shared())
     co_return fail(ErrorCode::failed, fmt::format("the secret '{}' is personal", request.name()), {},
                    "add --mine for your own value, or --shared to give all users this one in place of theirs");
-  const auto secret = context.hub.vault.seal(request.name(), request.value(), old == nullptr ? "" : old->made_for());
+  const auto secret =
+      context.hub.vault.seal(request.name(), request.value(), old == nullptr || was_personal ? "" : old->made_for());
   if (!secret) co_return fail(secret.error());
   auto done = co_await change_secret(context, {.puts = {{key::secrets + secret->name(), secret->SerializeAsString()}}},
                                      "secret.set", secret->name());
@@ -121,7 +128,8 @@ Task<Result<>> set_secret(Context& context, const v1::SetSecretRequest& request,
     if (!request.mine() || server == snapshot->servers.end() || server->second.spec->record.stopped()) continue;
     if (const auto listed = co_await list_for(context.hub, name, context.caller.user, context.stop); !listed)
       response.add_warnings(
-          valid_utf8(fmt::format("{} has not listed its tools for you: {}{}", name, listed.error().message,
+          valid_utf8(fmt::format("{} has not listed its tools for you: {}{}", name,
+                                 context.caller.admin ? listed.error().text() : listed.error().message,
                                  listed.error().hint.empty() ? "" : "; " + listed.error().hint)));
   }
   co_return Result<>();
@@ -152,9 +160,11 @@ Task<Result<>> remove_secret(Context& context, const v1::RemoveSecretRequest& re
   const std::vector<std::string> users = users_of(*snapshot, name);
   if (request.mine()) {
     store::Transaction change{.deletes = {key::personal + own_name(context, name)}};
-    // A name that nothing holds any more is free again.
-    if (users.empty() && std::ranges::count_if(snapshot->personal,
-                                               [&](const auto& own) { return own.first.ends_with("/" + name); }) == 1)
+    // A name that they took, and that nothing holds any more, is free again.
+    if (users.empty() && snapshot->secrets.contains(name) &&
+        snapshot->secrets.at(name).made_for() == maker_of(context) &&
+        std::ranges::count_if(snapshot->personal, [&](const auto& own) { return own.first.ends_with("/" + name); }) ==
+            1)
       change.deletes.push_back(key::secrets + name);
     co_return co_await change_secret(context, std::move(change), "secret.removed", name);
   }

@@ -118,11 +118,14 @@ Result<> describe_server(const Context& context, std::string_view name, v1::Serv
   for (const auto& [code, message] : trust_warnings(server->second, live)) warn(code, message);
   const supervisor::ServerSpec& spec = *own.spec;
   const auto has_secrets = gateway::check_own_secrets(*hub.snapshots.current(), spec, context.caller.user);
+  const bool is_rejected = live.needs_login && !spec.needs_logins() && !spec.personal_secrets.empty();
   const bool needs_login =
-      !has_secrets || (spec.needs_logins() && (live.needs_login || (spec.user.empty() && own.directory->is_stand_in)));
+      !has_secrets || is_rejected ||
+      (spec.needs_logins() && (live.needs_login || (spec.user.empty() && own.directory->is_stand_in)));
   if (needs_login)
-    warn("needs-login", !has_secrets ? has_secrets.error().message + "; " + has_secrets.error().hint
-                                     : fmt::format("it needs a login; run mcphub authorize {}", name));
+    warn("needs-login", !has_secrets  ? has_secrets.error().message + "; " + has_secrets.error().hint
+                        : is_rejected ? "it rejects your credential; " + spec.how_to_renew()
+                                      : fmt::format("it needs a login; run mcphub authorize {}", name));
   if (spec.instances() != spec.settings.instances)
     warn("never-shared", "each user has their own credential for it, so instances=shared has no effect");
   const bool is_untroubled = live.state != supervisor::State::stopped && live.state <= supervisor::State::ready;

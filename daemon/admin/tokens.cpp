@@ -37,10 +37,13 @@ Result<std::string> holder_of(const Context& context, const std::string& named) 
 /// Keeps a member from getting more through a token than the one that they act with gives them.
 Result<> keep_within_own(const Context& context, store::v1::Token& token, bool is_new) {
   const gateway::Snapshot& snapshot = *context.hub.snapshots.current();
+  if (const auto own = snapshot.accounts.tokens.find(context.caller.credential);
+      is_new && own != snapshot.accounts.tokens.end() && token.user() == context.caller.user)
+    token.set_signed_on(own->second.signed_on());
   if (context.caller.admin) return {};
   if (!snapshot.accounts.still_admits(context.caller)) return fail(ErrorCode::unauthenticated, "the token has ended");
   const store::v1::Token& own = snapshot.accounts.tokens.at(context.caller.credential);
-  if (is_new) token.set_signed_on(own.signed_on());
+
   if (is_new && token.profile().empty()) token.set_profile(own.profile());
   if (!own.profile().empty() && token.profile() != own.profile())
     return fail(

@@ -69,6 +69,10 @@ Task<Result<v1::BackupReport>> restore(Home home, fs::path file, identity::Vault
 
   v1::BackupReport report;
   done = created ? co_await check_store(home, staging / "store", std::move(opening), report) : fail(created.error());
+  for (const char* folder : folders) {
+    if (std::error_code ignored; fs::is_symlink(home.root() / folder, ignored))
+      report.add_warnings(fmt::format("{} was a link, and is now a folder in the home", folder));
+  }
   if (done) done = swap_in(home, staging, aside);
   if (rmdir(aside.c_str()) != 0 && done) report.set_replaced(aside);
   if (!done) co_return fail(done.error().within("could not restore " + file.string()));

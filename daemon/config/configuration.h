@@ -41,6 +41,12 @@ struct Lock {
   Named<install::Pin> servers;
 };
 
+/// Whether `read` and `write` are all that it is granted, whatever paths its inputs name. Grants that someone gave
+/// have a home directory, for which a file's have a stand-in.
+inline bool names_its_paths(const store::v1::Server& entry) {
+  return !entry.grants().user_home().empty();
+}
+
 /// These belong to one machine, and so to no file.
 inline bool is_of_the_machine(std::string_view setting) {
   return setting.ends_with("listen") || setting.starts_with("tls-") || setting == "public-url" || setting == "oidc-ca";

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/net/url.h"
 #include "daemon/config/writing.h"
+#include "daemon/gateway/personal.h"
 #include "daemon/policy/rule_store.h"
 #include "daemon/store/servers.h"
 #include "registry/search/client.h"
@@ -59,6 +60,7 @@ class Planner {
       if (auto done = (this->*part)(); !done) return fail(done.error());
     }
     if (!missing_.empty()) return refuse(missing_line_, secrets_missing(missing_));
+    for (const auto& [at, text] : spellings_) plan_.changes.puts.push_back({at, text});
     return std::move(plan_);
   }
 
@@ -125,8 +127,9 @@ class Planner {
     }
     for (const auto& [name, url] : *said_.registries) {
       const bool is_there = present_.registry_urls.contains(name);
-      if (is_there && present_.configuration.registries->at(name).value == url.value) continue;
       const auto filled = with_secrets(url.value, snapshot_, vault_);
+      // An export of this hub may name a secret that only another is to be given.
+      if (!filled && is_there && present_.configuration.registries->at(name).value == url.value) continue;
       if (!filled) return refuse(url.line, filled.error());
       store::v1::Registry record;
       record.set_name(name);
@@ -134,6 +137,7 @@ class Planner {
       if (is_there && present_.registry_urls.at(name) == record.url()) continue;
       plan_.registry_urls[name] = record.url();
       put(key::registries + name, record);
+      if (*filled != url.value) spellings_[spelling_key(record.url())] = url.value;
       step(is_there ? "change" : "add", "registry", name,
            {net::parse_url(record.url()).value_or(net::Url{.origin = "the default"}).origin});
     }
@@ -171,6 +175,7 @@ class Planner {
                       {ErrorCode::invalid, fmt::format("'{}' is the hub's owner, and stays an admin", name)});
       store::v1::User& user = user_named(name);
       user.set_admin(entry.value.admin());
+      if (user.admin() && !snapshot_.accounts.users.contains(name)) identity::link_subject(user, {}, {});
       if (!entry.value.subject().empty())
         identity::link_subject(user, plan_.settings.oidc_issuer, entry.value.subject());
     }
@@ -200,16 +205,11 @@ class Planner {
     };
     const auto was = snapshot_.accounts.users.find(user.name());
     if (was == snapshot_.accounts.users.end()) {
-      step("add", "user", user.name(), {facts(user)[0]});
+      step("add", "user", user.name(), user.subject().empty() ? Details{facts(user)[0]} : facts(user));
       if (!user.subject().empty()) plan_.changes.deletes.push_back(identity::removal_key(user));
     } else if (facts(was->second) != facts(user) || was->second.issuer() != user.issuer()) {
       step("change", "user", user.name(), differences(facts(was->second), facts(user)));
-      // They were given to whoever had the link before.
-      const bool is_relinked = was->second.subject() != user.subject() || was->second.issuer() != user.issuer();
-      for (const auto& [hash, token] : snapshot_.accounts.tokens) {
-        if (is_relinked && token.signed_on() && token.user() == user.name())
-          plan_.changes.deletes.push_back(fmt::format("{}{}/{}", key::tokens, token.user(), token.client()));
-      }
+      std::ranges::copy(gateway::ended_by_relinking(snapshot_, user), std::back_inserter(plan_.changes.deletes));
     } else if (std::ranges::equal(was->second.groups(), user.groups())) {
       return;
     }
@@ -285,7 +285,9 @@ class Planner {
     const store::v1::Server was = is_new ? store::v1::Server() : present_.configuration.servers.at(name).value;
     Details details = differences(state_lines(was), state_lines(entry));
     Result<> same_package;
-    if (!is_new) {
+    const bool awaits_check = was.stopped() && !entry.stopped() && !wish_.no_check && !pin.definitions.empty() &&
+                              present_.lock.servers.at(name).value.definitions.empty();
+    if (!is_new && !awaits_check) {
       const store::v1::Server& record = present->second.spec->record;
       const install::Pin& installed = present_.lock.servers.at(name).value;
       same_package = pin.check_package(installed);
@@ -307,7 +309,12 @@ class Planner {
     const Details what_runs = differences(is_new ? Details() : lines_of(was), shown_lines);
     details.insert(details.begin(), what_runs.begin(), what_runs.end());
     if (!same_package) details.push_back("by the lock: " + same_package.error().cause);
-    if (is_new && !pin.version.empty()) details.push_back("by the lock: version " + pin.version);
+    if (!pin.package.empty())
+      details.push_back(
+          fmt::format("by the lock: {}{}{}", excerpt(pin.package), pin.version.empty() ? "" : " ", pin.version));
+    if (!entry.origin().inputs().empty() && !names_its_paths(entry))
+      details.emplace_back("it is granted the paths that its inputs name");
+    if (awaits_check) details.emplace_back("its definitions are compared with the lock");
     if (entry.has_origin() && pin.package.empty())
       plan_.report.add_warnings(
           fmt::format("{} is not in the lock, so it gets whatever its source has now; mcphub export pins it", name));
@@ -318,6 +325,9 @@ class Planner {
     for (const std::string& line : lines_of(entry)) find_secrets(typed(line), secrets);
     need_secrets(secrets, at.line);
     plan_.to_prepare.insert(name);
+    const std::string& source = entry.origin().source();
+    if (const auto filled = with_secrets(source, snapshot_, vault_); filled && *filled != source)
+      spellings_[spelling_key(*filled)] = source;
     step(is_new ? "add" : "change", "server", name, details);
   }
 
@@ -370,6 +380,7 @@ class Planner {
   Plan plan_;
   std::map<std::string, store::v1::User, std::less<>> users_;
   std::set<std::string> missing_;
+  Values spellings_;
   size_t missing_line_ = 0;
 };
 

@@ -107,7 +107,7 @@ store::v1::Server entry_for(const store::v1::Server& record, const gateway::Snap
   *entry.mutable_grants() = record.grants();
   if (record.has_origin()) {
     store::v1::Origin& origin = *entry.mutable_origin() = record.origin();
-    const std::string source = present_source(record);
+    const std::string source = as_spelled(present_source(record), snapshot);
     origin.set_source(source.contains("://") ? shown(hide_in(mover, {}, typed(source))) : source);
     if (origin.registry() == registry::catalog_source) origin.clear_registry();
     if (source.starts_with(origin.via() + ":")) origin.clear_via();
@@ -142,7 +142,8 @@ Task<Result<Present>> read_present(store::Store& store, std::shared_ptr<const ga
   for (const store::v1::Registry& registry : *registries) {
     CredentialMover mover = mover_for("registry-" + registry.name(), *snapshot);
     present.registry_urls[registry.name()] = registry.url();
-    (*configuration.registries)[registry.name()] = {shown(mover.value({}, registry.url()))};
+    (*configuration.registries)[registry.name()] = {
+        shown(hide_in(mover, {}, typed(as_spelled(registry.url(), *snapshot))))};
     for (const auto& [name, value] : mover.secrets) hidden.insert(name);
   }
 

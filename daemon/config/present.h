@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/base/crypto.h"
 #include "daemon/config/configuration.h"
 #include "daemon/gateway/snapshot.h"
 #include "daemon/install/publications.h"
@@ -29,6 +30,16 @@ store::v1::Server entry_for(const store::v1::Server& record, const gateway::Snap
 /// Where the manifest is kept of a server that came in a lock from another hub's own registry.
 inline std::string borrowed_manifest_key(const store::v1::Origin& origin) {
   return fmt::format("borrowed/{}/{}", origin.manifest_name(), origin.manifest_version());
+}
+
+inline std::string spelling_key(std::string_view filled) {
+  return gateway::spellings_prefix + hex(sha256(filled));
+}
+
+/// The text as a file wrote it, if that named a secret.
+inline std::string as_spelled(const std::string& filled, const gateway::Snapshot& snapshot) {
+  const auto found = snapshot.spellings.find(spelling_key(filled));
+  return found == snapshot.spellings.end() ? filled : found->second;
 }
 
 }  // namespace mcphub::config

@@ -124,6 +124,7 @@ store::v1::Server read_server(const Table& entry, const fs::path& directory) {
   grants.set_sandbox(entry.truth("sandbox", entry.has("source")));
   for (const std::string& path : entry.texts("read")) grants.add_read(path_of(entry, "read", path, directory));
   for (const std::string& path : entry.texts("write")) grants.add_write(path_of(entry, "write", path, directory));
+  if (entry.has("read") || entry.has("write")) grants.set_user_home("/");
   grants.set_net(fmt::format("{}", fmt::join(entry.texts("net"), ",")));
   entry.insist("net", process::NetGrant::parse(grants.net()));
   server.set_stopped(entry.truth("stopped", false));
@@ -202,6 +203,8 @@ install::Pin read_pin(const Table& entry) {
                    entry.text("requirements")};
   if (!pin.version.empty() && (!is_made_of(pin.version, "._+-!:") || pin.version.starts_with('-')))
     entry.refuse("version", "that is not one version");
+  if (!pin.manifest.empty() && pin.package.empty())
+    entry.refuse("manifest", "a manifest needs the package that it is for", "export the lock again");
   // An option there would decide where packages come from.
   for (const std::string& line : split(pin.requirements, '\n')) {
     if (line.starts_with('-') && !line.starts_with("--hash="))

@@ -122,6 +122,9 @@ Lines lines_of(const store::v1::Server& server) {
     lines.push_back(fmt::format("sandbox = {}", server.grants().sandbox()));
   add_list(lines, "read", server.grants().read());
   add_list(lines, "write", server.grants().write());
+  if (!origin.inputs().empty() && names_its_paths(server) && server.grants().read().empty() &&
+      server.grants().write().empty())
+    lines.emplace_back("read = []");
   add_text(lines, "net", server.grants().net());
   return lines;
 }

@@ -93,4 +93,21 @@ Result<> check_own_secrets(const Snapshot& snapshot, const supervisor::ServerSpe
   return {};
 }
 
+std::vector<std::string> ended_by_relinking(const Snapshot& snapshot, const store::v1::User& linked) {
+  std::vector<std::string> keys;
+  const auto was = snapshot.accounts.users.find(linked.name());
+  if (was == snapshot.accounts.users.end() || was->second.subject().empty() ||
+      (was->second.subject() == linked.subject() && was->second.issuer() == linked.issuer()))
+    return keys;
+  for (const auto& [hash, token] : snapshot.accounts.tokens) {
+    if (token.signed_on() && token.user() == linked.name())
+      keys.push_back(fmt::format("{}{}/{}", store::key::tokens, token.user(), token.client()));
+  }
+  for (const auto& [name, secret] : snapshot.personal) {
+    if (name.starts_with(linked.name() + "/") && was->second.issuer() == snapshot.accounts.issuer)
+      keys.push_back(store::key::personal + name);
+  }
+  return keys;
+}
+
 }  // namespace mcphub::gateway

@@ -25,4 +25,8 @@ inline std::string login_name_of(const std::string& user, const std::string& ser
 /// Fails if the user has not set each personal secret that it uses.
 Result<> check_own_secrets(const Snapshot& snapshot, const supervisor::ServerSpec& spec, const std::string& user);
 
+/// The keys of what was given to whoever the user was linked to, if `linked` is now another's: their tokens from single
+/// sign-on, and unless it is the provider that changed, their secrets and logins.
+std::vector<std::string> ended_by_relinking(const Snapshot& snapshot, const store::v1::User& linked);
+
 }  // namespace mcphub::gateway

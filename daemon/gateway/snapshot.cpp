@@ -34,6 +34,8 @@ Result<> read_hub_and_accounts(const std::vector<store::Entry>& entries, Snapsho
     } else if (entry.key.starts_with(key::personal)) {
       read =
           with_record<store::v1::Secret>(entry, [&](const auto& secret) { snapshot.personal[secret.name()] = secret; });
+    } else if (entry.key.starts_with(spellings_prefix)) {
+      snapshot.spellings[entry.key] = entry.value;
     } else if (entry.key.starts_with(key::removed_users)) {
       read = with_record<store::v1::User>(entry, [&](const auto& user) { accounts.removed[entry.key] = user; });
     } else if (entry.key.starts_with(key::profiles)) {
@@ -166,21 +168,13 @@ Result<> read_rules(const std::vector<store::Entry>& entries, const Snapshot& pr
 
 std::shared_ptr<const re2::RE2> any_secret(const Snapshot& snapshot, const Snapshot& previous,
                                            const identity::Vault& vault) {
-  auto sealed_values = [](const Snapshot& of) {
-    std::vector<const store::v1::Secret*> all;
-    for (const auto* secrets : {&of.secrets, &of.personal}) {
-      for (const auto& [name, secret] : *secrets) {
-        if (!secret.personal() && secret.login().empty()) all.push_back(&secret);
-      }
-    }
-    return all;
-  };
-  const auto secrets = sealed_values(snapshot);
-  if (std::ranges::equal(secrets, sealed_values(previous), {}, &store::v1::Secret::sealed, &store::v1::Secret::sealed))
-    return previous.any_secret;
+  // Only the shared ones, or any member could have text of their choice left out of everyone's records.
+  auto sealed = [](const auto& entry) -> const std::string& { return entry.second.sealed(); };
+  if (std::ranges::equal(snapshot.secrets, previous.secrets, {}, sealed, sealed)) return previous.any_secret;
   std::vector<std::string> values;
-  values.reserve(secrets.size());
-  for (const store::v1::Secret* secret : secrets) values.push_back(vault.reveal(*secret).value_or(""));
+  for (const auto& [name, secret] : snapshot.secrets) {
+    if (!secret.personal()) values.push_back(vault.reveal(secret).value_or(""));
+  }
   return policy::pattern_for(values);
 }
 

@@ -9,6 +9,7 @@
 #include "daemon/identity/vault.h"
 #include "daemon/policy/profile.h"
 #include "daemon/policy/rule.h"
+#include "daemon/store/records.h"
 #include "daemon/supervisor/server_spec.h"
 
 namespace mcphub::gateway {
@@ -34,6 +35,9 @@ struct Server {
   mcp::Risk risk_of(const Item& item) const;
 };
 
+/// Below this, by the hash of a source or a registry's URL: how mcphub.toml wrote it, with the names of its secrets.
+inline const std::string spellings_prefix = store::key::config + "spelling/";
+
 struct Route {
   const Server* server = nullptr;
   const Item* item = nullptr;
@@ -46,6 +50,7 @@ struct Snapshot {
   identity::Accounts accounts;
   std::map<std::string, store::v1::Secret> secrets;   ///< Sealed.
   std::map<std::string, store::v1::Secret> personal;  ///< The same for users' own, and logins.
+  std::map<std::string, std::string> spellings;       ///< By their keys.
 
   std::shared_ptr<const re2::RE2> any_secret;  ///< For the audit log. May be null.
   struct StoredRule {

@@ -1,4 +1,6 @@
 // The part of `Installer` that changes several servers as one.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include "daemon/install/installer.h"
 #include "daemon/install/releases.h"
 #include "daemon/store/blobs.h"
@@ -9,22 +11,27 @@
 namespace mcphub::install {
 namespace {
 
+/// Two that have this in common list the same, but for their settings.
+std::string what_runs(const store::v1::Server& server) {
+  if (server.has_package())
+    return fmt::format("{} {} {}", identity_of(server), version_of(server), server.package().integrity());
+  return server.has_remote() ? server.remote().url() : fmt::format("{}", fmt::join(server.command().argv(), "\n"));
+}
+
 /// Adds the writes of one server in place of `present`, and gives whether its stored directory is to go.
 Task<Result<bool>> stage_server(store::Store& store, const Preparation& prepared, const store::v1::Server* present,
                                 store::Transaction& into) {
   store::v1::Server server = prepared.server;
   std::optional<store::v1::Directory> directory = prepared.directory;
-  const bool is_same = present != nullptr && identity_of(*present) == identity_of(server) &&
-                       version_of(*present) == version_of(server) &&
-                       present->package().integrity() == server.package().integrity();
+  const bool is_same = present != nullptr && what_runs(*present) == what_runs(server);
   if (present != nullptr && present->has_origin() && server.has_origin()) {
     *server.mutable_previous() = *present;
     server.mutable_previous()->clear_previous();
     // A rollback must not bring back what was taken away.
     *server.mutable_previous()->mutable_grants() = server.grants();
   }
-  // Other arguments are no reason to believe other definitions, unless the lock vouches for them.
-  if (is_same && directory && server.has_origin() && prepared.pin.definitions.empty()) {
+  // Other settings are no reason to believe other definitions, unless the lock vouches for them.
+  if (is_same && directory && prepared.pin.definitions.empty()) {
     const auto stored = co_await store::read_directory(store, server.name());
     if (!stored) co_return fail(stored.error());
     const bool accepts = server.settings().contains("changes") && server.settings().at("changes") == "accept";
@@ -64,7 +71,8 @@ Task<Result<>> Installer::prepare(Order& order) {
   order.fetch.dependencies = preparation.pin.dependencies;
   order.fetch.requirements = preparation.pin.requirements;
   if (order.server.has_origin()) {
-    const auto outcome = co_await bring(order, {.server = order.server}, nullptr);
+    const auto outcome =
+        co_await bring(order, {.server = order.server, .has_all_grants = preparation.has_all_grants}, nullptr);
     co_return outcome ? Result<>() : fail(outcome.error());
   }
   if (auto possible = co_await check_sandbox(order.server, order.fetch.stop); !possible) co_return possible;
@@ -102,7 +110,7 @@ Task<Result<>> Installer::commit(std::vector<const Preparation*> prepared, std::
   co_await await_snapshot_();
   for (const store::v1::Blob& blob : outdated) co_await store::drop_blob(store_, blob);
   for (const auto& runner : ending) co_await runner->shut_down();
-  for (const std::string& name : removed) std::ignore = co_await identity::drop_secrets_made_for(store_, name);
+
   for (const std::string& name : untidy) co_await folders_.tidy(name);
   std::ignore = co_await store::drop_orphans(store_);
   co_return Result<>();

@@ -263,7 +263,9 @@ Task<Result<std::shared_ptr<supervisor::ServerSpec>>> Installer::checked_spec(st
   // It is checked as it would be for any user.
   supervisor::ServerSpec anyones = *spec;
   for (const std::string& name : spec->personal_secrets)
-    anyones.secrets[name] = server.remote().url().starts_with(secret_placeholder(name)) ? "https://any.invalid" : "0";
+    anyones.secrets[name] = server.remote().url().starts_with(secret_placeholder(name)) ? "https://any.invalid"
+                            : server.remote().url().contains(":" + secret_placeholder(name) + "/") ? "443"
+                                                                                                   : "any";
   if (auto checked = check_server(anyones, order.approved); !checked) co_return fail(checked.error());
   co_return spec;
 }

@@ -15,6 +15,7 @@ struct Preparation {
   /// As they are going to be, where the store does not have them yet.
   std::set<std::string> personal_secrets;
   std::map<std::string, std::string> registries;
+  bool has_all_grants = false;
 
   /// What came of it.
   store::v1::Server server;

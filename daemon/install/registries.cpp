@@ -100,6 +100,10 @@ Task<Result<>> Registries::remove(std::string name) {
     co_return fail(known ? no_such_registry(name) : known.error());
   if (auto done = co_await store_.commit({.deletes = {store::key::registries + name}}); !done)
     co_return fail(done.error());
+  co_return co_await forget(name);
+}
+
+Task<Result<>> Registries::forget(std::string name) {
   co_await cancel(name);
   co_return co_await offload([&] { return index_.forget(name); });
 }

@@ -33,6 +33,8 @@ class Registries {
   Task<Result<std::vector<Source>>> list(std::string name = {});
   Task<Result<>> add(std::string name, std::string url);
   Task<Result<>> remove(std::string name);
+  /// Drops the copy of one that is gone or has moved.
+  Task<Result<>> forget(std::string name);
 
   /// Joins the sync that is running, or begins one. `stop` ends only the wait.
   Task<Result<>> sync(Source source, bool full, registry::Progress progress, std::stop_token stop);

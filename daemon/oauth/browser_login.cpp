@@ -28,7 +28,7 @@ Task<Result<Client>> BrowserLogin::client_at(const ProviderKeys::Known& known) {
     co_return prior_client(known.provider, settings.oidc_client_id, secret.value_or(""));
   }
   while (std::exchange(is_registering_, true)) co_await registered_.wait();
-  auto client = co_await own_client(parts_, known.reach, known.provider, {});
+  auto client = co_await own_client(parts_, known.reach, known.provider, parts_.stopping);
   is_registering_ = false;
   registered_.notify();
   if (!client)
@@ -80,7 +80,7 @@ Task<Result<std::string>> BrowserLogin::finish(State state, mcp::Form answer) {
     co_return fail(ErrorCode::denied, "the provider's ID token is for another visit");
 
   if (sign_on_.groups_claim(identity->claims).empty() && provider.metadata.has("userinfo_endpoint")) {
-    const auto more = co_await ask((*known)->reach, provider.metadata.string("userinfo_endpoint"), {},
+    const auto more = co_await ask((*known)->reach, provider.metadata.string("userinfo_endpoint"), parts_.stopping,
                                    {{"Authorization", "Bearer " + tokens->string("access_token")}});
     // Without it the user would seem to have lost their groups.
     if (!more || more->status >= 500)

@@ -148,8 +148,10 @@ Result<std::string> code_of(const mcp::Form& answer, std::string_view issuer, bo
 Task<Result<json::Object>> request_tokens(Parts& parts, Reach reach, Client client, mcp::Form fields) {
   net::Headers headers{{"Content-Type", "application/x-www-form-urlencoded"}};
   if (auto ready = authenticate_client(client, fields, headers); !ready) co_return fail(ready.error());
-  // It is never given up, for the provider may have spent the grant already.
-  const auto reply = co_await ask(reach, client.token_endpoint(), {}, headers, fields.text());
+  // A refresh is never given up, for the provider may have spent the old token already.
+  const auto reply = co_await ask(reach, client.token_endpoint(),
+                                  fields.get("grant_type") == "refresh_token" ? std::stop_token() : parts.stopping,
+                                  headers, fields.text());
   if (!reply) co_return fail(reply.error());
 
   json::Object tokens(reply->body);

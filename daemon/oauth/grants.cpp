@@ -185,8 +185,8 @@ Task<Result<>> Grants::refresh(const Target& target, Held held) {
 
 Task<Result<>> Grants::use_client_credentials(const Target& target) {
   const Challenge demand = demands_[target.name()];
-  const auto found = co_await target.discover(demand.metadata_url, {});
-  const auto client = found ? co_await target.client_at(parts_, found->provider, {}) : fail(found.error());
+  const auto found = co_await target.discover(demand.metadata_url, parts_.stopping);
+  const auto client = found ? co_await target.client_at(parts_, found->provider, parts_.stopping) : fail(found.error());
   if (!client) co_return fail(client.error());
   Grant grant;
   *grant.mutable_client() = *client;

@@ -12,6 +12,7 @@ struct Parts {
   const identity::Vault& vault;
   gateway::Snapshots& snapshots;
   audit::Log& audit;
+  std::stop_token stopping;
   std::string own_origin;  ///< Of the HTTP listener.
 
   /// Where browsers and hosts reach the hub.

@@ -13,12 +13,12 @@ constexpr Duration keys_good_for = 24h;
 /// Anyone can send a token with an unknown key.
 constexpr Duration fetch_pause = 2s;
 
-Task<Result<ProviderKeys::Known>> fetch_keys(std::string issuer, std::string ca_file) {
+Task<Result<ProviderKeys::Known>> fetch_keys(std::string issuer, std::string ca_file, std::stop_token stop) {
   const auto ca = ca_file.empty() ? "" : co_await offload([&] { return read_file(ca_file); });
   if (!ca) co_return fail(ca.error());
   // An admin named the provider, so it may be anywhere.
   const Reach reach{.path = {.ca = *ca}, .is_private = true};
-  const auto provider = co_await find_provider(reach, issuer, {});
+  const auto provider = co_await find_provider(reach, issuer, stop);
   if (!provider) co_return fail(provider.error());
   for (const char* key :
        {"jwks_uri", "authorization_endpoint", "token_endpoint", "userinfo_endpoint", "registration_endpoint"}) {
@@ -26,7 +26,7 @@ Task<Result<ProviderKeys::Known>> fetch_keys(std::string issuer, std::string ca_
     if (url && !url->is_secure() && !url->is_loopback())
       co_return fail(ErrorCode::denied, fmt::format("its {} is not https", key));
   }
-  const auto reply = co_await ask(reach, provider->metadata.string("jwks_uri"), {});
+  const auto reply = co_await ask(reach, provider->metadata.string("jwks_uri"), stop);
   if (!reply || !reply->is_success())
     co_return fail(ErrorCode::unavailable, "its keys could not be read",
                    reply ? reply->complaint() : reply.error().text());
@@ -58,7 +58,7 @@ Task<> ProviderKeys::run_fetches(Subscription /*work*/) {
     ++begun_;
     tried_at_ = Clock::now();
     const std::string issuer = issuer_;
-    auto found = co_await fetch_keys(issuer, ca_file_);
+    auto found = co_await fetch_keys(issuer, ca_file_, parts_.stopping);
     fault_ = found ? std::nullopt
                    : std::optional(Error{ErrorCode::unavailable, "the provider of single sign-on could not be asked",
                                          found.error().text(), "an admin should check oidc-issuer and oidc-ca"});

@@ -84,6 +84,8 @@ Task<Result<std::string>> SignOn::admit(const Jwt& token) {
   said.mutable_sign_on_groups()->Assign(groups.begin(), groups.end());
   said.set_groups_issued_ms(issued_ms(token));
   const bool is_in_a_group = snapshot->accounts.admits_by_sign_on(said);
+  // A client may get a token without the claim. Where that lets it in, it must not shed the groups that rules deny.
+  const bool says_groups = !is_in_a_group || !groups_claim(token.claims).empty();
 
   Result<> done;
   if (const auto known = snapshot->accounts.by_subject.find(said.subject());
@@ -91,7 +93,7 @@ Task<Result<std::string>> SignOn::admit(const Jwt& token) {
     if (!is_in_a_group) co_return not_admitted();
     done = co_await add_user(token, said);
   } else if (const store::v1::User& user = snapshot->accounts.users.at(known->second);
-             !std::ranges::equal(user.sign_on_groups(), groups)) {
+             says_groups && !std::ranges::equal(user.sign_on_groups(), groups)) {
     if (is_newest(token, user)) {
       done = co_await store::update<store::v1::User>(parts_.store, store::key::users + user.name(),
                                                      identity::no_such_user(user.name()), [&](store::v1::User& stored) {
@@ -105,7 +107,7 @@ Task<Result<std::string>> SignOn::admit(const Jwt& token) {
       if (done) co_await parts_.record("sign-on.groups-changed", user.name(), {}, facts_of(said));
     }
   } else {
-    is_newest(token, user);
+    if (says_groups) is_newest(token, user);
     co_return is_in_a_group ? Result<std::string>(user.name()) : not_admitted();
   }
   if (!done) co_return fail(done.error());

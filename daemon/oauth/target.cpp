@@ -32,7 +32,7 @@ std::optional<Target> Target::of(std::shared_ptr<const supervisor::ServerSpec> s
 }
 
 std::string Target::name() const {
-  return gateway::login_name_of(is_machine() ? "" : user, spec->record.id());
+  return gateway::login_name_of(is_machine() && spec->personal_secrets.empty() ? "" : user, spec->record.id());
 }
 
 std::string Target::client_secret() const {

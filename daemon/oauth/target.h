@@ -13,7 +13,7 @@ struct Target {
 
   const store::OAuthSettings& settings() const { return spec->settings.oauth; }
   bool is_machine() const { return settings().mode == store::OAuthSettings::Mode::client_credentials; }
-  /// Of the login. All users have the same with client credentials.
+  /// Of the login. With client credentials that are shared, all users have the same.
   std::string name() const;
   /// The prior client's, or nothing.
   std::string client_secret() const;

@@ -199,12 +199,17 @@ Task<Result<>> delete_server(Store& store, std::string name) {
 }
 
 Task<Result<>> save_directory(Store& store, std::string name, std::string id, v1::Directory directory) {
+  // A server is not to shed its pins by asking for a login.
+  const auto common =
+      name.contains('/') ? co_await read_directory(store, name.substr(0, name.find('/'))) : v1::Directory();
+  if (!common) co_return fail(common.error());
   co_return co_await change_directory(
       store, std::move(name), [&](const v1::Server& server, std::optional<v1::Directory>& stored) {
         if (server.id() != id) return Result<>();
         v1::Directory listed = directory;
         const bool accepts = server.settings().contains("changes") && server.settings().at("changes") == "accept";
-        if (stored && !accepts && stored->release_basis() == listed.release_basis()) keep_pins(*stored, listed);
+        const bool follows_on = stored && stored->release_basis() == listed.release_basis();
+        if (!accepts && (follows_on || !common->revision().empty())) keep_pins(follows_on ? *stored : *common, listed);
         stored = std::move(listed);
         return Result<>();
       });

@@ -18,6 +18,11 @@ namespace {
 /// Between two listings, however often a server announces changes.
 constexpr Duration listing_pause = 100ms;
 
+/// Trying a user's wrong credential again would only get their account locked.
+bool needs_its_user(const ServerSpec& spec, const Error& error) {
+  return error.code == ErrorCode::needs_login || (error.code == ErrorCode::unauthenticated && !spec.user.empty());
+}
+
 double jitter() {
   static std::minstd_rand generator(std::random_device{}());
   return std::uniform_real_distribution<>()(generator);
@@ -183,7 +188,7 @@ void Instance::record_failure(const Error& error) {
             : "its sandbox refused it a connection; to allow that, use --net " +
                   process::widened(started_with_->record.grants().net(), *server_->refused.begin());
   }
-  server_->last_error = error_;
+  server_->last_error = started_with_->user.empty() ? error_ : error_.within("for " + key_.user);
   server_->log.append("hub", error_.message);
   log::warn("server.failure",
             {{"server", server_->spec->record.name()}, {"user", key_.user}, {"error", error_.message}});
@@ -191,6 +196,8 @@ void Instance::record_failure(const Error& error) {
 
 void Instance::await_login(const Error& error) {
   error_ = started_with_->scrub(error);
+  if (error.code == ErrorCode::unauthenticated && !started_with_->secrets.empty())
+    error_.hint = started_with_->how_to_renew();
   handle(Event::needs_login);
 }
 
@@ -253,7 +260,7 @@ Task<> Instance::live(std::shared_ptr<Instance> self) {
     self->has_listed_ = false;
     self->handle(Event::started);
     self->refresh_directory();
-  } else if (!ending.stop_requested() && opened.error().code == ErrorCode::needs_login) {
+  } else if (!ending.stop_requested() && needs_its_user(*spec, opened.error())) {
     ++self->failed_starts_;
     self->await_login(opened.error());
   } else if (!ending.stop_requested()) {
@@ -270,7 +277,7 @@ Task<> Instance::live(std::shared_ptr<Instance> self) {
 Task<> Instance::probe(std::shared_ptr<Instance> self, std::shared_ptr<upstream::Connection> connection) {
   const auto answered = co_await connection->probe(probe_timeout(self->policy_));
   if (connection != self->connection_) co_return;
-  const bool needs_login = !answered && answered.error().code == ErrorCode::needs_login;
+  const bool needs_login = !answered && needs_its_user(*self->started_with_, answered.error());
   if (needs_login && !self->is_busy()) co_return self->await_login(answered.error());
   self->handle(answered || needs_login ? Event::probe_answered : Event::probe_missed);
 }
@@ -300,7 +307,7 @@ Task<> Instance::keep_listing(std::shared_ptr<Instance> self) {
       if (auto saved = co_await server.save(spec->user, *directory); !saved) directory = fail(saved.error());
     }
     const bool failed = !directory;
-    const bool needs_login = failed && directory.error().code == ErrorCode::needs_login;
+    const bool needs_login = failed && needs_its_user(*spec, directory.error());
     if (needs_login && connection == self->connection_) self->await_login(directory.error());
     // That an instance ended while it listed says nothing against an earlier listing.
     if (directory || needs_login || connection->is_open() || !server.listings.contains(self->listing_key()))

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <algorithm>
 #include <set>
+#include "common/base/credentials.h"
 #include "common/base/crypto.h"
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
@@ -127,21 +128,37 @@ Result<> check_mounts(const store::v1::Container& container) {
 /// A user's own value may choose where the hub connects only if that is https on the internet, and gets nothing of
 /// anyone else's.
 Result<> check_chosen_address(const ServerSpec& spec, const store::v1::Remote& filled) {
+  if (spec.personal_secrets.empty()) return {};
+  static constexpr std::string_view blank = "0own0";
   auto for_anyone = [&](const std::string& text) {
     return expand(text, [&](std::string_view name) -> std::optional<std::string> {
       const std::string secret(name.substr(std::min(secret_prefix.size(), name.size())));
       if (!name.starts_with(secret_prefix) || !spec.secrets.contains(secret)) return std::nullopt;
-      return spec.personal_secrets.contains(secret) ? "0" : spec.secrets.at(secret);
+      return spec.personal_secrets.contains(secret) ? std::string(blank) : spec.secrets.at(secret);
     });
   };
-  auto origin_of = [](const std::string& text) { return net::parse_url(text).value_or(net::Url()).origin; };
-  if (origin_of(for_anyone(spec.record.remote().proxy())) != origin_of(filled.proxy()))
+  // Of a proxy it may give the user name and the password.
+  auto proxy_of = [](const std::string& text) {
+    return text.substr(0, text.find("://")) +
+           net::parse_url("http" + text.substr(std::min(text.find("://"), text.size())))
+               .value_or(net::Url{.origin = text})
+               .origin;
+  };
+  if (proxy_of(for_anyone(spec.record.remote().proxy())) != proxy_of(filled.proxy()))
     return fail(ErrorCode::denied, "a personal secret cannot choose the proxy");
-  if (spec.personal_secrets.empty() || origin_of(for_anyone(spec.record.remote().url())) == origin_of(filled.url()))
-    return {};
-  if (spec.secrets.size() > spec.personal_secrets.size())
-    return fail(ErrorCode::denied, "a personal secret chooses its address, so it cannot be given a shared one");
+
   const net::Url url = *net::parse_url(filled.url());
+  std::string origins = net::parse_url(for_anyone(spec.record.remote().url())).value_or(net::Url{.origin = "*"}).origin;
+  if (origins == url.origin && !origins.contains(blank)) return {};
+  for (size_t at = 0; (at = origins.find(blank)) != std::string::npos;) origins.replace(at, blank.size(), "*");
+  if (!glob_matches(origins, url.origin))
+    return fail(ErrorCode::denied, fmt::format("a personal secret leads away from {}", origins));
+  const bool has_anothers =
+      std::ranges::any_of(spec.record.remote().headers(), [&](const store::v1::Remote::Header& header) {
+        return names_credential(header.name()) && !uses_secret(header.value());
+      });
+  if (has_anothers || spec.secrets.size() > spec.personal_secrets.size())
+    return fail(ErrorCode::denied, "a personal secret chooses its address, so it cannot be given a shared one");
   if (spec.settings.oauth.is_private == store::OAuthSettings::Private::on ||
       (url.is_secure() && !url.is_plainly_private()))
     return {};

@@ -237,7 +237,10 @@ ServerStatus ServerRunner::status(const std::string& user) const {
   if (listing != server_->listings.end() && !listing->second && listing->second.error().code != ErrorCode::needs_login)
     status.listing_error = listing->second.error();
   for (const auto& [key, instance] : instances_) {
-    if (instance->state() != State::needs_login) status.state = std::max(status.state, instance->state());
+    // The trouble of another user's instance may lie in their credential.
+    const bool is_anothers = spec().is_personal() && !user.empty() && key.user != user;
+    if (instance->state() != State::needs_login && (!is_anothers || instance->state() <= State::ready))
+      status.state = std::max(status.state, instance->state());
     status.needs_login = status.needs_login || (instance->state() == State::needs_login && key == key_for({user}));
     status.restarts += instance->restarts();
     if (instance->pid() != 0 && (status.pid == 0 || key.user == users_->owner)) status.pid = instance->pid();

@@ -1,11 +1,13 @@
 #include "daemon/supervisor/server_spec.h"
 
 #include <fmt/format.h>
+#include <algorithm>
 #include "common/base/crypto.h"
 #include "common/base/key_formats.h"
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "daemon/policy/redactor.h"
+#include "daemon/policy/risk.h"
 
 namespace mcphub::supervisor {
 
@@ -38,9 +40,19 @@ void ServerSpec::scrub(store::v1::Directory& directory) const {
     for (store::v1::Definition& definition : *definitions) {
       const auto masked = redactor.data(definition.json());
       if (!masked) continue;
-      definition.set_json(*masked);
+      // A user chooses their own value, which could be the very word that makes a tool risky.
+      const bool is_milder = !personal_secrets.empty() && definitions == directory.mutable_tools() &&
+                             policy::classify(definition.name(), *masked).risk !=
+                                 policy::classify(definition.name(), definition.json()).risk;
+      if (is_milder)
+        directory.add_warnings(fmt::format("the tool '{}' is left out: a secret is part of what makes its risk",
+                                           scrub(excerpt(definition.name()))));
+      definition.set_json(is_milder ? "" : *masked);
       definition.set_hash(sha256(*masked));
     }
+    definitions->erase(
+        std::remove_if(definitions->begin(), definitions->end(), [](const auto& one) { return one.json().empty(); }),
+        definitions->end());
   }
 }
 

@@ -129,7 +129,7 @@ std::string Draft::accept(const Input& input, std::string value) {
   if (circumstances.inherited_inputs.contains(input_key(input.name))) return value;
   const bool is_path = input.format == "filepath" && (text.starts_with('/') || !text.contains(':'));
   if (is_path || is_plainly_relative(text)) text = absolute(text, circumstances);
-  if (is_path) {
+  if (is_path && !circumstances.has_all_grants) {
     store::v1::Grants& grants = *plan.server.mutable_grants();
     auto& granted = std::ranges::count(manifest.catalog.writable_inputs, input.name) > 0 ? *grants.mutable_write()
                                                                                          : *grants.mutable_read();

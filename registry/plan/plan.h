@@ -20,6 +20,8 @@ struct Circumstances {
   std::string bundle_manifest;
   /// A plan is then given even if it could not be carried out, and says why.
   bool only_looking = false;
+  /// Otherwise a path that an input names is granted too.
+  bool has_all_grants = false;
 };
 
 /// What a fetch needs to know beyond the package's name and version.
