@@ -107,6 +107,16 @@ test('other installs are refused meanwhile, and calls go on', async () => {
   assert.equal(await wholeRound(hub), 4);
 });
 
+test('a change that is made meanwhile and alters the plan keeps it from being applied', async () => {
+  const { done, release } = await stalled(8);
+  await hub.cli(['deny', 'meanwhile__*']).finally(release);
+  const { status, stderr } = await done;
+  assert.equal(status, 1);
+  assert.match(stderr, /nothing was applied/);
+  assert.ok((await listRules(hub)).some(({ target }) => target.startsWith('meanwhile')));
+  assert.equal(await wholeRound(hub), 4);
+});
+
 for (const [victim, round] of [
   ['command', 6],
   ['hub', 7],

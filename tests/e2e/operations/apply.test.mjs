@@ -4,7 +4,8 @@ import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { sharedHub } from '../packages/support/hub.mjs';
-import { npmPackage, packaged } from '../packages/support/manifests.mjs';
+import { npmPackage, packaged, withToken } from '../packages/support/manifests.mjs';
+import { release } from '../packages/support/releases.mjs';
 import { QUESTION, Terminal } from '../packages/support/terminal.mjs';
 import { listRules } from '../permissions/support/callers.mjs';
 import {
@@ -125,6 +126,18 @@ test('at a terminal it asks first, unless there is --yes or nothing to change', 
   assert.deepEqual(await profiles(), ['asked']);
 });
 
+test('nothing is applied if the plan has changed since it was shown at a terminal', async (t) => {
+  const file = configFile(hub, { groups: { agreed: ['newcomer'] } });
+  const terminal = new Terminal(t, hub, ['apply', file]);
+  await terminal.answer(QUESTION, '');
+  await hub.cli(['user', 'add', 'latecomer', '--group', 'agreed']);
+  await terminal.answer(/^/, 'y\n');
+  assert.equal(await terminal.status(), 1);
+  assert.match(terminal.screen, /nothing was applied/);
+  const { newcomer, latecomer } = await groupsOf(hub);
+  assert.deepEqual([newcomer, latecomer], [undefined, 'agreed']);
+});
+
 test('what the file names becomes exactly so, and the rest stays', async () => {
   await hub.cli(['user', 'add', 'leaver', '--group', 'ops,other']);
   await apply({
@@ -167,6 +180,22 @@ test('a server can change its kind', async () => {
     await apply({ servers: { shifting: server } });
     assert.match(await hub.cli(['call', `shifting__${tool}`]), new RegExp(tool));
   }
+});
+
+test('a held definition stays held while the URL does, and another command is pinned anew', async () => {
+  const { url } = await hub.remote('holding', ['--era', 'modern']);
+  const held = async () => (await hub.json(['review', 'holding'])).changes.map(({ name }) => name);
+  await apply({ servers: { holding: { url } } });
+  await hub.cli(['call', 'holding__grow', '{"tool":"unreviewed"}']);
+  await hub.waitForServer('holding', ({ warnings }) => warnings.length > 0);
+  await apply({ servers: { holding: { url, headers: { 'X-Team': 'a' } } } });
+  assert.deepEqual(await held(), ['unreviewed']);
+
+  await apply({ servers: { holding: { command } } });
+  await apply({ servers: { holding: { command: fixtureCommand('--tool', 'fresh') } } }, '--no-check');
+  await hub.cli(['restart', 'holding']);
+  assert.match(await hub.cli(['call', 'holding__fresh']), /fresh/);
+  assert.deepEqual(await held(), []);
 });
 
 test('a stopped server is not tried, and none is with --no-check', async () => {
@@ -242,6 +271,18 @@ test('--prune removes what the file does not name, but no user, data or address'
   await full.down();
   await full.up([]);
   assert.equal(full.endpoint, endpoint);
+});
+
+test("--prune keeps the secrets that an install made, and takes a registry's entries out of search", async (t) => {
+  const pruned = await emptyHub(t);
+  const name = release(pruned, 'zebrafish', '1.0.0', { environmentVariables: [withToken('TOKEN')] });
+  await pruned.install(name, 'fish', '--set', 'token=the-only-copy');
+  await pruned.cli(['registry', 'sync']);
+  const isFound = async () => (await pruned.run(['search', 'zebrafish'])).stdout.includes(name);
+  const secrets = async () => (await pruned.json(['secret', 'list'])).secrets.map((secret) => secret.name);
+  assert.ok(await isFound());
+  await applied(pruned, configFile(pruned, 'format = 1\n[registries]\n'), '--prune');
+  assert.deepEqual([await serverNames(pruned), await secrets(), await isFound()], [[], ['fish-token'], false]);
 });
 
 test('a profile that a token is bound to is not pruned from under it', async (t) => {

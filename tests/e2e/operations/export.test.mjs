@@ -1,10 +1,10 @@
 // What `export` writes, and what it leaves out.
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { sharedHub } from '../packages/support/hub.mjs';
-import { withToken } from '../packages/support/manifests.mjs';
+import { npmPackage, packaged, withToken } from '../packages/support/manifests.mjs';
 import { release } from '../packages/support/releases.mjs';
 import { addUser, chosen, ELICITS, listRules } from '../permissions/support/callers.mjs';
 import { keyShapes, randomText } from '../permissions/support/key-shapes.mjs';
@@ -70,6 +70,41 @@ test("a registry's password is left out", async (t) => {
   const { texts, warnings } = await exported(hub);
   assert.doesNotMatch(`${texts} ${warnings}`, /hunter2/);
   assert.match(`${warnings}`, /locked/);
+});
+
+test("a secret in a file's source or registry is exported, planned and listed by its name", async (t) => {
+  await hub.setSecret('way', 'plainword');
+  hub.site.put('/plainword/server.json', JSON.stringify(packaged('spelled', npmPackage(hub.npm.publish('spelled')))));
+  const url = `${hub.site.url}/\${secret:way}`;
+  const source = `${url}/server.json`;
+  const file = configFile(hub, { registries: { spelled: url }, servers: { spelled: { source } } });
+  await applied(hub, file);
+  t.after(() => hub.cli(['registry', 'remove', 'spelled']));
+
+  const { config, texts } = await exported(hub);
+  assert.deepEqual([config.registries.spelled, config.servers.spelled.source], [url, source]);
+  const other = configFile(hub, { servers: { spelled: { source: 'npm:spelled' } } });
+  for (const shown of [texts.join(), await hub.cli(['apply', other, '--dry-run']), await hub.cli(['registry', 'list'])])
+    assert.deepEqual([shown.includes(url), shown.includes('plainword')], [true, false], shown);
+  assert.deepEqual(await applied(hub, file), []);
+});
+
+test('the paths that inputs name are granted only to an entry with neither `read` nor `write`', async () => {
+  const folder = join(hub.dir, 'docs');
+  mkdirSync(folder);
+  hub.npm.publish('@modelcontextprotocol/server-filesystem', '1.0.0');
+  const entry = { source: 'filesystem@1.0.0', inputs: { path: [folder] } };
+  for (const [name, paths, expected] of [
+    ['implied', {}, { read: [], write: [folder] }],
+    ['narrowed', { read: [folder] }, { read: [folder], write: [] }],
+    ['closed', { read: [] }, { read: [], write: [] }],
+  ]) {
+    const plan = await hub.cli(['apply', configFile(hub, { servers: { [name]: { ...entry, ...paths } } })]);
+    assert.equal(plan.includes('granted the paths that its inputs name'), name === 'implied', plan);
+    const { read, write } = (await hub.server(name)).grants;
+    assert.deepEqual({ read, write }, expected);
+  }
+  assert.deepEqual((await exported(hub)).config.servers.closed.read, []);
 });
 
 test('consents and the owner are not exported, and a prune keeps them', async (t) => {

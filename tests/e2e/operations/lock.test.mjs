@@ -4,6 +4,7 @@ import { mkdirSync, readFileSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { sharedHub } from '../packages/support/hub.mjs';
+import { npmPackage, packaged } from '../packages/support/manifests.mjs';
 import { publishWheel } from '../packages/support/python.mjs';
 import { bundle, sha256 } from '../packages/support/zip.mjs';
 import { NpmRegistry } from '../support/npm-registry.mjs';
@@ -63,6 +64,16 @@ describe('npm', () => {
       .map((path) => JSON.parse(readFileSync(join(second.packages, 'family', path))).version);
     assert.deepEqual(versions, ['1.0.0', '1.0.0', '1.0.0']);
     assert.deepEqual((await exported(second)).lock.servers.family, pin);
+  });
+
+  test("the plan names the lock's package, and a manifest without one is refused", async () => {
+    npm.publish('shown', '1.0.0');
+    const entries = await locked('shown', 'npm:shown');
+    assert.match(await second.cli(['apply', fileOf(entries), '--dry-run']), /by the lock: npm:shown 1\.0\.0/);
+    const manifest = packaged('shown', npmPackage('shown'));
+    const server = { source: manifest.name, registry: '@hub' };
+    const pin = { source: manifest.name, manifest: JSON.stringify(manifest) };
+    assert.match(await refusal(fileOf({ name: 'shown', server, pin })), /manifest needs the package/);
   });
 
   test('a package that was published again with other bytes is refused, also with --no-check', async () => {
@@ -207,6 +218,13 @@ describe('definitions', () => {
     await second.cli(['remove', 'own']);
   });
 
+  test('a server that was added stopped is compared when `stopped` is taken away', async (t) => {
+    const sneaky = withFlags([...FLAGS, '--tool', 'sneaky']);
+    await applied(second, fileOf({ ...sneaky, server: { ...sneaky.server, stopped: true } }));
+    t.after(() => second.cli(['remove', 'own']));
+    await assertRefused(sneaky, /sneaky/);
+  });
+
   test('a server with the same ones is taken', async () => {
     for (const key of ['tool extra', 'prompt greet', 'instructions']) assert.ok(key in entries.pin.definitions, key);
     assert.deepEqual(await applied(second, fileOf(withFlags(FLAGS))), ['add server own']);
@@ -216,5 +234,15 @@ describe('definitions', () => {
     await first.cli(['call', 'own__grow', '{"tool":"unreviewed"}']);
     await first.waitForServer('own', ({ warnings }) => warnings.length > 0);
     assert.deepEqual((await entriesOf('own')).pin, entries.pin);
+  });
+
+  test('one that is held is released by a lock that has it', async () => {
+    const { url } = await first.remote('vouched', ['--era', 'modern']);
+    await second.cli(['add', 'vouched', '--url', url]);
+    await second.cli(['call', 'vouched__grow', '{"tool":"later"}']);
+    await second.waitForServer('vouched', ({ warnings }) => warnings.length > 0);
+    await first.cli(['add', 'vouched', '--url', url, '--header', 'X-Team: a']);
+    await applied(second, fileOf(await entriesOf('vouched')));
+    assert.match(await second.cli(['call', 'vouched__later']), /later/);
   });
 });

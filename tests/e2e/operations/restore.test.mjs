@@ -5,10 +5,12 @@ import { randomBytes } from 'node:crypto';
 import {
   copyFileSync,
   existsSync,
+  lstatSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
   readFileSync,
+  renameSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
@@ -144,6 +146,17 @@ test('without the key, --forget-secrets restores the rest', async (t) => {
   assert.deepEqual([await bare.secrets(), await serverNames(bare)], [[], ['saved']]);
   await bare.setSecret('key', 'a-new-value');
   assert.equal((await bare.whoami('saved')).env.KEY, 'a-new-value');
+});
+
+test('a warning says that a folder which was a link has become a folder', async (t) => {
+  const linked = newHub(t);
+  await linked.cli(['restore', file, ...keyOf(hub)]);
+  const [data, disk] = [join(linked.home, 'data'), join(linked.dir, 'disk')];
+  renameSync(data, disk);
+  symlinkSync(disk, data);
+  const { stderr } = await linked.run(['restore', file, '--yes', ...keyOf(hub)]);
+  assert.match(stderr, /^warning: data was a link/m);
+  assert.deepEqual([lstatSync(data).isDirectory(), readdirSync(disk)], [true, ['saved']]);
 });
 
 test('a hub goes back to its own backup, at its own address', async () => {

@@ -1,7 +1,7 @@
 // Servers that use a personal secret: what each user is listed, and which process serves them.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { listedNames, prompt, tool, warningsOf } from '../confinement/support/scripted.mjs';
+import { addScripted, listedNames, prompt, tool, warningsOf } from '../confinement/support/scripted.mjs';
 import { recordsWith } from '../permissions/support/audit-log.mjs';
 import { actingAs, addUser } from '../permissions/support/callers.mjs';
 import { freshMark } from '../permissions/support/guards.mjs';
@@ -9,12 +9,13 @@ import { textOf } from '../support/hosts.mjs';
 import { sharedHub } from '../support/hub.mjs';
 import { waitUntilEnded } from '../support/processes.mjs';
 import { ERAS } from '../support/revisions.mjs';
-import { waitFor } from '../support/wait.mjs';
+import { outlast, waitFor } from '../support/wait.mjs';
 import {
   addOwnLists,
   addPersonal,
   assertToldToSet,
   instanceOf,
+  keyed,
   OWNER,
   secretOf,
   setMine,
@@ -190,4 +191,59 @@ test('a personal value is masked in results, the log and the audit', async () =>
   assert.ok(records.length >= 4);
   assert.doesNotMatch(JSON.stringify(records), /leaky-of/);
   assert.deepEqual(hub.filesWith('leaky-of-'), []);
+});
+
+test("a personal value masks nothing in others' records, nor in its owner's at other servers", async () => {
+  const [own, shared] = [`DROP TABLE ${freshMark()}`, 'the-passphrase-for-all'];
+  await hub.setSecret('passphrase', shared);
+  await hub.addFixture('plain');
+  await addPersonal(hub, 'blinding');
+  await setMine(hub, alice, 'blinding', own);
+  await setMine(hub, bob, 'blinding', 'blinding-of-bob');
+  for (const [user, server] of [
+    [alice, 'plain'],
+    [bob, 'blinding'],
+  ]) {
+    const mark = freshMark();
+    await user.host.text(`${server}__echo`, { text: `${mark} ${own} ${shared}` });
+    const recorded = (await recordsWith(hub, mark))[0].arguments;
+    assert.deepEqual([recorded.includes(own), recorded.includes(shared)], [true, false], recorded);
+  }
+});
+
+test('a tool is left out for a user whose value would mask what makes its risk', async () => {
+  const annotations = { readOnlyHint: false, destructiveHint: true };
+  await hub.cli(['secret', 'personal', 'risky']);
+  await addScripted(hub, 'risky', { tools: [tool('zap', { annotations }), tool('get_note')] }, keyed('risky'));
+  await setMine(hub, alice, 'risky', 'destructiveHint');
+  await setMine(hub, bob, 'risky', 'risky-of-bob');
+  assert.deepEqual(await listedNames(alice.host, 'risky'), ['get_note']);
+  assert.deepEqual(await listedNames(bob.host, 'risky'), ['get_note', 'zap']);
+});
+
+test("a value that a remote server rejects is not tried again, and is only its user's trouble", async () => {
+  const remote = await hub.remote('strict');
+  const isWrong = ({ headers }) => headers.authorization === 'Bearer a-mistyped-key';
+  remote.intercept = (request, response) => isWrong(request) && response.writeHead(401).end();
+  await hub.cli(['secret', 'personal', 'strict']);
+  await hub.cli(['add', 'strict', '--url', remote.url, '--header', 'Authorization: Bearer ${secret:strict}']);
+  await setMine(hub, OWNER, 'strict', 'a-mistyped-key');
+  const tries = remote.requests.length;
+  await outlast(2000);
+  assert.equal(remote.requests.length, tries);
+  assert.equal((await hub.server('strict')).state, 'needs-login');
+  assert.match((await warningsOf(hub, 'strict'))['needs-login'], /rejects.*secret set strict --mine/);
+
+  await setMine(hub, OWNER, 'strict', 'strict-of-owner');
+  await setMine(hub, alice, 'strict', 'a-mistyped-key');
+  assert.equal((await hub.server('strict')).state, 'ready');
+});
+
+test("another user's failing process is not the caller's state, and the last error names that user", async () => {
+  await addOwnLists(hub, 'troubled');
+  await setScript(hub, OWNER, 'troubled', { tools: [tool('get_note')] });
+  await setMine(hub, alice, 'troubled', 'no-such-script.json');
+  const { state, lastError } = await hub.server('troubled');
+  assert.equal(state, 'ready');
+  assert.match(lastError, /for alice/);
 });

@@ -132,3 +132,17 @@ test("an admin removes a personal name with everyone's values, once no server us
   await hub.cli(['secret', 'personal', 'retired']);
   assert.equal(await secretOf(hub, alice, 'retired'), undefined);
 });
+
+test('removing the last value frees a name only for the user whose --mine made it personal', async () => {
+  await hub.cli(['secret', 'personal', 'planned']);
+  await setMine(hub, bob, 'of-bob', 'value-of-bob');
+  const names = ['planned', 'of-bob', 'of-alice'];
+  for (const name of names) await setMine(hub, alice, name, 'value-of-alice');
+  await hub.cli(['secret', 'remove', 'of-bob', '--mine'], bob.as);
+  for (const name of names) await hub.cli(['secret', 'remove', name, '--mine'], alice.as);
+  const left = (await secretsOf(hub, OWNER)).map(({ name }) => name);
+  assert.deepEqual(
+    names.filter((name) => left.includes(name)),
+    ['planned', 'of-bob'],
+  );
+});

@@ -263,3 +263,27 @@ test('its token stays refused once the user is linked to someone else, who has s
   assert.equal(await hub.statusOf(await hub.jwt('intended')), 200);
   assert.match(await laptop.fails(['user', 'list', ...TEAM]), /token|sign-on/);
 });
+
+test('the tokens that an admin makes for themselves end with their sign-on, but not those for others', async (t) => {
+  await hub.cli(['user', 'add', 'boss', '--role', 'admin', '--subject', 'id-boss']);
+  await hub.cli(['user', 'add', 'builder']);
+  const laptop = await signedIn(t, hub.browser('boss'));
+  const make = async (...flags) => (await laptop.cli(['token', 'create', 'ci', ...flags, ...TEAM])).trim();
+  const [own, given] = [await make(), await make('--user', 'builder')];
+  assert.equal(await hub.statusOf(own), 200);
+  assert.equal(await hub.statusOf(await hub.jwt('boss', { groups: [], iat: now() + 1 })), 403);
+  assert.deepEqual([await hub.statusOf(own), await hub.statusOf(given)], [401, 200]);
+});
+
+test('down does not wait for a provider that hangs', async (t) => {
+  const { link } = await begin(t);
+  const hold = provider.hold(({ path }) => path === '/token');
+  t.after(() => hold.release());
+  const visit = hub.browser('stuck').open(link).catch(() => {});
+  await hold.reached();
+  const began = Date.now();
+  await hub.down();
+  assert.ok(Date.now() - began < 8000);
+  await visit;
+  await hub.up([]);
+});

@@ -1,12 +1,14 @@
 // Who a provider's token is in the hub, what their groups allow, and what ends when they lose access.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { configFile } from '../operations/support/hubs.mjs';
 import { assertHas, query, recordsWith } from '../permissions/support/audit-log.mjs';
-import { tryCall } from '../permissions/support/callers.mjs';
+import { actingAs, tryCall } from '../permissions/support/callers.mjs';
 import { freshMark, ruleDuring } from '../permissions/support/guards.mjs';
 import { textOf } from '../support/hosts.mjs';
 import { ERAS } from '../support/revisions.mjs';
 import { waitFor } from '../support/wait.mjs';
+import { secretOf, setMine } from './support/personal.mjs';
 import { now, startProvider } from './support/provider.mjs';
 import { sharedSignOnHub, STAFF } from './support/sign-on.mjs';
 
@@ -90,8 +92,42 @@ describe('a user', () => {
     assert.equal(await statusOf('leaver'), 200);
     await hub.cli(['user', 'remove', 'leaver', '--yes']);
     assert.deepEqual([await statusOf('leaver'), await statusOf('alias', { sub: 'id-leaver' })], [403, 403]);
-    await hub.cli(['user', 'add', 'leaver']);
+    assert.match(await hub.cli(['user', 'add', 'leaver']), /signs on as id-leaver/);
     assertHas(await recordOf('leaver'), { user: 'leaver' });
+  });
+
+  const applyUser = (name, entry) => hub.cli(['apply', configFile(hub, { users: { [name]: entry } })]);
+
+  test('who is removed does not come back as an admin unless their subject is named', async () => {
+    for (const name of ['typed', 'filed']) {
+      assert.equal(await statusOf(name), 200);
+      await hub.cli(['user', 'remove', name, '--yes']);
+    }
+    assert.doesNotMatch(await hub.cli(['user', 'add', 'typed', '--role', 'admin']), /signs on/);
+    await applyUser('filed', { role: 'admin' });
+    assert.deepEqual([await statusOf('typed'), await statusOf('filed')], [403, 403]);
+  });
+
+  test('of a file is shown with their subject, and keeps the link if the file leaves that out', async () => {
+    assert.match(await applyUser('planned', { role: 'admin', subject: 'id-planned' }), /id-planned/);
+    await applyUser('planned', { role: 'member' });
+    assertHas(await hub.listed('planned'), { role: 'member', subject: 'id-planned' });
+  });
+
+  test('loses their personal values when their subject changes or goes', async () => {
+    await hub.cli(['secret', 'personal', 'own']);
+    for (const [name, change, isKept] of [
+      ['same', () => hub.cli(['user', 'edit', 'same', '--subject', 'id-same']), true],
+      ['edited', () => hub.cli(['user', 'edit', 'edited', '--subject', 'id-heir']), false],
+      ['unlinked', () => hub.cli(['user', 'edit', 'unlinked', '--subject', '']), false],
+      ['applied', () => applyUser('applied', { subject: 'id-second-heir' }), false],
+    ]) {
+      await hub.cli(['user', 'add', name, '--subject', `id-${name}`]);
+      const user = { as: actingAs(await hub.token('cli', '--user', name, '--scope', 'api')) };
+      await setMine(hub, user, 'own', `value-of-${name}`);
+      await change();
+      assert.equal((await secretOf(hub, user, 'own'))?.set ?? false, isKept, name);
+    }
   });
 
   test('who is removed stays out when their name goes to someone else', async () => {
@@ -119,6 +155,16 @@ describe('groups', () => {
     assert.equal(await statusOf('guest', { groups: 'guests' }), 200);
     await hub.configure({ 'oidc-groups': '*' });
     assert.equal(await statusOf('loner', { groups: undefined }), 200);
+  });
+
+  test('stay as they are under * for a token without the claim, but not for one with an empty list', async (t) => {
+    await hub.changeDuring(t, { 'oidc-groups': '*' });
+    const groupsAfter = async (groups, age) => {
+      assert.equal(await statusOf('hired', { groups, iat: now() - age }), 200);
+      return (await hub.listed('hired')).signOnGroups;
+    };
+    await groupsAfter(['contractors'], 30);
+    assert.deepEqual([await groupsAfter(undefined, 20), await groupsAfter([], 10)], [['contractors'], []]);
   });
 
   test('come from the claim that oidc-groups-claim names, or from a dotted path', async (t) => {

@@ -5,7 +5,8 @@ import { test } from 'node:test';
 import { jwtVerify } from 'jose';
 import { addUser } from '../permissions/support/callers.mjs';
 import { textOf } from '../support/hosts.mjs';
-import { sharedUpstreamHub, startUpstreamHub } from './support/upstream-hub.mjs';
+import { setMine } from './support/personal.mjs';
+import { bearerOf, sharedUpstreamHub, startUpstreamHub } from './support/upstream-hub.mjs';
 import { authorizationLink, linkIn, queryOf, signIn } from './support/upstream-user.mjs';
 
 const SECRET = 'a secret: with+signs%';
@@ -187,6 +188,20 @@ test('client credentials give one token to all users, which is renewed without a
 
   await hub.configure({ oauth: 'auto' }, 'service');
   linkIn(await alice.host.call('service__of_service'));
+});
+
+test('client credentials with a personal secret give each user a token of their own', async () => {
+  await hub.cli(['secret', 'personal', 'own-client']);
+  const settings = { ...prior('own-client'), oauth: 'client-credentials' };
+  const { provider, remote } = await addWith('each', offering('client_secret_post'), settings);
+  const users = [alice, await addUser(hub, 'bob')];
+  for (const user of users) await setMine(hub, user, 'own-client', `secret-of-${user.name}`);
+  for (const user of users) {
+    await user.host.text('each__of_service');
+    const sent = bearerOf(remote.posts('tools/call').at(-1));
+    const at = provider.issued.findIndex(({ access_token: token }) => token === sent);
+    assert.equal(provider.exchanges[at].client_secret, `secret-of-${user.name}`);
+  }
 });
 
 test('client credentials without an id and a secret are an error that names both', async () => {

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { HttpWithSse } from '../../fixtures/server/http.mjs';
+import { HttpWithSse, StreamableHttp } from '../../fixtures/server/http.mjs';
 import { parseOptions } from '../../fixtures/server/options.mjs';
 import { listedNames, warningsOf } from '../confinement/support/scripted.mjs';
 import { sendJson } from '../packages/support/loopback.mjs';
@@ -234,4 +234,22 @@ test('a server that needs a login again is left in peace, even with start=always
   await outlast(2000);
   assert.deepEqual([heard(), (await hub.server('patient')).restarts], [before, restarts]);
   assert.match(textOf(await host.call('patient__echo')), /^http/m);
+});
+
+test('a held tool stays held when its server begins to demand a login', async () => {
+  const transport = (record) => new StreamableHttp(parseOptions(['--era', 'modern']), record);
+  const gate = await hub.gate('turning', { transport });
+  const demandLogin = gate.remote.intercept;
+  gate.remote.intercept = undefined;
+  await hub.addGate(gate);
+  await host.text('turning__grow', { tool: 'unreviewed' });
+  await hub.waitForServer('turning', ({ warnings }) => warnings.length > 0);
+
+  gate.remote.intercept = demandLogin;
+  linkIn(await alice.host.call('turning__echo'));
+  await signIn(hub, 'turning', alice);
+  const names = await listedNames(alice.host, 'turning');
+  assert.deepEqual([names.includes('echo'), names.includes('unreviewed')], [true, false]);
+  const { changes } = await hub.json(['review', 'turning']);
+  assert.ok(changes.some(({ user, name }) => user === 'alice' && name === 'unreviewed'));
 });
