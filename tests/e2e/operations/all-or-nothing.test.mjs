@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { watch } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { Admin } from '../packages/support/admin.mjs';
 import { sharedHub } from '../packages/support/hub.mjs';
 import { isTarball } from '../packages/support/npm.mjs';
 import { listRules } from '../permissions/support/callers.mjs';
@@ -152,4 +153,20 @@ test('kill -9 at each write to the store leaves one whole state', async (t) => {
     assert.ok(found === round || (found === present && status !== 0), `round ${found} after ${present} and ${round}`);
     present = found;
   }
+});
+
+test('a user who is removed while an apply commits is not brought back by it', async (t) => {
+  const busy = await emptyHub(t);
+  const admin = new Admin(busy);
+  t.after(() => admin.close());
+  await admin.call('IdentityService', 'AddUser', { name: 'user-1', role: 'admin' });
+  const servers = Object.fromEntries(['a', 'b', 'c'].map((name) => [name, { command: fixtureCommand() }]));
+  const { promise, resolve } = Promise.withResolvers();
+  const watcher = watch(join(busy.home, 'store'), (_, name) => name.endsWith('.log') && resolve());
+  t.after(() => watcher.close());
+  const applying = applied(busy, configFile(busy, configOf(1, servers)));
+  await Promise.race([promise, applying]);
+  assert.equal((await admin.call('IdentityService', 'RemoveUser', { name: 'user-1' })).error, undefined);
+  await applying;
+  assert.ok(!(await busy.json(['user', 'list'])).users.some(({ name }) => name === 'user-1'));
 });

@@ -253,3 +253,14 @@ test('a held tool stays held when its server begins to demand a login', async ()
   const { changes } = await hub.json(['review', 'turning']);
   assert.ok(changes.some(({ user, name }) => user === 'alice' && name === 'unreviewed'));
 });
+
+test("a login ends when its user's subject changes", async (t) => {
+  const { provider } = await hub.addProtected('relinked');
+  await hub.configure({ 'oidc-issuer': provider.url, 'oidc-groups': '*' });
+  t.after(() => hub.cli(['config', 'unset', 'oidc-issuer', 'oidc-groups']));
+  await hub.cli(['user', 'edit', 'alice', '--subject', 'first-person']);
+  await signIn(hub, 'relinked', alice);
+  await alice.host.text('relinked__echo');
+  await hub.cli(['user', 'edit', 'alice', '--subject', 'second-person']);
+  linkIn(await alice.host.call('relinked__echo'));
+});
