@@ -14,7 +14,7 @@ namespace {
 
 using Defect = std::optional<std::string>;
 
-enum class Form {
+enum class Expected {
   icons,
   task_support,
   schema,
@@ -29,10 +29,10 @@ enum class Form {
   boolean,
   object
 };
-using Forms = std::map<std::string_view, Form>;
+using Forms = std::map<std::string_view, Expected>;
 
 const Forms& keyword_forms() {
-  using enum Form;
+  using enum Expected;
   static const Forms forms{
       {"type", types},
       {"properties", schema_map},
@@ -80,7 +80,7 @@ bool is_array_of(std::string_view value, bool (*test)(std::string_view)) {
   return json::is_array(value) && std::ranges::all_of(json::elements(value), test);
 }
 
-Defect check_value(std::string_view value, Form form, const std::string& path);
+Defect check_value(std::string_view value, Expected form, const std::string& path);
 
 Defect check_members(std::string_view object, const Forms& forms, const std::string& path) {
   for (const auto& [quoted, value] : json::members(object)) {
@@ -91,39 +91,40 @@ Defect check_members(std::string_view object, const Forms& forms, const std::str
   return std::nullopt;
 }
 
-Defect check_value(std::string_view value, Form form, const std::string& path) {
+Defect check_value(std::string_view value, Expected form, const std::string& path) {
   auto require = [&](bool holds, std::string_view what) {
     return holds ? Defect() : fmt::format("{} is not {}", excerpt(path), what);
   };
   switch (form) {
-    case Form::schema:
+    case Expected::schema:
       return json::is_object(value) ? check_members(value, keyword_forms(), path)
                                     : require(is_boolean(value), "a schema");
-    case Form::schema_or_schemas: return check_value(value, json::is_array(value) ? Form::schemas : Form::schema, path);
-    case Form::schemas:
+    case Expected::schema_or_schemas:
+      return check_value(value, json::is_array(value) ? Expected::schemas : Expected::schema, path);
+    case Expected::schemas:
       for (auto element : json::elements(value)) {
-        if (auto defect = check_value(element, Form::schema, path)) return defect;
+        if (auto defect = check_value(element, Expected::schema, path)) return defect;
       }
       return require(json::is_array(value), "a list of schemas");
-    case Form::schema_map:
+    case Expected::schema_map:
       for (const auto& [quoted, member] : json::members(value)) {
-        if (auto defect = check_value(member, Form::schema, path + "/" + excerpt(*json::as_string(quoted))))
+        if (auto defect = check_value(member, Expected::schema, path + "/" + excerpt(*json::as_string(quoted))))
           return defect;
       }
       return require(json::is_object(value), "an object");
-    case Form::types: return require(is_type_name(value) || is_array_of(value, is_type_name), "a JSON Schema type");
-    case Form::names: return require(is_array_of(value, json::is_string), "a list of names");
-    case Form::icons:
+    case Expected::types: return require(is_type_name(value) || is_array_of(value, is_type_name), "a JSON Schema type");
+    case Expected::names: return require(is_array_of(value, json::is_string), "a list of names");
+    case Expected::icons:
       return require(is_array_of(value, [](std::string_view icon) { return json::is_string(json::get(icon, "src")); }),
                      "a list of icons");
-    case Form::task_support:
+    case Expected::task_support:
       return require(value == R"("forbidden")" || value == R"("optional")" || value == R"("required")",
                      "forbidden, optional or required");
-    case Form::list: return require(json::is_array(value), "a list");
-    case Form::number: return require(json::is_number(value), "a number");
-    case Form::string: return require(json::is_string(value), "a string");
-    case Form::boolean: return require(is_boolean(value), "true or false");
-    case Form::object: return require(json::is_object(value), "an object");
+    case Expected::list: return require(json::is_array(value), "a list");
+    case Expected::number: return require(json::is_number(value), "a number");
+    case Expected::string: return require(json::is_string(value), "a string");
+    case Expected::boolean: return require(is_boolean(value), "true or false");
+    case Expected::object: return require(json::is_object(value), "an object");
   }
   return std::nullopt;
 }
@@ -131,7 +132,7 @@ Defect check_value(std::string_view value, Form form, const std::string& path) {
 }  // namespace
 
 std::optional<std::string> find_tool_defect(std::string_view tool) {
-  using enum Form;
+  using enum Expected;
   static const Forms fields{{"title", string},        {"description", string}, {"inputSchema", schema},
                             {"outputSchema", schema}, {"annotations", object}, {"execution", object},
                             {"icons", icons},         {"_meta", object}};
@@ -149,7 +150,7 @@ std::optional<std::string> find_tool_defect(std::string_view tool) {
 }
 
 std::optional<std::string> find_prompt_defect(std::string_view prompt) {
-  using enum Form;
+  using enum Expected;
   static const Forms fields{
       {"title", string}, {"description", string}, {"arguments", list}, {"icons", icons}, {"_meta", object}};
   static const Forms argument_fields{{"title", string}, {"description", string}, {"required", boolean}};
@@ -161,7 +162,7 @@ std::optional<std::string> find_prompt_defect(std::string_view prompt) {
 }
 
 std::optional<std::string> find_resource_defect(std::string_view resource) {
-  using enum Form;
+  using enum Expected;
   static const Forms fields{{"title", string},       {"description", string}, {"mimeType", string}, {"size", number},
                             {"annotations", object}, {"icons", icons},        {"_meta", object}};
   if (!json::is_string(json::get(resource, "name"))) return "it has no name";

@@ -39,6 +39,7 @@ Task<Result<>> check_store(const Home& home, fs::path directory, identity::Vault
 /// The store goes first and comes last, so that no hub finds one with another's packages.
 Result<> swap_in(const Home& home, const fs::path& staging, const fs::path& aside) {
   std::vector<std::pair<fs::path, fs::path>> moves;
+  moves.reserve(2 * folders.size() + 1);
   for (const char* folder : folders) moves.emplace_back(home.root() / folder, aside / folder);
   moves.emplace_back(home.cache(), aside / home.cache().filename());
   for (const char* folder : std::views::reverse(folders)) moves.emplace_back(staging / folder, home.root() / folder);

@@ -407,8 +407,10 @@ Result<std::string> with_secrets(const std::string& text, const gateway::Snapsho
 std::string applied_hash(const store::v1::Server& entry, const store::v1::Server& record,
                          const gateway::Snapshot& snapshot) {
   std::set<std::string> hidden;
-  return sha256(fmt::format("{}\n\n{}", fmt::join(lines_of(entry), "\n"),
-                            fmt::join(lines_of(entry_for(record, snapshot, hidden)), "\n")));
+  store::v1::Server exported = entry_for(record, snapshot, hidden);
+  // How a source with a secret is spelled is stored only as this is.
+  if (entry.origin().source().contains("${secret:")) exported.mutable_origin()->set_source(record.origin().source());
+  return sha256(fmt::format("{}\n\n{}", fmt::join(lines_of(entry), "\n"), fmt::join(lines_of(exported), "\n")));
 }
 
 }  // namespace mcphub::config

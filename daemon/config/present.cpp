@@ -48,7 +48,7 @@ void hide_variables(CredentialMover& mover, google::protobuf::Map<std::string, s
 
 /// After an update the source still has the version that was asked for at first.
 std::string present_source(const store::v1::Server& record) {
-  const std::string source(trim(record.origin().source()));
+  std::string source(trim(record.origin().source()));
   if (!record.has_previous() || source.starts_with('/') || source.contains("://")) return source;
   if (source.starts_with("oci:")) return "oci:" + registry::image_reference(record.package());
   const size_t cut = source.find_last_of("@=");

@@ -39,7 +39,7 @@ std::string page_of(const std::vector<std::string>& elements, const std::string&
       .text();
 }
 
-Result<std::string> list_page(mcp::Form query, const install::Publications& all) {
+Result<std::string> list_page(const mcp::Form& query, const install::Publications& all) {
   // VS Code leaves the search off after the first page, so the cursor carries the query.
   mcp::Form carried = mcp::Form::parse(decode_base64url(query.get("cursor")).value_or(""));
   if (!query.get("cursor").empty() && carried.get("after").empty())

@@ -163,7 +163,7 @@ Result<> check_chosen_address(const ServerSpec& spec, const store::v1::Remote& f
       (url.is_secure() && !url.is_plainly_private()))
     return {};
   return fail(ErrorCode::denied, "an address that a personal secret chooses must be https and public", {},
-              "an admin lifts that with the server's setting private=on");
+              "an admin lifts that with private=on in the server's settings, which mcphub apply can give a new one");
 }
 
 using Connect = std::shared_ptr<upstream::Transport> (*)(upstream::Remote, std::shared_ptr<const upstream::Limits>);

@@ -1,5 +1,6 @@
 #include "daemon/supervisor/supervisor.h"
 
+#include <fmt/format.h>
 #include "daemon/store/servers.h"
 
 namespace mcphub::supervisor {
@@ -28,7 +29,8 @@ void Supervisor::apply(const std::vector<std::shared_ptr<const ServerSpec>>& ser
       runner = trial ? trial.mapped() : make_runner(record.name());
       runner->adopt(
           [this, name = record.name(), id = record.id()](const std::string& user, store::v1::Directory directory) {
-            return store::save_directory(store_, user.empty() ? name : name + "/" + user, id, std::move(directory));
+            return store::save_directory(store_, user.empty() ? name : fmt::format("{}/{}", name, user), id,
+                                         std::move(directory));
           },
           [this, name = record.name()](const InstanceKey& key) { note_resources_changed(name, key); });
     }

@@ -10,11 +10,8 @@ namespace {
 TEST(ConfigurationFile, GivesBackAnyTextThatWasWritten) {
   testing::Dice dice(8);
   auto any = [&] {
-    return dice.text(6,
-                     {"a", " ", "\n", "\r", "\t", "'",
-                      "'"
-                      "'",
-                      "\"", "\\", "$", "${secret:s}", "${$}", "${hub:home}", "#", "\x7f", "\x01", "é", "\u202e", "]"});
+    return dice.text(6, {"a", " ", "\n", "\r", "\t", "'", "''", "\"", "\\", "$", "${secret:s}", "${$}", "${hub:home}",
+                         "#", "\x7f", "\x01", "é", "\u202e", "]"});
   };
   for (int round = 0; round < 500; ++round) {
     Configuration written;
