@@ -20,15 +20,19 @@ async function makeIdle(name) {
 }
 
 test('a server killed with SIGKILL answers again within 2 s', async () => {
-  const server = await hub.addFixture('killed');
+  await hub.cli(['add', 'killed', '--', join(import.meta.dirname, '../fixtures/instant-server.sh')]);
+  await hub.configure({ default: 'allow' }, 'killed');
+  const first = Number(await host.text('killed__pid'));
   const killedAt = performance.now();
-  signal(server.pids()[0], 'SIGKILL');
-  await waitFor('an answer', async () => !(await host.call('killed__echo')).isError);
+  signal(first, 'SIGKILL');
+  await waitFor('an answer', async () => !(await host.call('killed__pid')).isError);
   const elapsed = performance.now() - killedAt;
   assert.ok(elapsed < 2000, `it took ${Math.round(elapsed)} ms`);
 
+  const second = Number(await host.text('killed__pid'));
+  assert.notEqual(second, first);
   const { state, pid, restarts, lastError } = await hub.server('killed');
-  assert.deepEqual({ state, pid, restarts }, { state: 'ready', pid: server.pids()[1], restarts: 1 });
+  assert.deepEqual({ state, pid, restarts }, { state: 'ready', pid: second, restarts: 1 });
   assert.match(lastError, /SIGKILL|signal 9/);
 });
 
