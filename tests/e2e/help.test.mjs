@@ -42,7 +42,7 @@ async function complaintAbout(args) {
 
 test('--help names the commands', () => {
   const commands = 'up down status add install remove start stop restart logs tools call token config';
-  const more = 'import connect disconnect doctor completion profile authorize export apply backup restore';
+  const more = 'import connect disconnect doctor completion profile authorize export apply backup restore console';
   for (const command of `${commands} ${more}`.split(' ')) assert.ok(pages.has(command), command);
   assert.ok(pages.has('profile create'));
   assert.ok(!pages.has('__complete'));

@@ -26,7 +26,7 @@ export function bodyOf({ status, text }) {
   return JSON.parse(text);
 }
 
-/** `{status, code, message, cause, hint}` of a finished exchange, which must be a failure or a stream that ends in one. */
+/** `{status, code, message, cause, hint}` of a finished exchange, which must be a failure or a stream that fails. */
 export function errorOf({ status, text, messages }) {
   const error = status === 200 ? messages.at(-1)?.error : JSON.parse(text).error;
   assert.ok(error, `no error in: ${status} ${text.slice(0, 400)}`);

@@ -81,9 +81,9 @@ function activePartsInPage() {
       localName.startsWith('on') ||
       (['href', 'src', 'action', 'formaction'].includes(localName) &&
         !mayHave(element, URL.parse(value, location.href) ?? {}));
-    if (element.matches(forbidden) || [...element.attributes].some(isActive)) found.push(element.outerHTML.slice(0, 200));
+    if (element.matches(forbidden) || [...element.attributes].some(isActive)) found.push(element);
   }
-  return found;
+  return found.map(({ outerHTML }) => outerHTML.slice(0, 200));
 }
 
 /** Asserts that the page has no element or handler that was made of a text, and no link that is not http(s). */
@@ -99,7 +99,7 @@ const readableIn = (scope) =>
     return texts.join(' ').replace(/[ \n\t]+/g, ' ');
   });
 
-/** Waits until a page or a locator shows the markup of `hostile(label)` for each label, and then asserts it is inert. */
+/** Waits until a page or a locator shows the markup of `hostile(label)` for each label, and asserts it is inert. */
 export async function assertShownAsText(scope, ...labels) {
   let missing;
   await waitFor(
