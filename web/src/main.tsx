@@ -1,4 +1,6 @@
 import { render } from 'preact';
-import './ui/base.css';
+// First, so that a page's styles come after the kit's.
+import './ui';
+import { App } from './app/app';
 
-render(<h1>mcphub</h1>, document.getElementById('app') ?? document.body);
+render(<App />, document.getElementById('app') ?? document.body);

@@ -1,0 +1,51 @@
+import { createContext } from 'preact';
+import { useContext } from 'preact/hooks';
+import type { PingResponse } from '../generated/api';
+import { toApiError } from './error';
+import { keepProof, send } from './http';
+
+export type Credential = { token: string } | { code: string; verifier?: string };
+
+export async function offersSignOn(signal: AbortSignal): Promise<boolean> {
+  const response = await send('GET', 'session', undefined, signal);
+  return ((await response.json()) as { signOn: boolean }).signOn;
+}
+
+export async function signIn(credential: Credential): Promise<void> {
+  const response = await send('POST', 'session', credential);
+  keepProof(((await response.json()) as { proof: string }).proof);
+}
+
+/** Fails, and stays signed in, unless the hub has ended the session. */
+export async function signOut(): Promise<void> {
+  await send('DELETE', 'session').catch((error: unknown) => {
+    if (toApiError(error).code !== 'unauthenticated') throw error;
+  });
+  keepProof('');
+}
+
+const verifierKey = 'mcphub.verifier';
+
+/** Leaves for the identity provider. The verifier ties the code that comes back to this tab. */
+export function beginSignOn(): void {
+  const bytes = crypto.getRandomValues(new Uint8Array(32));
+  const verifier = Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
+  sessionStorage.setItem(verifierKey, verifier);
+  location.assign(`/oauth/login?console=${verifier}`);
+}
+
+/** The verifier of the single sign-on that this tab began, once. */
+export function takeVerifier(): string | undefined {
+  const verifier = sessionStorage.getItem(verifierKey) ?? undefined;
+  sessionStorage.removeItem(verifierKey);
+  return verifier;
+}
+
+export const UserContext = createContext<PingResponse | undefined>(undefined);
+
+/** Who is signed in, and the hub's endpoint and version. Only inside the shell. */
+export function useUser(): PingResponse & { admin: boolean } {
+  const user = useContext(UserContext);
+  if (!user) throw new Error('nobody is signed in');
+  return { ...user, admin: user.role === 'admin' };
+}

@@ -1,0 +1,5 @@
+export * from './format';
+export * from './hooks';
+export * from './json';
+export * from './router';
+export * from './transfer';

@@ -1,0 +1,5 @@
+import { PageHeader } from '../../ui';
+
+export function ApprovalsPage() {
+  return <PageHeader title="Approvals" />;
+}

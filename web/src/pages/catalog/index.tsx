@@ -1,0 +1,5 @@
+import { PageHeader } from '../../ui';
+
+export function CatalogPage() {
+  return <PageHeader title="Catalog" />;
+}

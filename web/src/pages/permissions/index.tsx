@@ -1,0 +1,5 @@
+import { PageHeader } from '../../ui';
+
+export function PermissionsPage() {
+  return <PageHeader title="Permissions" />;
+}

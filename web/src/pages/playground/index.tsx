@@ -1,0 +1,5 @@
+import { PageHeader } from '../../ui';
+
+export function PlaygroundPage() {
+  return <PageHeader title="Playground" />;
+}

@@ -1,0 +1,42 @@
+import type { ButtonHTMLAttributes, ComponentChildren } from 'preact';
+import { Icon, type IconName } from './icon';
+
+interface Look {
+  variant?: 'default' | 'primary' | 'danger' | 'ghost';
+  small?: boolean;
+  icon?: IconName;
+  children?: ComponentChildren;
+}
+
+type ButtonProps = Look & { busy?: boolean; label?: string } & Omit<ButtonHTMLAttributes, 'class' | 'icon'>;
+
+const classOf = ({ variant = 'default', small, children }: Look) =>
+  `button button-${variant}${small ? ' button-small' : ''}${children ? '' : ' button-icon'}`;
+
+/** One without text needs a `label`. A busy one ignores clicks but, unlike a disabled one, keeps the focus. */
+export function Button({ variant, small, icon, busy, label, children, onClick, ...rest }: ButtonProps) {
+  return (
+    <button
+      type="button"
+      class={classOf({ variant, small, children })}
+      aria-label={label}
+      title={children ? undefined : label}
+      aria-disabled={busy || undefined}
+      onClick={busy ? (event) => event.preventDefault() : onClick}
+      {...rest}
+    >
+      {busy ? <span class="spinner" /> : icon && <Icon name={icon} />}
+      {children}
+    </button>
+  );
+}
+
+/** For a page of the console. */
+export function LinkButton({ href, ...look }: Look & { href: string }) {
+  return (
+    <a class={classOf(look)} href={href}>
+      {look.icon && <Icon name={look.icon} />}
+      {look.children}
+    </a>
+  );
+}

@@ -1,0 +1,75 @@
+import type { ComponentChildren } from 'preact';
+import { useId, useLayoutEffect, useRef } from 'preact/hooks';
+import { useAction } from '../api';
+import { Button } from './button';
+import { ErrorNotice } from './feedback';
+import { Form } from './fields';
+import { Untrusted } from './text';
+
+interface DialogProps {
+  title: string;
+  onClose: () => void;
+  /** `side` is a sheet at the right edge, for a row's detail. */
+  size?: 'normal' | 'wide' | 'side';
+  footer?: ComponentChildren;
+  children?: ComponentChildren;
+}
+
+/** Modal, and open for as long as it is rendered. The focus then goes back to where it was. */
+export function Dialog({ title, onClose, size = 'normal', footer, children }: DialogProps) {
+  const ref = useRef<HTMLDialogElement>(null);
+  const id = useId();
+  useLayoutEffect(() => {
+    const dialog = ref.current;
+    dialog?.showModal();
+    dialog?.querySelector<HTMLElement>('[autofocus], .input:enabled')?.focus();
+    return () => dialog?.close();
+  }, []);
+  const onNativeClose = () => {
+    if (ref.current?.isConnected) onClose();
+  };
+  return (
+    <dialog ref={ref} class={`dialog dialog-${size}`} aria-labelledby={id} onClose={onNativeClose}>
+      <div class="dialog-header">
+        <h2 id={id}>
+          <Untrusted text={title} />
+        </h2>
+        <Button small variant="ghost" icon="close" label="Close" onClick={onClose} />
+      </div>
+      <div class="dialog-body stack">
+        {children}
+        {footer && <div class="dialog-footer">{footer}</div>}
+      </div>
+    </dialog>
+  );
+}
+
+interface ConfirmProps extends Omit<DialogProps, 'footer'> {
+  /** The verb on the button. */
+  confirm: string;
+  danger?: boolean;
+  disabled?: boolean;
+  onConfirm: () => Promise<unknown>;
+}
+
+/** A question or a small form. It closes when `onConfirm` succeeds, and shows the error when it fails. */
+export function ConfirmDialog({ confirm, danger, disabled, onConfirm, children, ...dialog }: ConfirmProps) {
+  const action = useAction(async () => {
+    await onConfirm();
+    dialog.onClose();
+  });
+  return (
+    <Dialog {...dialog}>
+      <Form onSubmit={action.run}>
+        {children}
+        <ErrorNotice error={action.error} />
+        <div class="dialog-footer">
+          <Button onClick={dialog.onClose}>Cancel</Button>
+          <Button type="submit" variant={danger ? 'danger' : 'primary'} busy={action.busy} disabled={disabled}>
+            {confirm}
+          </Button>
+        </div>
+      </Form>
+    </Dialog>
+  );
+}
