@@ -35,7 +35,7 @@ export const StateBadge = wordBadge(
   { success: ['ready'], info: ['starting'], warning: ['unhealthy', 'restarting', 'needs-login'], danger: ['failed'] },
   true,
 );
-export const RiskBadge = wordBadge({ warning: ['write'], danger: ['destructive'] });
+export const RiskBadge = wordBadge({ warning: ['write', 'message'], danger: ['destructive', 'money', 'exec'] });
 export const DecisionBadge = wordBadge({ success: ['allow'], warning: ['ask', 'ask-writes'], danger: ['deny'] });
 export const OutcomeBadge = wordBadge({
   success: ['ok', 'approved'],
