@@ -14,6 +14,7 @@ include(cmake/targets.cmake)
 add_subdirectory(common)
 add_subdirectory(proto)
 add_subdirectory(registry)
+add_subdirectory(web)
 add_subdirectory(daemon)
 add_subdirectory(cli)
 

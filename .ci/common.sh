@@ -7,7 +7,7 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/../deploy/common.sh"
 build_dir=$root/build/sanitize
 
 configure_tests() {
-  install_packages "${build_packages[@]}" libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev \
+  install_build_packages libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev \
     openssl procps python3 bsdutils util-linux iproute2 rocksdb-tools strace \
     chromium postgresql git zsh fish
   configure "$build_dir" -DCMAKE_BUILD_TYPE=Debug -DMCPHUB_TESTS=ON -DMCPHUB_SANITIZE=ON
@@ -43,15 +43,15 @@ install_npm_packages() {
   cp "$lock" "$installed"
 }
 
-# Puts uv on PATH, which Debian 12 does not package.
-prepare_uv() {
-  if have uv; then return; fi
-  local dir=$cache/uv
-  if [[ ! -x $dir/bin/uv ]]; then
-    have micromamba || die "the tests need uv" "Put it on PATH, or install micromamba, with which this script gets it from conda-forge."
-    step "Installing uv in $dir"
+# prepare_program NAME PACKAGE: puts a program on PATH, if need be from conda-forge.
+prepare_program() {
+  if have "$1"; then return; fi
+  local dir=$cache/$2
+  if [[ ! -x $dir/bin/$1 ]]; then
+    have micromamba || die "the tests need $1" "Put it on PATH, or install micromamba, with which this script gets it from conda-forge."
+    step "Installing $2 in $dir"
     rm -rf -- "$dir"
-    micromamba create -q -y -p "$dir" -c conda-forge uv || die "uv could not be installed"
+    micromamba create -q -y -p "$dir" -c conda-forge "$2" || die "$2 could not be installed"
   fi
   export PATH=$PATH:$dir/bin
 }

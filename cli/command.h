@@ -112,6 +112,7 @@ Command grant_command();
 Command review_command();
 Command scan_command();
 Command authorize_command();
+Command console_command();
 std::vector<Command> apply_commands();
 std::vector<Command> backup_commands();
 

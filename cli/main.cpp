@@ -44,7 +44,7 @@ std::vector<Command> all_commands() {
                             apply_commands(),
                             backup_commands(),
                             login_commands(),
-                            {doctor_command(), completion_command()}}) {
+                            {console_command(), doctor_command(), completion_command()}}) {
     commands.insert(commands.end(), group.begin(), group.end());
   }
   return commands;

@@ -17,6 +17,8 @@ pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 find_library(GRPC_REFLECTION grpc++_reflection HINTS ${GRPC_LIBRARY_DIRS} REQUIRED)
+# Its CMake package asks for its own HTTP server too.
+find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 
 # Every file is compiled with the same definitions, so that all can share a precompiled header.
 add_compile_definitions(BOOST_ASIO_SEPARATE_COMPILATION BOOST_ASIO_NO_DEPRECATED FMT_SHARED)

@@ -4,7 +4,9 @@
 #include "common/process/mounts.h"
 #include "common/process/strays.h"
 #include "daemon/admin/grpc_server.h"
+#include "daemon/admin/monitoring.h"
 #include "daemon/admin/server_status.h"
+#include "daemon/console/routes.h"
 #include "daemon/endpoint/endpoint.h"
 #include "daemon/http/server.h"
 #include "daemon/store/rocksdb_store.h"
@@ -124,13 +126,28 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   co_await audit.start();
   gateway::Gateway gateway(store, snapshots, supervisor, audit);
   if (auto started = co_await gateway.start(); !started) co_return started;
+  telemetry::Telemetry telemetry(gateway, snapshots, vault);
   endpoint::OAuthRoutes oauth_routes(oauth, authorizer);
   endpoint::Endpoint endpoint(store, snapshots, gateway, oauth_routes, registries.own(),
                               {http.port(), options.no_auth, certificates.current() != nullptr});
 
-  admin::Hub hub{home,         store,      vault,   snapshots,       supervisor,
-                 registries,   installer,  gateway, audit,           endpoint,
-                 certificates, authorizer, origin,  options.no_auth, [&] { stop.request_stop(); }};
+  admin::Hub hub{home,
+                 store,
+                 vault,
+                 snapshots,
+                 supervisor,
+                 registries,
+                 installer,
+                 gateway,
+                 audit,
+                 endpoint,
+                 certificates,
+                 authorizer,
+                 oauth,
+                 telemetry,
+                 origin,
+                 options.no_auth,
+                 [&] { stop.request_stop(); }};
   authorizer.list_for = [&](std::string server, std::string user) {
     return admin::list_for(hub, std::move(server), std::move(user), stop.get_token());
   };
@@ -150,8 +167,13 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
       supervisor.refusals.add([&](const std::string& server, const std::string& destination) {
         spawn(record_refusal(audit, server, destination));
       });
-  http.start([&](http::Exchange& exchange) { return endpoint.handle(exchange); },
-             [&] { return snapshots.current()->settings.max_headers; });
+  const std::stop_source closing;
+  auto route = [&](http::Exchange& exchange) {
+    const std::string& path = exchange.request().path;
+    if (console::is_route(path)) return console::serve(hub, exchange, closing.get_token());
+    return admin::is_monitoring_route(path) ? admin::serve_monitoring(hub, http, exchange) : endpoint.handle(exchange);
+  };
+  http.start(route, [&] { return snapshots.current()->settings.max_headers; });
   log::info("hub.started", {{"version", version}, {"endpoint", hub.url()}, {"auth", options.no_auth ? "off" : "on"}});
   options.on_ready(hub.url());
 
@@ -162,11 +184,13 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   co_await gateway.drain(Clock::now() + snapshots.current()->settings.drain_timeout);
   co_await supervisor.shut_down();
   co_await endpoint.stop();
+  closing.request_stop();
   co_await http.stop(Clock::now() + 2s);
   for (const auto& server : admin) co_await server->stop();
   co_await oauth.stop();
   co_await registries.stop();
   co_await gateway.stop();
+  co_await telemetry.spans.stop();
   co_await audit.stop();
   log::info("hub.stopped");
   co_return Result<>();

@@ -5,12 +5,11 @@ root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
 # shellcheck disable=SC2034 # Read by the scripts that source this one.
 cache=${XDG_CACHE_HOME:-${HOME:-$root}/.cache}/mcphub
 
-# shellcheck disable=SC2034
 build_packages=(
   bubblewrap nftables ca-certificates ccache clang-19 cmake make mold ninja-build pkg-config protobuf-compiler
   libarchive-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libgrpc++-dev libprotobuf-dev
   libpcre2-dev libre2-dev librocksdb-dev libsimdjson-dev libspdlog-dev libsqlite3-dev libssl-dev nlohmann-json3-dev
-  libtomlplusplus-dev
+  libtomlplusplus-dev prometheus-cpp-dev
 )
 
 step() { printf '==> %s\n' "$*" >&2; }
@@ -51,6 +50,14 @@ install_packages() {
   "${apt[@]}" update || true
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" ||
     die "the missing packages could not be installed" "${hint[@]}"
+}
+
+# install_build_packages [PACKAGE...]: what a build needs, and those. Any Node from 18 on builds the console.
+install_build_packages() {
+  local packages=("${build_packages[@]}" "$@")
+  have node || packages+=(nodejs)
+  have npm || packages+=(npm)
+  install_packages "${packages[@]}"
 }
 
 # One job a core, as far as memory goes: the largest files take about 2 GB to compile.

@@ -75,11 +75,12 @@ std::vector<Command> token_commands() {
   const Parameter user{"--user", "Whose it is; by default yours", "USER"};
   return {{"token", "Manages the tokens that hosts connect with"},
           {"token create", "Makes a token, and prints it", "mcphub token create vscode --expires 90d",
-           with_view_parameters({client,
-                                 user,
-                                 {"--scope", "mcp, the default, or api for the admin API too", "SCOPE"},
-                                 {"--expires", "How long it holds", "DURATION"}},
-                                false),
+           with_view_parameters(
+               {client,
+                user,
+                {"--scope", "mcp, the default, api for the admin API too, or metrics for /metrics alone", "SCOPE"},
+                {"--expires", "How long it holds", "DURATION"}},
+               false),
            create_token},
           {"token edit", "Changes what a token is shown, at once", "mcphub token edit cursor --profile review",
            with_view_parameters({client, user}, true), edit_token},

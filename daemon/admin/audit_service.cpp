@@ -1,5 +1,7 @@
 #include <algorithm>
+#include "common/mcp/json_check.h"
 #include "daemon/admin/arguments.h"
+#include "daemon/admin/audit_filter.h"
 #include "daemon/admin/method.h"
 
 namespace mcphub::admin {
@@ -7,16 +9,8 @@ namespace {
 
 constexpr uint32_t default_limit = 50;
 
-struct Filter {
-  std::string user;
-  std::string target;
-
-  bool passes(const audit::Record& record) const {
-    return (user.empty() || record.user() == user) && (target.empty() || record.tool() == target ||
-                                                       (!record.server().empty() && record.kind() != "admin" &&
-                                                        policy::target_covers(target, record.server(), record.name())));
-  }
-};
+/// Up to this many records are kept as they are found. More are read a second time, in their order.
+constexpr size_t most_kept = 1000;
 
 /// Sends what a page gave, and says whether the caller is still there.
 template <class Message>
@@ -37,33 +31,60 @@ Task<Result<>> send_records(Context& context, uint64_t first, uint64_t last,
   co_return co_await context.hub.audit.scan(first, false, visit, [&] { return send_page(context, page); });
 }
 
-Task<Result<>> read_audit(Context& context, const v1::ReadAuditRequest& request) {
-  audit::Log& log = context.hub.audit;
+/// Visits all the records of one call, newest first.
+Task<Result<>> scan_one_call(Context& context, uint64_t from, std::string call, audit::Database::Visit visit) {
+  std::vector<audit::Record> none;
+  auto read = [&](uint64_t seq, std::string_view line) {
+    return audit::peek(line, "call") != call || (visit(seq, line) && !audit::peek(line, "continues").empty());
+  };
+  co_return co_await context.hub.audit.scan(from, true, read, [&] { return send_page(context, none); });
+}
+
+/// Sends the newest records that pass, oldest first.
+Task<Result<>> send_past(Context& context, const v1::ReadAuditRequest& request, const AuditFilter& filter,
+                         uint64_t last) {
   const auto since = time_ago(request.since());
   if (!since) co_return fail(since.error());
-  Filter filter{request.user(), request.tool()};
-  auto narrow_to_own = [&]() -> Result<> {
-    if (context.caller.admin) return {};
-    if (filter.user.empty()) filter.user = context.caller.user;
-    if (filter.user == context.caller.user) return {};
-    return fail(ErrorCode::denied, "only an admin may see the records of others");
-  };
-  if (auto narrowed = narrow_to_own(); !narrowed) co_return narrowed;
-
   const size_t limit = request.limit() > 0 ? request.limit() : since->empty() ? default_limit : SIZE_MAX;
-  uint64_t last = log.last();
   std::vector<uint64_t> chosen;
-  auto choose = [&](const audit::Record& record) {
-    if (filter.passes(record)) chosen.push_back(record.seq());
+  std::vector<audit::Record> kept;
+  auto choose = [&](uint64_t seq, std::string_view line) {
+    if ((request.before() != 0 && seq >= request.before()) || !filter.passes(line) || json::check(line)) return true;
+    if (audit::peek(line, "time") < *since) return false;
+    chosen.push_back(seq);
+    if (chosen.size() <= most_kept) kept.push_back(audit::read_record(line));
     return chosen.size() < limit;
   };
-  auto done = co_await log.scan_calls(last, *since, choose, context.stop);
-  std::ranges::sort(chosen);
+  // Also for an earlier page it starts at the top, since a record there may supersede one on that page.
+  auto done = co_await (request.call().empty() ? context.hub.audit.scan_calls(last, *since, choose, context.stop)
+                                               : scan_one_call(context, last, request.call(), choose));
+  std::ranges::reverse(chosen);
+  chosen.resize(chosen.size() - kept.size());
   if (done && !chosen.empty()) {
     done = co_await send_records(context, chosen.front(), chosen.back(), [&](uint64_t seq, std::string_view line) {
       return std::ranges::binary_search(chosen, seq) ? std::optional(audit::read_record(line)) : std::nullopt;
     });
   }
+  std::ranges::reverse(kept);
+  if (done && !context.stop.stop_requested()) co_await send_page(context, kept);
+  co_return done;
+}
+
+Task<Result<>> read_audit(Context& context, const v1::ReadAuditRequest& request) {
+  audit::Log& log = context.hub.audit;
+  auto filter = AuditFilter::of(request);
+  if (!filter) co_return fail(filter.error());
+  auto narrow_to_own = [&]() -> Result<> {
+    if (context.caller.admin) return {};
+    if (!request.user().empty() && request.user() != context.caller.user)
+      return fail(ErrorCode::denied, "only an admin may see the records of others");
+    filter->keep_to_user(context.caller.user);
+    return {};
+  };
+  uint64_t last = log.last();
+  auto done = narrow_to_own();
+  if (done) done = co_await send_past(context, request, *filter, last);
+  if (done && request.follow() && request.mark_live()) context.responses.write(audit::Record());
 
   while (done && request.follow() && !context.stop.stop_requested()) {
     if (last == log.last()) co_await log.grown.wait(Clock::now() + 2s, context.stop);
@@ -71,8 +92,8 @@ Task<Result<>> read_audit(Context& context, const v1::ReadAuditRequest& request)
     if (!done || last == log.last()) continue;
     const uint64_t first = std::exchange(last, log.last()) + 1;
     done = co_await send_records(context, first, last, [&](uint64_t, std::string_view line) {
-      audit::Record record = audit::read_record(line);
-      return !record.intent() && filter.passes(record) ? std::optional(std::move(record)) : std::nullopt;
+      return audit::peek(line, "intent").empty() && filter->passes(line) ? std::optional(audit::read_record(line))
+                                                                         : std::nullopt;
     });
   }
   co_return done;

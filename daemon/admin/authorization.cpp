@@ -16,6 +16,8 @@ struct Row {
 const Row* row_of(std::string_view method) {
   using enum Effect;
   static const std::map<std::string_view, Row> table{
+      {"mcphub.v1.ActivityService.GetActivity", {member, none}},
+      {"mcphub.v1.ActivityService.WatchServers", {member, none}},
       {"mcphub.v1.ApprovalService.Approve", {member, changes}},
       {"mcphub.v1.ApprovalService.ListApprovals", {member, none}},
       {"mcphub.v1.ApprovalService.Reject", {member, changes}},
@@ -25,6 +27,7 @@ const Row* row_of(std::string_view method) {
       {"mcphub.v1.BackupService.Backup", {admin, stops}},
       {"mcphub.v1.ConfigService.Apply", {admin, changes}},
       {"mcphub.v1.ConfigService.Export", {admin, none}},
+      {"mcphub.v1.ConsoleService.CreateConsoleLink", {member, stops}},
       {"mcphub.v1.GatewayService.CallTool", {member, none}},
       {"mcphub.v1.GatewayService.GetPrompt", {member, none}},
       {"mcphub.v1.GatewayService.ListPrompts", {member, none}},
@@ -65,6 +68,7 @@ const Row* row_of(std::string_view method) {
       {"mcphub.v1.RuleService.AddRule", {admin, changes}},
       {"mcphub.v1.RuleService.ClearRepeat", {member, changes}},
       {"mcphub.v1.RuleService.Explain", {member, none}},
+      {"mcphub.v1.RuleService.GetAccess", {member, none}},
       {"mcphub.v1.RuleService.ListRepeats", {member, none}},
       {"mcphub.v1.RuleService.ListRules", {member, none}},
       {"mcphub.v1.RuleService.RemoveRule", {member, changes}},

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include "common/base/text.h"
 #include "daemon/admin/arguments.h"
-#include "daemon/admin/rule_checks.h"
+#include "daemon/admin/rule_draft.h"
 #include "daemon/gateway/guards.h"
 #include "daemon/gateway/routing.h"
 
@@ -21,6 +21,8 @@ Task<Result<>> explain(Context& context, const v1::ExplainRequest& request, v1::
   if (!snapshot.accounts.users.contains(call.caller.user)) co_return fail(identity::no_such_user(call.caller.user));
   const auto arguments = checked_arguments(request.arguments(), snapshot.settings);
   if (!arguments) co_return fail(arguments.error());
+  const auto draft = RuleDraft::of(context, request);
+  if (!draft) co_return fail(draft.error());
 
   const std::string name = json::quote(request.name());
   call.request.method = request.name().contains(':')                            ? "resources/read"
@@ -28,7 +30,12 @@ Task<Result<>> explain(Context& context, const v1::ExplainRequest& request, v1::
                                                                                 : "prompts/get";
   call.request.params = {{"name", name}, {"uri", name}, {"arguments", *arguments}};
   const bool is_found = !resolve(call, context.hub.gateway.claims());
-  response.set_hidden(is_found && conceal(call));
+  const auto rules = is_found ? draft->rules_of(*call.route.server) : std::vector<const policy::Rule*>();
+  response.set_hidden(
+      is_found &&
+      (!call.view().is_in_profile(call.route) ||
+       gateway::View::decide(*call.route.server, rules, call.view().attempt(call.route, call.own_uri)).effect ==
+           policy::Decision::deny));
   if (!is_found || (response.hidden() && !context.caller.admin))
     co_return fail(ErrorCode::not_found,
                    fmt::format("there is no tool, prompt or resource named '{}'", excerpt(request.name())), {},
@@ -41,7 +48,7 @@ Task<Result<>> explain(Context& context, const v1::ExplainRequest& request, v1::
 
   const auto& [server, item] = call.route;
   const policy::Attempt attempt = call.attempt();
-  const policy::Decision decision = gateway::View::decide(*server, attempt);
+  const policy::Decision decision = gateway::View::decide(*server, rules, attempt);
   response.set_decision(std::string(decision.effect_name()));
   response.set_rule(decision.rule_id());
   response.set_reason(decision.reason());
@@ -50,7 +57,7 @@ Task<Result<>> explain(Context& context, const v1::ExplainRequest& request, v1::
     response.set_risk_reason(server->spec->settings.risks.contains(item->name)
                                  ? "the server's settings say so"
                                  : policy::classify(item->name, item->definition).reason);
-  for (const policy::Rule* rule : server->rules) {
+  for (const policy::Rule* rule : rules) {
     if (!rule->covers(attempt) || (!context.caller.admin && rule->excuses(attempt) != nullptr)) continue;
     const policy::Rule::Match match = rule->match(attempt);
     auto& finding = *response.add_rules();
@@ -64,8 +71,8 @@ Task<Result<>> explain(Context& context, const v1::ExplainRequest& request, v1::
 /// Decides recorded calls by other rules. It may run on a worker.
 class Replay {
  public:
-  Replay(const gateway::Snapshot& snapshot, std::vector<const policy::Rule*> rules, v1::ReplayResponse& response)
-      : snapshot_(snapshot), rules_(std::move(rules)), response_(response) {}
+  Replay(const gateway::Snapshot& snapshot, const RuleDraft& draft, v1::ReplayResponse& response)
+      : snapshot_(snapshot), draft_(draft), response_(response) {}
 
   void add(const audit::Record& record) {
     using policy::Attempt;
@@ -92,9 +99,7 @@ class Replay {
       attempt.definition = item->definition;
     }
     auto [own, is_new] = by_server_.try_emplace(record.server());
-    if (is_new)
-      std::ranges::copy_if(rules_, std::back_inserter(own->second),
-                           [&](const policy::Rule* rule) { return rule->may_concern(record.server()); });
+    if (is_new) own->second = draft_.rules_of(server->second);
     const auto fallback = server->second.spec->settings.default_decision;
     const policy::Decision decision = policy::decide(own->second, fallback, attempt);
 
@@ -116,7 +121,7 @@ class Replay {
 
  private:
   const gateway::Snapshot& snapshot_;
-  std::vector<const policy::Rule*> rules_;
+  const RuleDraft& draft_;
   std::map<std::string, std::vector<const policy::Rule*>> by_server_;
   v1::ReplayResponse& response_;
 };
@@ -125,22 +130,14 @@ Task<Result<>> replay(Context& context, const v1::ReplayRequest& request, v1::Re
   const auto snapshot = context.hub.snapshots.current();
   const auto since = time_ago(request.since());
   if (!since) co_return fail(since.error());
-  for (const std::string& id : request.without()) {
-    if (!snapshot->rules.contains(id)) co_return fail(no_such_rule(id));
-  }
-  std::vector<const policy::Rule*> rules;
-  for (const auto& [id, known] : snapshot->rules) {
-    if (std::ranges::count(request.without(), id) == 0) rules.push_back(known.rule.get());
-  }
-  const auto proposed = request.has_proposed() ? prepare_rule(context, request.proposed(), {}) : policy::Rule();
-  if (!proposed) co_return fail(proposed.error());
-  if (proposed->kind > policy::Rule::deny)
+  const auto draft = RuleDraft::of(context, request);
+  if (!draft) co_return fail(draft.error());
+  if (draft->proposed() && draft->proposed()->kind > policy::Rule::deny)
     co_return fail(ErrorCode::invalid, "only allow, ask and deny change a decision");
-  if (request.has_proposed()) rules.push_back(&*proposed);
 
-  Replay run(*snapshot, std::move(rules), response);
-  auto add = [&](const audit::Record& record) {
-    run.add(record);
+  Replay run(*snapshot, *draft, response);
+  auto add = [&](uint64_t /*seq*/, std::string_view line) {
+    if (audit::peek(line, "kind") == "call") run.add(audit::read_record(line));
     return true;
   };
   co_return co_await context.hub.audit.scan_calls(context.hub.audit.last(), *since, add, context.stop);

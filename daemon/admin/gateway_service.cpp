@@ -114,8 +114,8 @@ bool passes_on_question(const mcp::Reply& reply, Response& response) {
   return true;
 }
 
-/// Serves the call as a host that can answer no server's questions would. `hint` is for a name that is not known.
-Task<Result<gateway::Verdict>> serve(Context& context, gateway::Call& call, std::string hint) {
+/// Serves the call as a host that can answer no server's questions would.
+Task<Result<gateway::Verdict>> serve_rounds(Context& context, gateway::Call& call) {
   constexpr int max_rounds = 256;
   gateway::Verdict verdict = co_await context.hub.gateway.serve(call);
   // What is left of `input_required` here is a server that only wants time.
@@ -126,8 +126,15 @@ Task<Result<gateway::Verdict>> serve(Context& context, gateway::Call& call, std:
     call.request.params.set("requestState", verdict.reply.body.take("requestState"));
     verdict = co_await context.hub.gateway.serve(call);
   }
+  co_return verdict;
+}
+
+/// The same, with a JSON-RPC error as a failure. `hint` is for a name that is not known.
+Task<Result<gateway::Verdict>> serve(Context& context, gateway::Call& call, std::string hint) {
+  auto served = co_await serve_rounds(context, call);
+  if (!served || served->reply.kind != mcp::Reply::failed) co_return served;
+  const gateway::Verdict& verdict = *served;
   const mcp::Reply& reply = verdict.reply;
-  if (reply.kind == mcp::Reply::complete) co_return verdict;
   const std::string message = reply.body.string("message");
   const bool is_hubs = !json::get(reply.body.get("data"), mcp::meta::outcome).empty();
   if (verdict.outcome == gateway::Outcome::refused && !is_hubs)
@@ -151,11 +158,38 @@ Result<gateway::Call> make_named_call(const Context& context, std::string method
                    request.approval());
 }
 
+/// The same as `serve_rounds`, and writes down what a host would have sent and got.
+Task<Result<gateway::Verdict>> serve_with_messages(Context& context, gateway::Call& call,
+                                                   v1::CallToolResponse& response) {
+  constexpr int most_notifications = 200;
+  constexpr size_t most_bytes = 4U << 20U;
+  constexpr const char* id = "1";
+  mcp::Request& request = call.request;
+  request.progress_token = id;
+  request.log_level = mcp::LogLevel::debug;
+  response.add_messages(mcp::write_message(mcp::Message::request, id, request.method, request.params,
+                                           {{"_meta", mcp::write_meta(request, mcp::modern, id)}}));
+  size_t bytes = 0;
+  call.channel.notify = [&](const mcp::Message& notification) {
+    if (response.messages_size() > most_notifications || bytes > most_bytes) return;
+    response.add_messages(mcp::write_message(notification));
+    bytes += response.messages().rbegin()->size();
+  };
+  auto verdict = co_await serve_rounds(context, call);
+  call.channel.notify = nullptr;
+  if (verdict) response.add_messages(mcp::write_reply(verdict->reply, id, mcp::modern));
+  co_return verdict;
+}
+
 Task<Result<>> call_tool(Context& context, const v1::CallToolRequest& request, v1::CallToolResponse& response) {
   auto call = make_named_call(context, "tools/call", request);
-  auto verdict = call ? co_await serve(context, *call, "mcphub tools lists the tools") : fail(call.error());
+  if (!call) co_return fail(call.error());
+  auto verdict = co_await (request.with_messages() ? serve_with_messages(context, *call, response)
+                                                   : serve(context, *call, "mcphub tools lists the tools"));
   if (!verdict) co_return fail(verdict.error());
-  if (!passes_on_question(verdict->reply, response)) response.set_result(verdict->reply.body.text());
+  if (!passes_on_question(verdict->reply, response) && verdict->reply.kind == mcp::Reply::complete)
+    response.set_result(verdict->reply.body.text());
+  response.set_call(call->course.id);
   response.set_outcome(std::string(name_of(verdict->outcome)));
   response.set_may_approve(may_approve_itself(*call, *verdict));
   co_return Result<>();

@@ -18,7 +18,7 @@
 #include <unistd.h>
 #include "common/base/text.h"
 #include "common/mcp/uris.h"
-#include "daemon/admin/authorization.h"
+
 #include "daemon/admin/invoke.h"
 
 namespace mcphub::admin {
@@ -140,18 +140,7 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, public 
     if (!parsed_) co_return fail(ErrorCode::invalid, "the request is not a valid " + request_->GetTypeName());
     if (shared_.stopping.stop_requested()) co_return fail(ErrorCode::unavailable, "the hub is shutting down");
     std::stop_callback on_shutdown(shared_.stopping.get_token(), [this] { stop_.request_stop(); });
-    Context context{shared_.hub, std::move(*caller), *this, stop_.get_token()};
-    // A method ends with its caller's right to it.
-    Result<> allowed;
-    const Subscription on_change = shared_.hub.snapshots.on_change([&](const gateway::Snapshot&) {
-      if (context.caller.credential.empty() || !allowed) return;
-      allowed = context.refresh_caller();
-      if (allowed) allowed = authorize(rpc_.full_name(), context.caller);
-      if (!allowed) post([stop = stop_] { stop.request_stop(); });
-    });
-    auto done = co_await invoke(context, rpc_, method_, *request_);
-    // A change that was made is reported as made.
-    co_return allowed || (done && effect_of(rpc_.full_name()) != Effect::none) ? done : allowed;
+    co_return co_await invoke({shared_.hub, std::move(*caller), *this, stop_.get_token()}, rpc_, method_, *request_);
   }
 
   Task<> run() {

@@ -21,6 +21,15 @@ Task<Result<>> ping(Context& context, const v1::PingRequest& /*request*/, v1::Pi
   response.set_stopping(context.hub.gateway.is_draining());
   response.set_user(context.caller.user);
   response.set_role(context.caller.admin ? "admin" : "member");
+  response.set_version(version);
+  const identity::Accounts& accounts = context.hub.snapshots.current()->accounts;
+  if (const auto user = accounts.users.find(context.caller.user); user != accounts.users.end()) {
+    std::set<std::string> groups(user->second.groups().begin(), user->second.groups().end());
+    groups.insert(user->second.sign_on_groups().begin(), user->second.sign_on_groups().end());
+    for (const std::string& group : groups) {
+      if (accounts.is_in(user->first, group)) response.add_groups(group);
+    }
+  }
   if (const auto& certificate = context.hub.certificates.current()) response.set_certificate(certificate->chain);
   co_return Result<>();
 }
@@ -40,14 +49,9 @@ Task<Result<>> get_status(Context& context, const v1::GetStatusRequest& request,
     if (auto described = describe_server(context, name, *response.add_servers()); !described) co_return described;
   }
   for (v1::ServerStatus& status : *response.mutable_servers()) {
-    const auto reason =
-        co_await context.hub.registries.withdrawal(snapshot->servers.at(status.name()).spec->record.origin());
-    if (!reason) continue;
-    v1::Warning& warning = *status.add_warnings();
-    warning.set_code("withdrawn");
-    warning.set_message(
-        Error{.message = "this version was withdrawn from its registry, so update or remove it", .cause = *reason}
-            .text());
+    if (auto warning =
+            co_await withdrawal_warning(context.hub, snapshot->servers.at(status.name()).spec->record.origin()))
+      *status.add_warnings() = std::move(*warning);
   }
   co_return Result<>();
 }

@@ -57,6 +57,13 @@ std::string summary_of(const Message& request) {
              if (json::get_at(text, {"values", key}) == value && !value.starts_with(R"("${secret:)"))
                return json::quote(mask);
            }
+           for (const char* key : {"otlp-headers", "otlp_headers"}) {
+             if (json::get_at(text, {"values", key}) == value) return json::quote(mask);
+           }
+           for (const char* key : {"otlp-endpoint", "otlp_endpoint"}) {
+             if (json::get_at(text, {"values", key}) == value)
+               return json::quote(install::shown_source(*json::as_string(value)));
+           }
            return std::nullopt;
          }).value_or(text);
   auto masked = json::edited_strings(
@@ -83,10 +90,8 @@ Task<Result<>> run(Context& context, const Methods::Method& method, const Messag
   }
 }
 
-}  // namespace
-
-Task<Result<>> invoke(Context& context, const google::protobuf::MethodDescriptor& rpc, const Methods::Method& method,
-                      const Message& request) {
+Task<Result<>> run_on_record(Context& context, const google::protobuf::MethodDescriptor& rpc,
+                             const Methods::Method& method, const Message& request) {
   auto done = authorize(rpc.full_name(), context.caller);
   const Effect effect = is_dry_run(request) ? Effect::none : effect_of(rpc.full_name());
   if (done && effect == Effect::none) co_return co_await run(context, method, request);
@@ -121,6 +126,24 @@ Task<Result<>> invoke(Context& context, const google::protobuf::MethodDescriptor
   record.set_duration_ms(std::chrono::duration_cast<Duration>(Clock::now() - began).count());
   std::ignore = co_await context.hub.audit.append(std::move(record));
   co_return done;
+}
+
+}  // namespace
+
+Task<Result<>> invoke(Context context, const google::protobuf::MethodDescriptor& rpc, const Methods::Method& method,
+                      const Message& request) {
+  const std::stop_source stop;
+  const std::stop_callback on_stop(std::exchange(context.stop, stop.get_token()), [&] { stop.request_stop(); });
+  Result<> allowed;
+  const Subscription on_change = context.hub.snapshots.on_change([&](const gateway::Snapshot&) {
+    if (context.caller.credential.empty() || !allowed) return;
+    allowed = context.refresh_caller();
+    if (allowed) allowed = authorize(rpc.full_name(), context.caller);
+    if (!allowed) post([stop] { stop.request_stop(); });
+  });
+  auto done = co_await run_on_record(context, rpc, method, request);
+  // A change that was made is reported as made.
+  co_return allowed || (done && effect_of(rpc.full_name()) != Effect::none) ? done : allowed;
 }
 
 }  // namespace mcphub::admin

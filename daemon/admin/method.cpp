@@ -52,6 +52,9 @@ const Methods& api() {
     add_config_service(all);
     add_publishing(all);
     add_backup_service(all);
+    add_console_service(all);
+    add_activity_service(all);
+    add_access_grid(all);
     return all;
   }();
   return methods;

@@ -11,6 +11,7 @@
 #include "daemon/gateway/gateway.h"
 #include "daemon/http/certificates.h"
 #include "daemon/install/installer.h"
+#include "daemon/telemetry/telemetry.h"
 
 namespace mcphub::admin {
 
@@ -28,6 +29,8 @@ struct Hub {
   endpoint::Endpoint& endpoint;
   http::Certificates& certificates;
   oauth::Authorizer& authorizer;
+  oauth::Parts& oauth;
+  telemetry::Telemetry& telemetry;
   std::string own_origin;  ///< Of the HTTP listener.
   bool no_auth = false;
   std::function<void()> shut_down;
@@ -131,5 +134,8 @@ void add_oauth_service(Methods& methods);
 void add_config_service(Methods& methods);
 void add_publishing(Methods& methods);
 void add_backup_service(Methods& methods);
+void add_console_service(Methods& methods);
+void add_activity_service(Methods& methods);
+void add_access_grid(Methods& methods);
 
 }  // namespace mcphub::admin

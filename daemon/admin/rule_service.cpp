@@ -18,8 +18,10 @@ Task<Result<>> add_rule(Context& context, const v1::AddRuleRequest& request, v1:
   if (!rule) co_return fail(rule.error());
   if (snapshot->rules.size() >= policy::max_rules && !snapshot->rules.contains(rule->id()))
     co_return fail(ErrorCode::invalid, fmt::format("the hub has {} rules, which is its limit", policy::max_rules));
-  if (auto saved = co_await policy::save_rule(context.hub.store, *rule); !saved) co_return saved;
-  co_await context.hub.snapshots.settled();
+  if (!request.dry_run()) {
+    if (auto saved = co_await policy::save_rule(context.hub.store, *rule); !saved) co_return saved;
+    co_await context.hub.snapshots.settled();
+  }
   *response.mutable_rule() = rule->said();
   for (std::string& warning : warnings_about(*snapshot, *rule)) response.add_warnings(std::move(warning));
   context.note = rule->id() + " " + rule->said().text();

@@ -83,7 +83,8 @@ class Scan {
   /// The mildest decision that any user gets for some arguments, through any client that they have.
   policy::Decision::Effect mildest(const gateway::Item& tool) const {
     std::set<std::pair<std::string, std::string>> callers;
-    for (const auto& [name, user] : snapshot_.accounts.users) callers.emplace(name, "cli");
+    for (const auto& [name, user] : snapshot_.accounts.users)
+      callers.insert({{name, "cli"}, {name, identity::console_client}});
     for (const auto& [hash, token] : snapshot_.accounts.tokens) callers.emplace(token.user(), token.client());
     auto effect = policy::Decision::deny;
     for (const auto& [user, client] : callers) {

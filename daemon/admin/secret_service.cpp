@@ -24,8 +24,9 @@ const store::v1::Secret* find_secret(const gateway::Snapshot& snapshot, const st
 }
 
 std::vector<std::string> users_of(const gateway::Snapshot& snapshot, const std::string& secret) {
-  std::vector<std::string> users(snapshot.settings.oidc_client_secret == secret ? 1 : 0,
-                                 "the setting oidc-client-secret");
+  std::vector<std::string> users;
+  if (const auto keys = snapshot.settings.secrets(); keys.contains(secret))
+    users.push_back("the setting " + keys.at(secret));
   for (const auto& [name, server] : snapshot.servers) {
     if (server.secret_names.contains(secret)) users.push_back(name);
   }
@@ -179,8 +180,8 @@ Task<Result<>> make_personal(Context& context, const v1::MakePersonalRequest& re
                              v1::MakePersonalResponse& response) {
   if (auto named = context.hub.vault.seal(request.name(), "any"); !named) co_return fail(named.error());
   const auto snapshot = context.hub.snapshots.current();
-  if (snapshot->settings.oidc_client_secret == request.name())
-    co_return fail(ErrorCode::failed, "the setting oidc-client-secret needs a shared value");
+  if (const auto keys = snapshot->settings.secrets(); keys.contains(request.name()))
+    co_return fail(ErrorCode::failed, fmt::format("the setting {} needs a shared value", keys.at(request.name())));
   if (const store::v1::Secret* old = find_secret(*snapshot, request.name());
       old != nullptr && !old->personal() && !request.replace())
     co_return fail(ErrorCode::exists, fmt::format("the secret '{}' has a shared value", request.name()), {},

@@ -121,7 +121,8 @@ Result<> describe_server(const Context& context, std::string_view name, v1::Serv
   const bool is_rejected = live.needs_login && !spec.needs_logins() && !spec.personal_secrets.empty();
   const bool needs_login =
       !has_secrets || is_rejected ||
-      (spec.needs_logins() && (live.needs_login || (spec.user.empty() && own.directory->is_stand_in)));
+      (spec.needs_logins() && (live.needs_login || (spec.user.empty() && own.directory->is_stand_in) ||
+                               hub.authorizer.has_lost_login(own.spec, context.caller.user)));
   if (needs_login)
     warn("needs-login", !has_secrets  ? has_secrets.error().message + "; " + has_secrets.error().hint
                         : is_rejected ? "it rejects your credential; " + spec.how_to_renew()
@@ -148,6 +149,17 @@ Result<> describe_server(const Context& context, std::string_view name, v1::Serv
     entry.set_pid(instance.pid);
   }
   return {};
+}
+
+Task<std::optional<v1::Warning>> withdrawal_warning(Hub& hub, store::v1::Origin origin) {
+  const auto reason = co_await hub.registries.withdrawal(std::move(origin));
+  if (!reason) co_return std::nullopt;
+  v1::Warning warning;
+  warning.set_code("withdrawn");
+  warning.set_message(
+      Error{.message = "this version was withdrawn from its registry, so update or remove it", .cause = *reason}
+          .text());
+  co_return warning;
 }
 
 void describe_changes(const std::vector<store::Change>& changes, google::protobuf::RepeatedPtrField<v1::Change>& into) {

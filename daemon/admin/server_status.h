@@ -11,6 +11,9 @@ void describe_record(const store::v1::Server& record, v1::ServerStatus& status);
 /// As the caller has it. Fails if there is no such server.
 Result<> describe_server(const Context& context, std::string_view name, v1::ServerStatus& status);
 
+/// Nothing unless the version was withdrawn from its registry.
+Task<std::optional<v1::Warning>> withdrawal_warning(Hub& hub, store::v1::Origin origin);
+
 /// What the server runs or would run. Values that the user typed for its environment and headers are left out.
 void describe_plan(const store::v1::Server& record, const registry::Launch& launch, v1::Plan& plan);
 

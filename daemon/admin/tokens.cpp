@@ -12,12 +12,13 @@ namespace {
 void describe_token(const store::v1::Token& token, v1::Token& into) {
   into.set_client(token.client());
   into.set_user(token.user());
-  into.set_scope(token.api() ? "api" : "mcp");
+  into.set_scope(token.metrics() ? "metrics" : token.api() ? "api" : "mcp");
   into.set_created(format_time(token.created_ms()));
   into.set_profile(token.profile());
   into.set_tool_budget(token.tool_budget());
   into.set_fingerprint(hex(token.hash()).substr(0, 16));
   into.set_host(token.host());
+  into.set_console(token.console());
   if (token.expires_ms() != 0) into.set_expires(format_time(token.expires_ms()));
 }
 
@@ -42,7 +43,7 @@ Result<> keep_within_own(const Context& context, store::v1::Token& token, bool i
     token.set_signed_on(own->second.signed_on());
   if (context.caller.admin) return {};
   if (!snapshot.accounts.still_admits(context.caller)) return fail(ErrorCode::unauthenticated, "the token has ended");
-  const store::v1::Token& own = snapshot.accounts.tokens.at(context.caller.credential);
+  const store::v1::Token& own = *snapshot.accounts.governing_token(context.caller.credential);
 
   if (is_new && token.profile().empty()) token.set_profile(own.profile());
   if (!own.profile().empty() && token.profile() != own.profile())
@@ -53,8 +54,9 @@ Result<> keep_within_own(const Context& context, store::v1::Token& token, bool i
   if (own.expires_ms() != 0 && (token.expires_ms() == 0 || token.expires_ms() > own.expires_ms()))
     token.set_expires_ms(own.expires_ms());
   constexpr ptrdiff_t max_tokens = 100;
-  if (std::ranges::count_if(snapshot.accounts.tokens,
-                            [&](const auto& other) { return other.second.user() == token.user(); }) >= max_tokens)
+  if (std::ranges::count_if(snapshot.accounts.tokens, [&](const auto& other) {
+        return other.second.user() == token.user() && !other.second.console();
+      }) >= max_tokens)
     return fail(ErrorCode::denied, fmt::format("a member may have {} tokens", max_tokens), {}, "revoke one first");
   for (const auto& [id, known] : snapshot.rules) {
     const v1::Rule& rule = known.rule->said();
@@ -68,14 +70,19 @@ Result<> keep_within_own(const Context& context, store::v1::Token& token, bool i
 
 Task<Result<>> create_token(Context& context, const v1::CreateTokenRequest& request,
                             v1::CreateTokenResponse& response) {
-  auto api = one_of("scope", request.scope(), "mcp", "api");
-  if (!api) co_return fail(api.error());
+  const std::string& scope = request.scope();
+  if (!scope.empty() && scope != "mcp" && scope != "api" && scope != "metrics")
+    co_return fail(ErrorCode::invalid, fmt::format("'{}' is not a scope", excerpt(scope)), {},
+                   "choose mcp, api or metrics");
+  if (scope == "metrics" && !context.caller.admin)
+    co_return fail(ErrorCode::denied, "only an admin may do this", "the metrics tell of everyone's calls");
   store::v1::Token token;
   token.set_client(request.client());
   const auto user = holder_of(context, request.user());
   if (!user) co_return fail(user.error());
   token.set_user(*user);
-  token.set_api(*api);
+  token.set_api(scope == "api");
+  token.set_metrics(scope == "metrics");
   if (auto known = check_profile(context, request.profile()); !known) co_return known;
   token.set_profile(request.profile());
   token.set_tool_budget(request.tool_budget());
@@ -97,18 +104,23 @@ Task<Result<>> edit_token(Context& context, const v1::EditTokenRequest& request,
   if (auto known = check_profile(context, request.profile()); !known) co_return known;
   const auto user = holder_of(context, request.user());
   if (!user) co_return fail(user.error());
-  auto done = co_await identity::edit_token(context.hub.store, *user, request.client(), [&](store::v1::Token& token) {
-    if (auto within = keep_within_own(context, token, false); !within) return within;
-    if (request.has_profile()) token.set_profile(request.profile());
-    if (request.has_tool_budget()) token.set_tool_budget(request.tool_budget());
-    describe_token(token, *response.mutable_details());
-    return keep_within_own(context, token, false);
-  });
+  auto done = co_await identity::edit_token(
+      context.hub.store, *user, request.client(), [&](store::v1::Token& token) -> Result<> {
+        if (token.console())
+          return fail(ErrorCode::invalid, "a sign-in to the console cannot be changed, only revoked");
+        if (auto within = keep_within_own(context, token, false); !within) return within;
+        if (request.has_profile()) token.set_profile(request.profile());
+        if (request.has_tool_budget()) token.set_tool_budget(request.tool_budget());
+        describe_token(token, *response.mutable_details());
+        return keep_within_own(context, token, false);
+      });
   co_return co_await conclude(context, done, "token.edited", *user + "/" + request.client());
 }
 
 Task<Result<>> list_tokens(Context& context, const v1::ListTokensRequest& request, v1::ListTokensResponse& response) {
-  for (const auto& [hash, token] : context.hub.snapshots.current()->accounts.tokens) {
+  const identity::Accounts& accounts = context.hub.snapshots.current()->accounts;
+  for (const auto& [hash, token] : accounts.tokens) {
+    if (token.console() && accounts.why_ended(token) != nullptr) continue;
     if ((context.caller.admin && !request.mine()) || token.user() == context.caller.user)
       describe_token(token, *response.add_tokens());
   }

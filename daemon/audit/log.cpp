@@ -67,6 +67,14 @@ Task<Result<uint64_t>> Log::append(Record record) {
   co_return **group->first + place;
 }
 
+Task<bool> Log::is_writable() {
+  if (!fault_ || stopping_) co_return !fault_;
+  begin_group();
+  const auto group = next_;
+  while (!group->first) co_await group->written.wait();
+  co_return !fault_;
+}
+
 void Log::begin_group() {
   if (!next_) next_ = std::make_shared<Group>();
   if (!std::exchange(writing_, true)) spawn(write_groups());
@@ -120,16 +128,18 @@ Task<Result<>> Log::scan(uint64_t from, bool downwards, Database::Visit visit, s
   co_return Result<>();
 }
 
-Task<Result<>> Log::scan_calls(uint64_t from, std::string since, std::function<bool(const Record&)> visit,
-                               std::stop_token stop) {
+Task<Result<>> Log::scan_calls(uint64_t from, std::string since, Database::Visit visit, std::stop_token stop) {
   std::unordered_set<std::string> superseded;
-  auto read = [&](uint64_t /*seq*/, std::string_view line) {
-    const Record record = read_record(line);
-    if (record.time().empty()) return true;
-    if (record.time() < since) return false;
-    const bool is_newest = superseded.erase(record.call()) == 0;
-    if (record.continues()) superseded.insert(record.call());
-    return !is_newest || visit(record);
+  // These members come first, and are of bounded size.
+  constexpr size_t head_size = 160;
+  auto read = [&](uint64_t seq, std::string_view line) {
+    const std::string_view head = line.substr(0, head_size);
+    if (const std::string time = since.empty() ? "" : peek(head, "time"); !time.empty() && time < since) return false;
+    const bool continues = !peek(head, "continues").empty();
+    if (!continues && superseded.empty()) return visit(seq, line);
+    std::string call = peek(head, "call");
+    const bool is_newest = continues ? superseded.insert(std::move(call)).second : superseded.erase(call) == 0;
+    return !is_newest || visit(seq, line);
   };
   co_return co_await scan(from, true, read, [&] { return unless_stopped(stop); });
 }

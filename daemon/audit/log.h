@@ -28,9 +28,8 @@ class Log {
   /// either ends the scan by giving false.
   Task<Result<>> scan(uint64_t from, bool downwards, Database::Visit visit, std::function<Task<bool>()> after_page);
 
-  /// Visits each call's newest record, newest first, back to a time. `visit` runs on a worker thread.
-  Task<Result<>> scan_calls(uint64_t from, std::string since, std::function<bool(const Record&)> visit,
-                            std::stop_token stop);
+  /// Visits the line of each call's newest record, newest first, back to a time. `visit` runs on a worker thread.
+  Task<Result<>> scan_calls(uint64_t from, std::string since, Database::Visit visit, std::stop_token stop);
 
   Task<Result<ChainCheck>> verify(std::stop_token stop);
   Task<Result<>> copy_to(fs::path directory);
@@ -39,8 +38,12 @@ class Log {
   [[nodiscard]] Subscription pin();
 
   uint64_t last() const { return head_.seq; }
+  /// How many records wait for the write that is going on to end.
+  size_t queued() const { return (next_ ? next_->records.size() : 0); }
   /// Why the last append failed, if it did.
   const std::optional<Error>& fault() const { return fault_; }
+  /// After a failure it tries again, since a hub that is taken out of service gets no call that would.
+  Task<bool> is_writable();
   Signal grown;
 
  private:

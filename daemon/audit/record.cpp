@@ -1,5 +1,7 @@
 #include "daemon/audit/record.h"
 
+#include <fmt/format.h>
+#include <cstring>
 #include "common/base/text.h"
 #include "common/mcp/json_check.h"
 #include "common/mcp/json_text.h"
@@ -40,6 +42,18 @@ Record read_record(std::string_view line) {
     }
   }
   return record;
+}
+
+std::string peek(std::string_view line, std::string_view key) {
+  // Within a string every quote is escaped, so this can only be a key.
+  const std::string label = fmt::format(R"(,"{}":)", key);
+  const auto* found = static_cast<const char*>(memmem(line.data(), line.size(), label.data(), label.size()));
+  const size_t at = found == nullptr ? line.size() : found - line.data() + label.size();
+  if (at == line.size()) return {};
+  const std::string_view value = line.substr(at, json::value_end(line, at) - at);
+  if (!json::is_string(value) || value.size() < 2) return std::string(value);
+  if (!value.contains('\\')) return std::string(value.substr(1, value.size() - 2));
+  return json::check(value) ? "" : json::as_string(value).value_or("");
 }
 
 }  // namespace mcphub::audit

@@ -14,4 +14,7 @@ std::string write_record(const Record& record);
 /// What cannot be read of a damaged line stays empty.
 Record read_record(std::string_view line);
 
+/// One member of a line, found without reading the others: a string's text, or else its JSON. Empty if it is absent.
+std::string peek(std::string_view line, std::string_view key);
+
 }  // namespace mcphub::audit

@@ -110,8 +110,10 @@ class Planner {
     const size_t line = sign_on == said_.settings.end() ? 1 : sign_on->second.line;
     if (!safe) return refuse(line, safe.error());
     plan_.settings = *settings;
-    if (settings->oidc_client_secret != snapshot_.settings.oidc_client_secret && !settings->oidc_client_secret.empty())
-      need_secrets({settings->oidc_client_secret}, line);
+    for (const auto& [secret, setting] : settings->secrets()) {
+      if (!snapshot_.settings.secrets().contains(secret))
+        need_secrets({secret}, said_.settings.contains(setting) ? said_.settings.at(setting).line : line);
+    }
     if (plan_.report.steps_size() > steps) put(key::hub, hub);
     return {};
   }

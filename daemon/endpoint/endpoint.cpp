@@ -58,9 +58,7 @@ Task<> Endpoint::handle(http::Exchange& exchange) {
   const std::string& path = exchange.request().path;
   if (auto route = route_of(path))
     co_return co_await admit(exchange, std::move(route->scope), std::move(route->profile));
-  const http::Headers text{{"Content-Type", "text/plain"}};
-  if (path == "/readyz" && gateway_.is_draining()) co_return exchange.respond(503, text, "shutting down\n");
-  if (path == "/healthz" || path == "/readyz") co_return exchange.respond(200, text, "ok\n");
+
   if (path.starts_with("/oauth/")) co_return co_await oauth_.handle(exchange);
   if (path == "/v0.1/servers" || path.starts_with("/v0.1/servers/")) co_return co_await read_registry(exchange);
   const bool has_sign_on = !snapshots_.current()->settings.oidc_issuer.empty();
@@ -73,14 +71,13 @@ Task<> Endpoint::handle(http::Exchange& exchange) {
     co_return exchange.respond(
         200, {{"Content-Type", "application/json"}},
         json::Object{{"adminPort", std::to_string(admin_port_)}, {"signOn", has_sign_on ? "true" : ""}}.text());
-  exchange.respond(404, text, "Not found. The MCP endpoint is /mcp.\n");
+  exchange.respond(404, {{"Content-Type", "text/plain"}}, "Not found. The MCP endpoint is /mcp.\n");
 }
 
 Task<> Endpoint::admit(http::Exchange& exchange, std::string scope, std::string profile) {
   Visit visit{.exchange = exchange, .snapshot = snapshots_.current(), .scope = std::move(scope)};
   const http::Request& request = exchange.request();
-  if (auto refusal = check_site(request, visit.snapshot->settings, options_.port, options_.has_tls))
-    co_return reject(exchange, 403, *refusal);
+  if (auto refusal = check_site(request)) co_return reject(exchange, 403, *refusal);
 
   const auto authorization = request.header("authorization");
   auto caller = visit.snapshot->accounts.authenticate(authorization.value_or(""));
@@ -98,13 +95,21 @@ Task<> Endpoint::admit(http::Exchange& exchange, std::string scope, std::string 
   co_await serve_mcp(visit);
 }
 
+Task<> Endpoint::slow_down(const http::Exchange& exchange) {
+  co_await sleep_for(throttle_.note_failure(exchange.peer(), Clock::now()), exchange.disconnected());
+}
+
+std::optional<std::string> Endpoint::check_site(const http::Request& request) const {
+  return endpoint::check_site(request, snapshots_.current()->settings, options_.port, options_.has_tls);
+}
+
 Task<> Endpoint::turn_away(http::Exchange& exchange, Error why) {
   const std::string reason = why.hint.empty() ? why.text() : fmt::format("{}; {}", why.text(), why.hint);
   if (why.code == ErrorCode::denied) co_return reject(exchange, 403, "Forbidden: " + reason);
   if (why.code != ErrorCode::unauthenticated)
     co_return reject(exchange, 503, "Unavailable: " + why.message, {}, {{"Retry-After", "5"}});
   const bool had_token = exchange.request().header("authorization").has_value();
-  if (had_token) co_await sleep_for(throttle_.note_failure(exchange.peer(), Clock::now()), exchange.disconnected());
+  if (had_token) co_await slow_down(exchange);
   reject(exchange, 401, "Unauthorized: " + reason, {},
          {{"WWW-Authenticate", oauth_.challenge(exchange.request().path, had_token)}});
 }
@@ -114,8 +119,7 @@ Task<> Endpoint::read_registry(http::Exchange& exchange) {
   const std::string credential = registry_credential(exchange.request());
   const bool may_read = snapshot.settings.registry_access == store::HubSettings::RegistryAccess::open ||
                         snapshot.accounts.authenticate(credential);
-  if (!may_read && !credential.empty())
-    co_await sleep_for(throttle_.note_failure(exchange.peer(), Clock::now()), exchange.disconnected());
+  if (!may_read && !credential.empty()) co_await slow_down(exchange);
   serve_registry(exchange, publications_, may_read);
 }
 
@@ -156,8 +160,7 @@ Task<> Endpoint::serve_mcp(Visit& visit) {
 }
 
 Task<> Endpoint::post(Visit& visit) {
-  const std::string_view type = visit.header("content-type").value_or("");
-  if (!equal_ignoring_case(trim(type.substr(0, type.find(';'))), "application/json")) {
+  if (!visit.exchange.request().has_json()) {
     co_return reject(visit.exchange, 415, "Unsupported media type: the Content-Type must be application/json");
   }
   const size_t limit = visit.snapshot->settings.max_message;

@@ -8,7 +8,7 @@
 
 namespace mcphub::endpoint {
 
-/// The hub's HTTP routes. It lets hosts in, reads their messages, and hands each to the adapter of its era.
+/// The HTTP routes for hosts. It lets hosts in, reads their messages, and hands each to the adapter of its era.
 /// Event-loop thread only.
 class Endpoint {
  public:
@@ -26,6 +26,10 @@ class Endpoint {
   /// Tells `login` where the admin API listens.
   void set_admin_port(uint16_t port) { admin_port_ = port; }
   identity::Throttle& throttle() { return throttle_; }
+  /// Counts a wrong token, and ends when its sender may be told.
+  Task<> slow_down(const http::Exchange& exchange);
+  /// Why the request's Host or Origin is refused, if it is.
+  std::optional<std::string> check_site(const http::Request& request) const;
 
   /// Serves a request of the stdio bridge, whose caller the admin API has let in. The bridge is one host for as long
   /// as it holds a GET open, with or without a legacy session.

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "daemon/oauth/console_sessions.h"
 
 namespace mcphub::endpoint {
 namespace {
@@ -56,14 +57,15 @@ void send_on(http::Exchange& exchange, const std::string& url) {
   exchange.respond(302, private_headers("Location", url), {});
 }
 
-/// To where `mcphub login` waits. That is on the browser's own machine, so a link that was passed on gets its sender
-/// nothing.
-void send_to_login(http::Exchange& exchange, const oauth::BrowserLogin::State& state, const Result<std::string>& code) {
+/// To the console, or to where `mcphub login` waits. That is on the browser's own machine, so a link that was passed on
+/// gets its sender nothing.
+void send_to_login(http::Exchange& exchange, const oauth::Parts& parts, const oauth::BrowserLogin::State& state,
+                   const Result<std::string>& code) {
   const Error error = code ? Error() : code.error();
-  send_on(
-      exchange,
-      mcp::Form{{{"state", state.state()}, {"code", code.value_or("")}, {"error", error.text()}, {"hint", error.hint}}}
-          .added_to(fmt::format("http://127.0.0.1:{}/", state.port())));
+  const mcp::Form answer{
+      {{"state", state.state()}, {"code", code.value_or("")}, {"error", error.text()}, {"hint", error.hint}}};
+  send_on(exchange, state.console() ? oauth::console_sign_in_url(parts, answer.text())
+                                    : answer.added_to(fmt::format("http://127.0.0.1:{}/", state.port())));
 }
 
 }  // namespace
@@ -106,14 +108,19 @@ Task<> OAuthRoutes::handle(http::Exchange& exchange) {
 Task<> OAuthRoutes::begin_login(http::Exchange& exchange, mcp::Form query) {
   const uint64_t port = parse_count(query.get("port")).value_or(0);
   auto is_fit = [](const std::string& text) { return is_made_of(text, "-_") && text.size() <= 64; };
-  if (port < 1024 || port > UINT16_MAX || !is_fit(query.get("challenge")) || !is_fit(query.get("state")))
-    co_return show_failure(exchange, {ErrorCode::invalid, "this is not a link of mcphub login"});
   oauth::BrowserLogin::State state;
-  state.set_port(port);
-  state.set_challenge(query.get("challenge"));
-  state.set_state(query.get("state"));
+  if (const std::string verifier = query.get("console"); is_fit(verifier) && verifier.size() >= 32) {
+    state.set_console(true);
+    state.set_challenge(verifier);
+  } else if (port >= 1024 && port <= UINT16_MAX && is_fit(query.get("challenge")) && is_fit(query.get("state"))) {
+    state.set_port(port);
+    state.set_challenge(query.get("challenge"));
+    state.set_state(query.get("state"));
+  } else {
+    co_return show_failure(exchange, {ErrorCode::invalid, "this is not a link of mcphub login"});
+  }
   const auto link = co_await login_.begin(state);
-  link ? send_on(exchange, *link) : send_to_login(exchange, state, link);
+  link ? send_on(exchange, *link) : send_to_login(exchange, parts_, state, link);
 }
 
 Task<> OAuthRoutes::come_back(http::Exchange& exchange, mcp::Form answer) {
@@ -140,7 +147,7 @@ Task<> OAuthRoutes::come_back_signed_on(http::Exchange& exchange, oauth::Browser
 
   const auto code = user ? co_await login_.issue_code(state, *user) : user;
 
-  send_to_login(exchange, state, code);
+  send_to_login(exchange, parts_, state, code);
 }
 
 Task<> OAuthRoutes::show_progress(http::Exchange& exchange, Result<oauth::Authorizer::Progress> progress) {

@@ -8,6 +8,11 @@ bool Visit::accepts_stream() const {
 }
 
 gateway::Call Visit::make_call(mcp::Request request, std::stop_token stop) const {
+  using mcp::TraceContext;
+  if (const auto parent = header(TraceContext::parent_key); parent && !TraceContext::of(request.meta)) {
+    if (const auto trace = TraceContext::parse(*parent, header(TraceContext::state_key).value_or("")))
+      trace->put_into(request.meta);
+  }
   gateway::Call call{.snapshot = snapshot,
                      .caller = caller,
                      .scope = scope,

@@ -220,8 +220,10 @@ Task<bool> Approval::await_change(Call& call, const QueuedCall& request, uint64_
                     {"message", json::quote("Waiting for a person to run mcphub approve " + request.id())}}});
     }
     has_waited = true;
+    const TimePoint paused = Clock::now();
     co_await queue.changed.wait(std::min(deadline, Clock::now() + std::clamp<Duration>(most / 4, 10ms, 5s)),
                                 call.channel.stop);
+    call.round.for_approval = call.round.for_approval.value_or(0s) + (Clock::now() - paused);
   }
   // A watcher may have answered and left at once.
   co_return has_waited&& queue.version() != version;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/mcp/call.h"
+#include "common/mcp/trace_context.h"
 #include "daemon/audit/record.h"
 #include "daemon/gateway/view.h"
 #include "daemon/policy/once.h"
@@ -41,6 +42,22 @@ struct Course {
   /// The progress that the hub reported while the call waited.
   double progress = 0;
   bool is_channel_guarded = false;
+};
+
+/// What a call is refused for.
+enum class Ground { other, unknown, rule, approval, invalid, held, limit, once, screening, overload };
+
+/// What is measured of one request of a call.
+struct Round {
+  TimePoint began = Clock::now();
+  /// With the wait for its start. Absent if the call was not sent.
+  std::optional<Clock::duration> at_server;
+  std::optional<Clock::duration> for_approval;  ///< In the queue.
+  Clock::duration for_others{};                 ///< For an earlier call that it repeats, or a server that never got it.
+  Ground ground{};
+  /// The hub's span, if spans are sent, and the id of the host's.
+  std::optional<mcp::TraceContext> span;
+  std::string parent_span;
 };
 
 /// One request on its way through the gateway.
@@ -91,6 +108,7 @@ struct Call {
   std::optional<std::string> approval_answers;
   std::optional<policy::Decision> decision;
   Course course;
+  Round round;
   /// What the instance that answered was started with.
   std::shared_ptr<const supervisor::ServerSpec> given;
 };

@@ -33,7 +33,7 @@ Verdict failed(const Call& call, const upstream::Failure& failure) {
 }
 
 /// A server that has just started may be another version of itself, so the call that started it waits for its list.
-Task<std::optional<Verdict>> check_after_start(supervisor::Lease& lease, Snapshots& snapshots, const Call& call) {
+Task<std::optional<Verdict>> check_after_start(supervisor::Lease& lease, Snapshots& snapshots, Call& call) {
   const auto& [server, item] = call.route;
   if (item == nullptr || call.resumed || call.task_session ||
       server->spec->settings.changes != store::ServerSettings::Changes::hold || lease.has_listed())
@@ -135,7 +135,12 @@ Task<Verdict> send(supervisor::Supervisor& supervisor, Snapshots& snapshots, Cal
   }
   const std::string shown_subject(request.params.get(call.subject_key));
   request.params.set(call.subject_key, call.own_subject);
-  Finally restore([&] { request.params.set(call.subject_key, shown_subject); });
+  json::Object hosts_meta = call.round.span ? request.meta : json::Object();
+  if (call.round.span) call.round.span->put_into(request.meta);
+  Finally restore([&] {
+    request.params.set(call.subject_key, shown_subject);
+    if (call.round.span) request.meta = std::move(hosts_meta);
+  });
 
   for (int sends = 1;; ++sends) {
     auto lease = co_await acquire(supervisor, call, call.channel.stop);

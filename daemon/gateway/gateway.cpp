@@ -40,6 +40,24 @@ Verdict given_up(const Call& call, Outcome outcome, std::string_view why) {
       fmt::format("The call was given up, because {}. What the server did before it asked is unknown.", why));
 }
 
+void begin_round(Call& call) {
+  call.round = {};
+  if (!call.snapshot || call.snapshot->settings.otlp_endpoint.empty()) return;
+  auto& span = call.round.span = mcp::TraceContext::of(call.request.meta);
+  if (!span) span = {.trace_id = hex(random_bytes(16))};
+  if (span->is_sampled()) {
+    call.round.parent_span = std::exchange(span->span_id, hex(random_bytes(8)));
+  } else {
+    span.reset();
+  }
+}
+
+/// Notes the ground, if the phase has ended the call.
+std::optional<Verdict> on(Ground ground, Call& call, std::optional<Verdict> verdict) {
+  if (verdict) call.round.ground = ground;
+  return verdict;
+}
+
 Task<> keep_if_found(Task<Verdict> lookup, std::string& task) {
   if (const Verdict verdict = co_await std::move(lookup); verdict.outcome == Outcome::ok)
     task = verdict.reply.body.text();
@@ -71,6 +89,7 @@ Task<Verdict> Gateway::serve(Call& call) {
   }
   if (!is_audited(call)) co_return co_await run_while_admitted(call);
   if (call.course.id.empty()) call.course = {.id = hex(random_bytes(6)), .began = Clock::now()};
+  begin_round(call);
   Verdict verdict = co_await run_while_admitted(call);
   if (call.course.sent && verdict.outcome == Outcome::refused)
     verdict = given_up(call, Outcome::unknown, "it may no longer be made");
@@ -79,6 +98,8 @@ Task<Verdict> Gateway::serve(Call& call) {
 }
 
 Task<Verdict> Gateway::give_up(Call& call, Outcome outcome, std::string why) {
+  begin_round(call);
+  if (!call.course.sent) call.round.ground = Ground::approval;
   co_return co_await conclude(call, given_up(call, outcome, why));
 }
 
@@ -113,11 +134,11 @@ Task<Verdict> Gateway::run(Call& call) {
   }
 
   if (auto refusal = co_await judge(call, true)) co_return *refusal;
-  if (auto refusal = admit(call)) co_return *refusal;
+  if (auto refusal = on(Ground::overload, call, admit(call))) co_return *refusal;
   if (auto answer = co_await clear(call)) co_return std::move(*answer);
   if (auto empty = complete_without_server(call)) co_return *empty;
-  if (auto refusal = check_limits(call, limits_, true)) co_return *refusal;
-  if (auto refusal = co_await repeats_.begin(call)) co_return *refusal;
+  if (auto refusal = on(Ground::limit, call, check_limits(call, limits_, true))) co_return *refusal;
+  if (auto refusal = on(Ground::once, call, co_await repeats_.begin(call))) co_return *refusal;
   co_await draft_record(call);
   if (!only_reads(call)) {
     if (auto recorded = co_await audit_.append(intent_record(call)); !recorded)
@@ -133,24 +154,23 @@ Task<std::optional<Verdict>> Gateway::judge(Call& call, bool begins_round) {
   call.decision.reset();
   call.course.is_drafted = false;
   if (!call.snapshot->accounts.still_admits(call.caller)) co_return refusal(call, "its token has ended.");
-  if (auto refusal = Tasks::is_about_one(call.request.method) ? co_await tasks_.resolve(call) : resolve(call, claims_))
-    co_return refusal;
-  const auto bad_state =
-      begins_round && call.route.server != nullptr ? co_await continuations_.resume(call) : std::nullopt;
-  if (auto refusal = conceal(call)) co_return refusal;
-  if (bad_state) co_return bad_state;
+  auto unknown = Tasks::is_about_one(call.request.method) ? co_await tasks_.resolve(call) : resolve(call, claims_);
+  if (auto refusal = on(Ground::unknown, call, std::move(unknown))) co_return refusal;
+  auto bad_state = begins_round && call.route.server != nullptr ? co_await continuations_.resume(call) : std::nullopt;
+  if (auto refusal = on(Ground::rule, call, conceal(call))) co_return refusal;
+  if (auto refusal = on(Ground::invalid, call, std::move(bad_state))) co_return refusal;
   if (auto refusal = check_definition(call, call.route)) co_return refusal;
-  if (auto refusal = check_wrapper(call)) co_return refusal;
-  if (auto refusal = co_await validate(call)) co_return refusal;
-  co_return authorize(call);
+  if (auto refusal = on(Ground::invalid, call, check_wrapper(call))) co_return refusal;
+  if (auto refusal = on(Ground::invalid, call, co_await validate(call))) co_return refusal;
+  co_return on(Ground::rule, call, authorize(call));
 }
 
 /// The phases that may wait. Whatever was allowed before a wait has to be allowed after it.
 Task<std::optional<Verdict>> Gateway::clear(Call& call) {
   for (;;) {
-    auto answer = co_await repeats_.notice(call);
-    if (!answer) answer = check_limits(call, limits_, false);
-    if (!answer) answer = co_await approval_.require(call);
+    auto answer = on(Ground::once, call, co_await repeats_.notice(call));
+    if (!answer) answer = on(Ground::limit, call, check_limits(call, limits_, false));
+    if (!answer) answer = on(Ground::approval, call, co_await approval_.require(call));
     if (answer && answer->outcome != Outcome::duplicate) {
       if (answer->reply.kind == mcp::Reply::input_required) co_await continuations_.suspend(call, answer->reply);
       co_return answer;
@@ -169,9 +189,12 @@ Task<std::optional<Verdict>> Gateway::clear(Call& call) {
 
 Task<Verdict> Gateway::deliver(Call& call) {
   if (call.request.method != "resources/subscribe") guard_channel(call, snapshots_);
+  const TimePoint sent = Clock::now();
   Verdict verdict = co_await (call.request.method == "resources/subscribe" ? subscriptions_.subscribe(call)
                                                                            : send(supervisor_, snapshots_, call));
-  call.course.sent = call.course.sent || (!verdict.unsent && verdict.outcome != Outcome::refused);
+  const bool has_arrived = !verdict.unsent && verdict.outcome != Outcome::refused;
+  (has_arrived ? call.round.at_server.emplace() : call.round.for_others) += Clock::now() - sent;
+  call.course.sent = call.course.sent || has_arrived;
   if (auto published = co_await tasks_.publish(call, verdict.reply); !published)
     verdict = verdict_of(call, std::unexpected(upstream::Failure{published.error()}));
   co_await mask_reply(call, verdict.reply);
@@ -204,9 +227,12 @@ Task<Verdict> Gateway::conclude(Call& call, Verdict verdict) {
                       {"outcome", name_of(verdict.outcome)},
                       {"ms", std::chrono::duration_cast<Duration>(Clock::now() - call.course.began).count()}});
   const bool is_hubs_own = verdict.outcome == Outcome::refused || verdict.outcome == Outcome::cancelled;
-  if (recorded || has_intent || is_hubs_own) co_return verdict;
-  if (verdict.reply.open_call) verdict.reply.open_call->abandon();
-  co_return refusal(call, fmt::format("{}, so no result can be given.", recorded.error().text()));
+  if (!recorded && !has_intent && !is_hubs_own) {
+    if (verdict.reply.open_call) verdict.reply.open_call->abandon();
+    verdict = refusal(call, fmt::format("{}, so no result can be given.", recorded.error().text()));
+  }
+  on_round(call, verdict);
+  co_return verdict;
 }
 
 std::optional<Verdict> Gateway::admit(const Call& call) const {
@@ -252,6 +278,12 @@ Subscription Gateway::hold(const identity::Caller& caller) {
             if (--client->second == 0) in_flight_.erase(client);
             if (in_flight_.empty()) quiet_.notify();
           }};
+}
+
+size_t Gateway::calls_in_flight() const {
+  size_t count = 0;
+  for (const auto& [client, calls] : in_flight_) count += calls;
+  return count;
 }
 
 Task<> Gateway::drain(TimePoint deadline) {

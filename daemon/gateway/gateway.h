@@ -58,6 +58,10 @@ class Gateway {
 
   /// Counts as a call in flight while it is held: for one whose host is being asked something.
   [[nodiscard]] Subscription hold(const identity::Caller& caller);
+  size_t calls_in_flight() const;
+
+  /// Hears of each round that is audited, as it ends. What the call was is in its drafted record.
+  std::function<void(const Call&, const Verdict&)> on_round = [](const Call&, const Verdict&) {};
 
  private:
   Task<Verdict> run(Call& call);

@@ -77,9 +77,10 @@ Task<std::optional<Verdict>> validate(Call& call) {
   co_return co_await check_schema(call, known.schema);
 }
 
-std::optional<Verdict> check_definition(const Call& call, const Route& route) {
+std::optional<Verdict> check_definition(Call& call, const Route& route) {
   const auto& [server, item] = route;
   if (item == nullptr || call.task_session || server->directory->serves(*item)) return std::nullopt;
+  call.round.ground = item->is_held ? Ground::held : Ground::screening;
   if (item->is_held)
     return refusal(call, fmt::format("its definition is new or has changed, and is held back until a person has looked "
                                      "at it. Tell the user to run `mcphub review {}`.",

@@ -8,7 +8,7 @@ namespace mcphub::gateway {
 /// The phases that judge a resolved call by its arguments, the rules and the limits.
 
 /// Refuses a tool or a prompt that waits for a review, or that screening blocks.
-std::optional<Verdict> check_definition(const Call& call, const Route& route);
+std::optional<Verdict> check_definition(Call& call, const Route& route);
 
 /// Refuses arguments that break the tool's schema, hold the hub's mask, or could be read differently by the hub and
 /// the server; and works out the headers that mirror them.

@@ -128,6 +128,8 @@ Task<std::optional<Verdict>> Repeats::notice(Call& call) {
   const auto held = names_of(std::exchange(course.wanted_keys, std::move(keys)));
   if (held != names_of(course.wanted_keys)) course.turn.reset();
   if (course.wanted_keys.empty()) co_return std::nullopt;
+  const TimePoint began = Clock::now();
+  Finally count_wait([&] { call.round.for_others += Clock::now() - began; });
   if (!course.turn) course.turn = co_await records.take_turn(names_of(course.wanted_keys), call.channel.stop);
 
   const TimePoint patience = Clock::now() + call.route.server->spec->settings.timeout;

@@ -43,9 +43,9 @@ View::View(const Snapshot& snapshot, const identity::Caller& caller, std::string
       scope_(scope),
       only_(scope.empty() ? only : scope),
       tool_budget_(caller.tool_budget) {
-  const auto found = snapshot.accounts.tokens.find(caller.credential);
-  const bool has_token = found != snapshot.accounts.tokens.end();
-  const store::v1::Token& token = has_token ? found->second : store::v1::Token::default_instance();
+  const store::v1::Token* found = snapshot.accounts.governing_token(caller.credential);
+  const bool has_token = found != nullptr;
+  const store::v1::Token& token = has_token ? *found : store::v1::Token::default_instance();
   is_void_ =
       caller.subject.empty() ? !has_token && !caller.credential.empty() : !snapshot.accounts.still_admits(caller);
   if (tool_budget_ == 0) tool_budget_ = token.tool_budget();
@@ -106,14 +106,14 @@ policy::Attempt View::attempt(const Route& route, std::string_view own_uri) cons
   return attempt;
 }
 
-policy::Decision View::decide(const Server& server, const policy::Attempt& attempt) {
+policy::Decision View::decide(const Server& server, policy::Rules rules, const policy::Attempt& attempt) {
   // Whoever is allowed any of its tools has to learn how to get them.
   const bool lets_in = server.directory->is_stand_in && attempt.kind == policy::Attempt::tool &&
-                       std::ranges::any_of(server.rules, [&](const policy::Rule* rule) {
+                       std::ranges::any_of(rules, [&](const policy::Rule* rule) {
                          return rule->kind == policy::Rule::allow && rule->excuses(attempt) == nullptr;
                        });
-  return policy::decide(
-      server.rules, lets_in ? store::ServerSettings::Default::allow : server.spec->settings.default_decision, attempt);
+  return policy::decide(rules, lets_in ? store::ServerSettings::Default::allow : server.spec->settings.default_decision,
+                        attempt);
 }
 
 bool View::shows(const Route& route, std::string_view own_uri) const {

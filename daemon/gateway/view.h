@@ -19,7 +19,11 @@ class View {
   bool is_combined() const { return scope_.empty(); }
   /// The caller's use of a tool or a prompt, with any arguments; or without an item, of a resource or of any.
   policy::Attempt attempt(const Route& route, std::string_view own_uri = {}) const;
-  static policy::Decision decide(const Server& server, const policy::Attempt& attempt);
+  static policy::Decision decide(const Server& server, const policy::Attempt& attempt) {
+    return decide(server, server.rules, attempt);
+  }
+  /// As if the server had those rules.
+  static policy::Decision decide(const Server& server, policy::Rules rules, const policy::Attempt& attempt);
 
   /// Whether it lies within the profile of the caller's token, and that of its route.
   bool is_in_profile(const Route& route) const;

@@ -114,7 +114,7 @@ void Connection::respond(int status, const Headers& headers, std::string body) {
   if (response_ != Response::none) return;
   response_ = Response::whole;
   wire_->queue(head(status, headers) +
-               (status == 204 ? "\r\n" : fmt::format("Content-Length: {}\r\n\r\n", body.size())));
+               (status == 204 || status == 304 ? "\r\n" : fmt::format("Content-Length: {}\r\n\r\n", body.size())));
   if (request().method != "HEAD") wire_->queue(std::move(body));
   wire_->flush();
 }

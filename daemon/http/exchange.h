@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/base/task.h"
+#include "common/base/text.h"
 
 namespace mcphub::http {
 
@@ -26,6 +27,11 @@ struct Request {
       if (key == name) return value;
     }
     return std::nullopt;
+  }
+
+  bool has_json() const {
+    const std::string_view type = header("content-type").value_or("");
+    return equal_ignoring_case(trim(type.substr(0, type.find(';'))), "application/json");
   }
 };
 

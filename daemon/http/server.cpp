@@ -24,6 +24,7 @@ class TcpServer final : public Server {
       : certificates_(certificates), acceptor_(std::move(acceptor)), port_(acceptor_.local_endpoint().port()) {}
 
   uint16_t port() const override { return port_; }
+  size_t connection_count() const override { return connections_.size(); }
 
   void start(Handler handler, std::function<size_t()> max_headers) override {
     handler_ = std::move(handler);

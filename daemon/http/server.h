@@ -19,6 +19,7 @@ class Server {
   virtual ~Server() = default;
 
   virtual uint16_t port() const = 0;
+  virtual size_t connection_count() const = 0;
 
   /// The handler runs when a request's headers are in. `max_headers` is asked for each request.
   virtual void start(Handler handler, std::function<size_t()> max_headers) = 0;

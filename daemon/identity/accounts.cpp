@@ -14,6 +14,8 @@ namespace {
 
 namespace key = store::key;
 
+constexpr const char* wrong_token = "the token is wrong, or was revoked";
+
 std::string token_key(std::string_view user, std::string_view client) {
   return fmt::format("{}{}/{}", key::tokens, user, client);
 }
@@ -34,6 +36,19 @@ Task<Result<store::Entry>> read_user(store::Store& store, std::string name) {
   if (!entry) co_return fail(entry.error());
   if (*entry) co_return **entry;
   co_return fail(no_such_user(name));
+}
+
+Result<const store::v1::Token*> find_bearer(const Accounts& accounts, std::string_view authorization) {
+  auto refuse = [](std::string why) {
+    return fail(ErrorCode::unauthenticated, std::move(why), {},
+                "make a token with mcphub token create CLIENT, and send it as Authorization: Bearer TOKEN");
+  };
+  constexpr std::string_view scheme = "bearer ";
+  if (!equal_ignoring_case(authorization.substr(0, scheme.size()), scheme)) return refuse("a token is needed");
+  const auto token = accounts.tokens.find(sha256(trim(authorization.substr(scheme.size()))));
+  if (token == accounts.tokens.end() || token->second.console()) return refuse(wrong_token);
+  if (const char* why = accounts.why_ended(token->second)) return refuse(why);
+  return &token->second;
 }
 
 /// Commits, with `conflict` as the error if a condition fails.
@@ -63,19 +78,43 @@ Result<> check_name(std::string_view kind, std::string_view name) {
 }
 
 Result<Caller> Accounts::authenticate(std::string_view authorization) const {
-  auto refuse = [](std::string why) {
-    return fail(ErrorCode::unauthenticated, std::move(why), {},
-                "make a token with mcphub token create CLIENT, and send it as Authorization: Bearer TOKEN");
-  };
-  constexpr std::string_view scheme = "bearer ";
-  if (!equal_ignoring_case(authorization.substr(0, scheme.size()), scheme)) return refuse("a token is needed");
-  auto token = tokens.find(sha256(trim(authorization.substr(scheme.size()))));
-  auto user = token == tokens.end() ? users.end() : users.find(token->second.user());
-  if (user == users.end()) return refuse("the token is wrong, or was revoked");
-  if (has_expired(token->second)) return refuse("the token has expired");
-  if (token->second.signed_on() && !admits_by_sign_on(user->second))
-    return refuse("single sign-on no longer admits its user");
-  return Caller{user->first, token->second.client(), user->second.admin(), token->second.api(), token->first};
+  const auto found = find_bearer(*this, authorization);
+  if (!found) return fail(found.error());
+  const store::v1::Token& token = **found;
+  if (token.metrics()) return fail(ErrorCode::denied, "this token reaches only /metrics");
+  return Caller{token.user(), token.client(), users.at(token.user()).admin(), token.api(), token.hash()};
+}
+
+Result<Caller> Accounts::authenticate_session(std::string_view secret) const {
+  const auto found = tokens.find(sha256(secret));
+  if (found == tokens.end() || !found->second.console() || why_ended(found->second) != nullptr)
+    return fail(ErrorCode::unauthenticated, "your sign-in has ended", {}, "sign in again, or run mcphub console");
+  const std::string& user = found->second.user();
+  return Caller{user, console_client, users.at(user).admin(), true, found->first};
+}
+
+Result<> Accounts::admit_scraper(std::string_view authorization) const {
+  constexpr const char* hint = "an admin makes one with mcphub token create prometheus --scope metrics";
+  const auto found = find_bearer(*this, authorization);
+  if (!found) return fail(ErrorCode::unauthenticated, found.error().message, {}, hint);
+  const store::v1::Token& token = **found;
+  if (token.metrics() || (token.api() && users.at(token.user()).admin())) return {};
+  return fail(ErrorCode::denied, "this token does not reach /metrics", {}, hint);
+}
+
+const char* Accounts::why_ended(const store::v1::Token& token) const {
+  const auto user = users.find(token.user());
+  if (user == users.end() || (!token.parent().empty() && !tokens.contains(token.parent()))) return wrong_token;
+  // A session has its parent's expiry at the latest, and the same origin.
+  if (has_expired(token)) return "the token has expired";
+  if (token.signed_on() && !admits_by_sign_on(user->second)) return "single sign-on no longer admits its user";
+  return nullptr;
+}
+
+const store::v1::Token* Accounts::governing_token(const std::string& credential) const {
+  auto found = tokens.find(credential);
+  if (found != tokens.end() && !found->second.parent().empty()) found = tokens.find(found->second.parent());
+  return found == tokens.end() ? nullptr : &found->second;
 }
 
 bool Accounts::still_admits(const Caller& caller) const {
@@ -83,8 +122,7 @@ bool Accounts::still_admits(const Caller& caller) const {
   if (user == users.end()) return false;
   if (!caller.subject.empty()) return user->second.subject() == caller.subject && admits_by_sign_on(user->second);
   auto token = tokens.find(caller.credential);
-  return caller.credential.empty() || (token != tokens.end() && !has_expired(token->second) &&
-                                       (!token->second.signed_on() || admits_by_sign_on(user->second)));
+  return caller.credential.empty() || (token != tokens.end() && why_ended(token->second) == nullptr);
 }
 
 bool Accounts::admits_by_sign_on(const store::v1::User& user) const {

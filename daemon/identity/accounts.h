@@ -22,6 +22,16 @@ struct Accounts {
 
   /// From the value of an `Authorization` header.
   Result<Caller> authenticate(std::string_view authorization) const;
+  /// From the two halves of a console session's secret, joined. Nothing else takes that secret.
+  Result<Caller> authenticate_session(std::string_view secret) const;
+  /// For `/metrics`, which takes a token made for it, or an admin's that reaches the admin API.
+  Result<> admit_scraper(std::string_view authorization) const;
+
+  /// Why a stored token lets nobody in any more; null if it still does.
+  const char* why_ended(const store::v1::Token& token) const;
+  /// The token whose profile and other limits hold for that credential: for a session, the one that it was begun with.
+  /// Null if there is none.
+  const store::v1::Token* governing_token(const std::string& credential) const;
 
   /// Whether a caller that was let in earlier would still be.
   bool still_admits(const Caller& caller) const;
@@ -38,6 +48,9 @@ struct Accounts {
   /// The owner, through a door that needs no token.
   Caller owner_as(std::string client, bool api) const;
 };
+
+/// The client that rules and the audit log know every console session as.
+inline const std::string console_client = "console";
 
 Error no_such_user(std::string_view name);
 

@@ -15,6 +15,7 @@ constexpr size_t max_addresses = 4096;
 }  // namespace
 
 Duration Throttle::note_failure(const std::string& address, TimePoint now) {
+  ++total_;
   if (by_address_.size() >= max_addresses && !by_address_.contains(address)) {
     std::erase_if(by_address_, [&](const auto& entry) { return now - entry.second.last > failure_memory; });
     if (by_address_.size() >= max_addresses) return longest_delay;

@@ -12,6 +12,7 @@ class Throttle {
  public:
   /// Counts a failure, and gives how long its answer is to wait.
   Duration note_failure(const std::string& address, TimePoint now);
+  uint64_t total() const { return total_; }
 
  private:
   struct Failures {
@@ -19,6 +20,7 @@ class Throttle {
     TimePoint last;
   };
   std::map<std::string, Failures> by_address_;
+  uint64_t total_ = 0;
 };
 
 }  // namespace mcphub::identity

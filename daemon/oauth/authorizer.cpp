@@ -57,6 +57,11 @@ std::shared_ptr<upstream::Bearer> Authorizer::bearer_for(Spec spec, std::string 
   return target ? grants_.bearer_for(std::move(*target)) : nullptr;
 }
 
+bool Authorizer::has_lost_login(Spec spec, std::string user) const {
+  const auto target = Target::of(std::move(spec), std::move(user));
+  return target && grants_.has_turned_away(*target);
+}
+
 bool Authorizer::has_demand(Spec spec, std::string user) const {
   const auto target = Target::of(std::move(spec), std::move(user));
   return target && grants_.demand_of(*target);

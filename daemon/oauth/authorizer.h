@@ -17,6 +17,8 @@ class Authorizer final : public supervisor::Logins {
   /// Whoever asks again soon gets the same link.
   Task<Result<std::string>> link_for(Spec spec, std::string user, std::stop_token stop) override;
   bool has_demand(Spec spec, std::string user) const;
+  /// This is known from the call that met it, before a health check finds out.
+  bool has_lost_login(Spec spec, std::string user) const;
 
   /// How far a link has got.
   struct Progress {

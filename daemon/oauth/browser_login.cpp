@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include "common/base/crypto.h"
+#include "daemon/oauth/console_sessions.h"
 #include "daemon/store/records.h"
 
 namespace mcphub::oauth {
@@ -96,6 +97,14 @@ Task<Result<std::string>> BrowserLogin::finish(State state, mcp::Form answer) {
 }
 
 Task<Result<std::string>> BrowserLogin::issue_code(State state, std::string user) {
+  if (state.console()) {
+    const identity::Accounts& accounts = parts_.snapshots.current()->accounts;
+    if (!accounts.users.contains(user)) co_return fail(identity::no_such_user(user));
+    ConsoleTicket ticket = console_ticket_for(accounts, {user});
+    ticket.set_signed_on(true);
+    ticket.set_challenge(state.challenge());
+    co_return co_await issue_console_code(parts_, std::move(ticket));
+  }
   const std::string code = base64url(random_bytes(24));
   state.set_user(std::move(user));
   if (auto kept = co_await parts_.keep(login_code_key(code), state, login_code_life); !kept)

@@ -5,8 +5,8 @@
 
 namespace mcphub::oauth {
 
-/// Sends a browser through the hub's provider to learn who is at it: for `mcphub login`, or to confirm a login to a
-/// server. Anyone may begin, so nothing is stored until the provider has answered. Event-loop thread only.
+/// Sends a browser through the hub's provider to learn who is at it: for `mcphub login` or the console, or to confirm a
+/// login to a server. Anyone may begin, so nothing is stored until the provider has answered. Event-loop thread only.
 class BrowserLogin {
  public:
   using State = store::v1::SignOnState;
@@ -21,7 +21,7 @@ class BrowserLogin {
   /// Gives the user.
   Task<Result<std::string>> finish(State state, mcp::Form answer);
 
-  /// A code for the waiting `mcphub login`, which only that can turn into a token.
+  /// A code for the waiting `mcphub login` or console, which only that can use.
   Task<Result<std::string>> issue_code(State state, std::string user);
   Task<Result<std::string>> redeem(std::string code, std::string verifier);
 

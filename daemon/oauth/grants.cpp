@@ -82,6 +82,11 @@ std::optional<Challenge> Grants::demand_of(const Target& target) const {
   return std::nullopt;
 }
 
+bool Grants::has_turned_away(const Target& target) const {
+  const auto demand = demands_.find(target.name());
+  return !target.is_machine() && demand != demands_.end() && demand->second.error != "insufficient_scope";
+}
+
 Task<Result<std::string>> Grants::token(Target target, std::stop_token stop) {
   // Most servers never ask for one.
   if (!target.is_machine() && !target.spec->needs_logins()) co_return "";

@@ -24,6 +24,8 @@ class Grants {
 
   /// What the server last asked of that user, if anything.
   std::optional<Challenge> demand_of(const Target& target) const;
+  /// Whether the server has turned that user away since they last logged in, and not just for a scope.
+  bool has_turned_away(const Target& target) const;
 
  private:
   class TargetBearer;

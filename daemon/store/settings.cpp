@@ -177,6 +177,34 @@ Result<> read_https_url(std::string_view text, std::string& into) {
   return fail(ErrorCode::invalid, fmt::format("'{}' is not an https URL without a query", excerpt(text)));
 }
 
+Result<> read_otlp_endpoint(std::string_view text, std::string& into) {
+  into = trim(text);
+  if (into.empty()) return {};
+  if (!net::parse_url(into) || into.find_first_of("?#@") != std::string::npos)
+    return fail(ErrorCode::invalid, "it is not an address such as http://localhost:4318", {},
+                "a credential goes into otlp-headers");
+  if (into.ends_with('/')) into.pop_back();
+  if (!into.ends_with("/v1/traces")) into += "/v1/traces";
+  return {};
+}
+
+/// No error quotes a value.
+Result<> read_otlp_headers(std::string_view text, HubSettings& into) {
+  for (const std::string& entry : split(text, ',')) {
+    const size_t sign = entry.find('=');
+    const std::string name = to_lower(trim(entry.substr(0, sign)));
+    if (sign == std::string::npos || !is_token(name) || printable(entry) != entry || entry.contains('\n'))
+      return fail(ErrorCode::invalid, "it must be NAME=VALUE, with commas between several");
+    std::string value = typed(trim(entry.substr(sign + 1)));
+    if (!uses_secret(value) && std::ranges::any_of(Words{"auth", "key", "token", "secret", "password", "cookie"},
+                                                   [&](std::string_view word) { return name.contains(word); }))
+      return fail(ErrorCode::invalid, fmt::format("the value of {} must come from '${{secret:NAME}}'", excerpt(name)),
+                  {}, "store the value with mcphub secret set NAME");
+    into.otlp_headers.emplace_back(name, std::move(value));
+  }
+  return {};
+}
+
 auto text_field(std::string HubSettings::* field, Reader read = read_plain) {
   return [=](std::string_view text, HubSettings& into) { return read(text, into.*field); };
 }
@@ -312,6 +340,11 @@ const std::vector<Setting<HubSettings>>& setting_table() {
        choice(&S::registry_access, {"open", "token"})},
       {"approved-sources", "", "Where servers may come from, with commas between; by default anywhere",
        read_approved_sources},
+      {"otlp-endpoint", "", "The collector that gets a span for each call, by OTLP over HTTP",
+       text_field(&S::otlp_endpoint, read_otlp_endpoint)},
+      {"otlp-headers", "",
+       "Headers for that collector, as NAME=VALUE with commas between; a value may hold ${secret:NAME}",
+       read_otlp_headers},
       {"session-ttl", "24h", "How long a silent host keeps its session", duration(&S::session_ttl, 100ms)},
       {"drain-timeout", "10s", "How long a shutdown waits for calls in flight", duration(&S::drain_timeout)},
       {"list-timeout", "10s", "How long a list of resources waits for each server", duration(&S::list_timeout)},
@@ -421,6 +454,15 @@ Result<> check_exposure(const HubSettings& settings) {
     }
   }
   return {};
+}
+
+std::map<std::string, std::string> HubSettings::secrets() const {
+  std::set<std::string> names;
+  for (const auto& [name, value] : otlp_headers) find_secrets(value, names);
+  std::map<std::string, std::string> keys;
+  for (const std::string& name : names) keys[name] = "otlp-headers";
+  if (!oidc_client_secret.empty()) keys[oidc_client_secret] = "oidc-client-secret";
+  return keys;
 }
 
 }  // namespace mcphub::store

@@ -106,6 +106,11 @@ struct HubSettings {
   enum class RegistryAccess { open, token };
   RegistryAccess registry_access{};
   std::vector<std::string> approved_sources;
+  std::string otlp_endpoint;                                      ///< With the path for traces.
+  std::vector<std::pair<std::string, std::string>> otlp_headers;  ///< The values are templates.
+
+  /// The secrets that these name, each with the key of its setting.
+  std::map<std::string, std::string> secrets() const;
 };
 
 template <class Settings>

@@ -140,6 +140,7 @@ bool Instance::is_busy() const {
 
 void Instance::handle(Event event) {
   const State before = state();
+  const int restarts_before = life_.restarts;
   if (followers_ > 0) last_used_ = Clock::now();
   if (finishing_ && (life_.phase != Phase::up || !is_busy())) policy_.wanted = Wanted::stopped;
   const Step step = advance(life_, event, policy_,
@@ -149,6 +150,7 @@ void Instance::handle(Event event) {
                              .last_heard = connection_ ? connection_->last_heard() : TimePoint(),
                              .last_answered_call = last_answered_call_,
                              .jitter = jitter()});
+  server_->restarts += std::max(life_.restarts - restarts_before, 0);
   switch (step.action) {
     case Action::none: break;
     case Action::start:

@@ -20,6 +20,7 @@ struct ServerContext {
   std::shared_ptr<const ServerSpec> spec;
   ServerLog log;
   std::optional<Error> last_error;
+  uint64_t restarts = 0;  ///< Of all instances that it has had.
   /// What an instance listed last, or why it could not: by user if the server is personal, and else under "".
   std::map<std::string, Result<store::v1::Directory>> listings;
   Signal listed;

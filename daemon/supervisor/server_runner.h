@@ -75,6 +75,8 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
   ServerStatus status(const std::string& user = {}) const;
   const ServerSpec& spec() const { return *server_->spec; }
   ServerLog& log() { return server_->log; }
+  /// Unlike the status's count, this never falls.
+  uint64_t total_restarts() const { return server_->restarts; }
   bool has_outgoing() const { return !outgoing_.empty(); }
   bool is_shut_down() const { return shut_down_; }
 

@@ -131,6 +131,10 @@ Task<HttpTransport::Attempt> HttpTransport::fetch_as_is(net::Request request, st
 
 Task<HttpTransport::Attempt> HttpTransport::fetch_post(Post& post, net::Url url, net::Headers headers) const {
   headers.emplace_back("Content-Type", "application/json");
+  if (const auto& trace = post.message.trace) {
+    headers.emplace_back(mcp::TraceContext::parent_key, trace->parent());
+    if (!trace->state.empty()) headers.emplace_back(mcp::TraceContext::state_key, trace->state);
+  }
   post.sent = true;
   co_return co_await fetch({.method = "POST",
                             .url = std::move(url),

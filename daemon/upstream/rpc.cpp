@@ -49,6 +49,7 @@ std::shared_ptr<Pending> Rpc::begin(const mcp::Request& request, mcp::Revision r
     if (auto name = mcp::name_for_header(request.method, request.params))
       outgoing.mirrored.emplace_back("Mcp-Name", *name);
   }
+  if (is_http()) outgoing.trace = mcp::TraceContext::of(request.meta);
   auto sent = closed_ ? fail(*closed_) : transport_->send(std::move(outgoing));
   if (sent) {
     pending_.emplace(pending->id, pending);

@@ -8,6 +8,7 @@
 #include "common/base/result.h"
 #include "common/base/task.h"
 #include "common/mcp/call.h"
+#include "common/mcp/trace_context.h"
 
 namespace mcphub::upstream {
 
@@ -36,6 +37,8 @@ struct Outgoing {
   mcp::Revision revision = mcp::modern;
   /// For a 2026-07-28 request over HTTP: the `Mcp-Name` and `Mcp-Param-*` headers, before encoding.
   std::vector<std::pair<std::string, std::string>> mirrored;
+  /// For a request over HTTP.
+  std::optional<mcp::TraceContext> trace;
 };
 
 /// Carries messages to and from one instance. Event-loop thread only.

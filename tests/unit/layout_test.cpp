@@ -24,12 +24,14 @@ const std::vector<std::string>& layers() {
                                               "daemon/install/",
                                               "daemon/ranking/",
                                               "daemon/gateway/",
+                                              "daemon/telemetry/",
                                               "daemon/oauth/",
                                               "daemon/config/",
                                               "daemon/backup/",
                                               "daemon/http/",
                                               "daemon/endpoint/",
                                               "daemon/admin/",
+                                              "daemon/console/",
                                               "daemon/",
                                               "cli/"};
   return order;

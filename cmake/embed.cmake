@@ -1,0 +1,10 @@
+# cmake -DFOLDER=DIR -DOUTPUT=FILE -P embed.cmake writes console::embedded_file for the files in DIR.
+set(code "#include <string_view>\nnamespace mcphub::console {\nstd::string_view embedded_file(std::string_view name) {\n")
+file(GLOB names RELATIVE ${FOLDER} ${FOLDER}/*)
+foreach(name IN LISTS names)
+  file(SIZE ${FOLDER}/${name} size)
+  file(READ ${FOLDER}/${name} bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  string(APPEND code "  if (name == \"${name}\") return {\"${bytes}\", ${size}};\n")
+endforeach()
+file(WRITE ${OUTPUT} "${code}  return {};\n}\n}\n")

@@ -1,0 +1,1 @@
+mcphub_library(console mcphub_admin mcphub_web)
