@@ -230,7 +230,7 @@ test('the rows can be searched, and come in pages of 50 or at most 200', async (
   const names = many.map((name) => `wide__${name}`);
   assert.deepEqual(await rowNames({ server: 'wide' }), names.slice(0, 50));
   assert.deepEqual(await rowNames({ server: 'wide', limit: 200, offset: 200 }), names.slice(200));
-  assert.deepEqual(await rowNames({ server: 'wide', limit: 1000 }), names.slice(0, 200));
+  assertHas(await admin.error('RuleService/GetAccess', { server: 'wide', limit: 201 }), { code: 'invalid' });
   assertHas(await access({ server: 'wide', offset: 4294967295 }), { rows: [], totalRows: 230 });
 
   const idle = await addIdleServers(hub, 3, hub.fixture('idle').command);

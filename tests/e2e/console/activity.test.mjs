@@ -190,11 +190,11 @@ describe('GetActivity', () => {
     const { total, servers } = await activity(own);
     assert.deepEqual([counts(total), namesIn(servers)], [{ calls: 2, errors: 0, refused: 1 }, ['open']]);
     assert.equal((await activity(own, { server: 'open' })).total.calls, 1);
+  });
 
-    await admin.call('IdentityService/RemoveUser', { name: 'solo' });
-    await hub.cli(['user', 'add', 'solo']);
-    const token = await hub.token('laptop', '--user', 'solo', '--scope', 'api');
-    const headers = { authorization: `Bearer ${token}` };
-    assert.equal((await admin.call('ActivityService/GetActivity', {}, { headers })).total.calls, 0);
+  test('gives a new user none of the calls of a removed one of the same name', async () => {
+    await call(await newUser(hub, 'replaced'), 'open__echo');
+    await admin.call('IdentityService/RemoveUser', { name: 'replaced' });
+    assert.equal((await activity(await newUser(hub, 'replaced'))).total.calls, 0);
   });
 });

@@ -32,7 +32,8 @@ for (const era of ERAS) {
     const { progressToken } = request.params._meta;
     assert.deepEqual([first.method, first.params], ['notifications/progress', { progressToken, ...steps[0] }]);
     assert.deepEqual([log.method, log.params.data, second.params.progress], ['notifications/message', 'careful', 2]);
-    assert.deepEqual([response, rest], [{ jsonrpc: '2.0', id: request.id, result: JSON.parse(result) }, []]);
+    assert.deepEqual([response.id, rest], [request.id, []]);
+    assertHas(response.result, { ...JSON.parse(result), resultType: 'complete' });
     assert.equal((await recordsWith(hub, mark)).at(-1).call, id);
   });
 }

@@ -128,7 +128,7 @@ test('each kind of failure has its code and status', async () => {
     [member, 'HubService/GetStatus', {}, 'denied', 403],
     [api, 'ServerService/StartServer', { name: 'absent' }, 'not-found', 404],
     [api, 'IdentityService/AddUser', { name: 'limited' }, 'exists', 409],
-    [api, 'ServerService/AddServer', broken, 'failed', 422],
+    [api, 'ServerService/AddServer', broken, 'unavailable', 503],
   ])
     assertHas(await caller.error(rpc, fields), { code, status });
 });

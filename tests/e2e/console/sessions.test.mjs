@@ -5,7 +5,7 @@ import { assertHas, query } from '../permissions/support/audit-log.mjs';
 import { freshMark, ruleDuring } from '../permissions/support/guards.mjs';
 import { sharedHub, startHub } from '../support/hub.mjs';
 import { waitFor } from '../support/wait.mjs';
-import { Api, apiOf, bodyOf, CLIENT, errorOf, request, signIn, tokenOf, trySignIn, withToken } from './support/api.mjs';
+import { apiOf, bodyOf, CLIENT, errorOf, request, signIn, tokenOf, trySignIn, withToken } from './support/api.mjs';
 
 const DAY_MS = 24 * 3600_000;
 
@@ -68,36 +68,6 @@ describe('signing in with a token', () => {
 
   test('needs no provider, and the hub says that it has none', async () => {
     assert.deepEqual(bodyOf(await request(hub, '/api/session').finished()), { signOn: false });
-  });
-});
-
-describe('the two halves', () => {
-  test("work only together, and not with another session's", async () => {
-    const token = await member('halves');
-    const [one, other] = [await signIn(hub, { token }), await signIn(hub, { token })];
-    for (const headers of [{ cookie: undefined }, { 'x-mcphub-proof': undefined }, { 'x-mcphub-proof': other.proof }]) {
-      assert.equal(await one.pingStatus({ headers }), 401, JSON.stringify(headers));
-    }
-    const name = one.cookie.split('=')[0];
-    const joined = secretOf(one) + one.proof;
-    assert.equal(await new Api(hub, { cookie: `${name}=${joined}`, 'x-mcphub-proof': '' }).pingStatus(), 401);
-    assert.equal(await one.pingStatus({ headers: { cookie: `theme=dark; mcphub_1=x; ${one.cookie}; z=1` } }), 200);
-  });
-
-  test('are no bearer token, alone or joined, and open neither MCP nor the metrics', async () => {
-    const session = await signIn(hub, { token: await tokenOf(hub) });
-    const [secret, { proof }] = [secretOf(session), session];
-    const forms = [secret, proof, secret + proof, proof + secret].flatMap((text) => [text, `mcphub_${text}`]);
-    const statusesWith = async (token) => [
-      await withToken(hub, token).pingStatus(),
-      (await trySignIn(hub, { token })).status,
-      (await (await hub.host('modern', { token })).send('tools/list').finished()).status,
-    ];
-    assert.deepEqual(new Set((await Promise.all(forms.map(statusesWith))).flat()), new Set([401]));
-
-    const host = await hub.host('modern', { token: undefined });
-    assert.equal((await host.send('tools/list', {}, { headers: session.headers }).finished()).status, 401);
-    assert.equal((await request(hub, '/metrics', { headers: { cookie: session.cookie } }).finished()).status, 401);
   });
 });
 
@@ -254,5 +224,38 @@ describe("a member's session", () => {
       tokens.map((token) => `${token.user} ${token.console}`),
       ['private true', 'private false'],
     );
+  });
+});
+
+// These come last, since the hub answers every wrong credential late after so many.
+describe('the two halves', () => {
+  test("work only together, and not with another session's", async () => {
+    const token = await member('halves');
+    const [one, other] = [await signIn(hub, { token }), await signIn(hub, { token })];
+    const attempts = [
+      { cookie: undefined },
+      { 'x-mcphub-proof': undefined },
+      { 'x-mcphub-proof': other.proof },
+      { cookie: one.cookie + one.proof, 'x-mcphub-proof': '' },
+    ];
+    assert.deepEqual(await Promise.all(attempts.map((headers) => one.pingStatus({ headers }))), [401, 401, 401, 401]);
+    assert.equal(await one.pingStatus({ headers: { cookie: `theme=dark; mcphub_1=x; ${one.cookie}; z=1` } }), 200);
+  });
+
+  test('are no bearer token, alone or joined, and open neither MCP nor the metrics', async () => {
+    const session = await signIn(hub, { token: await tokenOf(hub) });
+    const [secret, { proof }] = [secretOf(session), session];
+    const forms = [secret, proof, secret + proof, proof + secret].flatMap((text) => [text, `mcphub_${text}`]);
+    const statusesWith = async (token) =>
+      Promise.all([
+        withToken(hub, token).send('HubService/Ping').finished(),
+        trySignIn(hub, { token }),
+        (await hub.host('modern', { token })).send('tools/list').finished(),
+      ]).then((exchanges) => exchanges.map(({ status }) => status));
+    assert.deepEqual(new Set((await Promise.all(forms.map(statusesWith))).flat()), new Set([401]));
+
+    const host = await hub.host('modern', { token: undefined });
+    assert.equal((await host.send('tools/list', {}, { headers: session.headers }).finished()).status, 401);
+    assert.equal((await request(hub, '/metrics', { headers: { cookie: session.cookie } }).finished()).status, 401);
   });
 });

@@ -58,8 +58,9 @@ describe('access', () => {
     assert.equal(details.scope, 'metrics');
     const { status } = await (await hub.host('modern', { token })).send('tools/list').finished();
     assert.ok([401, 403].includes(status), String(status));
-    const relayed = { bridge: 'b', hostToken: token, message: Buffer.from('{}').toString('base64') };
-    assert.match((await admin.error('GatewayService/Relay', relayed)).code, /unauthenticated|denied/);
+    const relayed = { bridge: 'b'.repeat(32), message: Buffer.from('{}').toString('base64') };
+    await admin.collect('GatewayService/Relay', { ...relayed, hostToken: host.token });
+    assert.match((await admin.error('GatewayService/Relay', { ...relayed, hostToken: token })).message, /token/);
     await newUser(hub, 'dev');
     const as = actingAs(await tokenOf(hub, 'dev'));
     assert.match(await hub.fails(['token', 'create', 'mine', '--scope', 'metrics'], as), /admin/);

@@ -123,6 +123,7 @@ export const apiOf = async (hub, user) => withToken(hub, await tokenOf(hub, user
 /** Adds a user, and returns the API as them. `fields` are those of AddUser. */
 export async function newUser(hub, name, fields = {}) {
   await overSocket(hub, 'IdentityService', 'AddUser', { name, ...fields });
+  tokens.get(hub)?.delete(name);
   return apiOf(hub, name);
 }
 
@@ -153,10 +154,15 @@ export const trySignIn = (hub, json, headers) => request(hub, '/api/session', { 
 /** Like `trySignIn`, but it must succeed. */
 export const signIn = async (hub, json, headers) => new Session(hub, await trySignIn(hub, json, headers));
 
-/** Adds `count` servers named `PREFIX-0000` and so on, which share a command and are not started. Returns the names. */
+/**
+ * Adds `count` servers named `PREFIX-0000` and so on, and returns the names. They are stopped, and so have no tools:
+ * the hub would otherwise start a process for each, to list them.
+ */
 export async function addIdleServers(hub, count, command, prefix = 'bulk') {
   const names = Array.from({ length: count }, (_, at) => `${prefix}-${String(at).padStart(4, '0')}`);
-  const file = names.map((name) => `[servers.${name}]\ncommand = ${JSON.stringify(command)}\n`).join('');
+  const file = names
+    .map((name) => `[servers.${name}]\ncommand = ${JSON.stringify(command)}\nstopped = true\n`)
+    .join('');
   const fields = { callerDirectory: hub.dir, callerPath: process.env.PATH, noCheck: true };
   await (await apiOf(hub)).collect('ConfigService/Apply', { file: Buffer.from(file).toString('base64'), ...fields });
   return names;
