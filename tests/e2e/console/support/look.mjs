@@ -57,7 +57,8 @@ async function writeSheet(browser, images, path) {
     `<div style="max-height: ${SHEET_ROW_HEIGHT}px; overflow: hidden">
       <img style="display: block" src="data:image/png;base64,${image.toString('base64')}"></div>`;
   const grid = `display: grid; grid-template-columns: ${WIDE.width}px ${PHONE.width}px; gap: 12px`;
-  await page.setContent(`<body style="margin: 12px; background: gray; ${grid}">${images.map(cell).join('')}`);
+  const body = `<body style="margin: 12px; background: gray; ${grid}">${images.map(cell).join('')}`;
+  await page.setContent(`<!doctype html>${body}`);
   await page.screenshot({ path, fullPage: true });
   await page.close();
 }
