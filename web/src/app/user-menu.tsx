@@ -19,7 +19,7 @@ export function UserMenu() {
         popovertarget="user-menu"
         aria-label={`Account: ${user}`}
       >
-        <span class="avatar">{Array.from(user)[0]}</span>
+        <span class="avatar" data-initial={Array.from(user)[0]} />
         <span class="truncate">{user}</span>
         <Icon name="down" size={14} />
       </button>
