@@ -1,0 +1,130 @@
+import type { ComponentChildren } from 'preact';
+import { useState } from 'preact/hooks';
+import { stream, type GetInfoResponse_Way as Way, type Input, type Plan, type ServerStatus } from '../../api';
+import { plural, serverHref } from '../../lib';
+import { Button, ErrorNotice, Form, LinkButton, Notice, TextField } from '../../ui';
+import { RiskCounts } from '../server/facts';
+import { answersFor, InputFields, withNeeded, type Answers } from './inputs';
+import { defaultOptions, OptionFields, requestOf } from './options';
+import { Focused, PlanView, Progress, Warnings } from './plan';
+import { useRun, type Report } from './run';
+
+type Stage =
+  { at: 'form'; note?: string } | { at: 'review'; plan: Plan; changed: boolean } | { at: 'done'; server: ServerStatus };
+
+function Installed({ server, onClose }: { server: ServerStatus; onClose: () => void }) {
+  const asks = server.defaultDecision === 'ask-writes' && Object.keys(server.risks).some((risk) => risk !== 'read');
+  return (
+    <Focused label="Result">
+      <Notice tone="success" title={`Installed ${server.name} with ${plural(server.toolCount, 'tool')}`}>
+        {asks && 'Reading is allowed. Unless a rule says otherwise, the other tools ask a person first.'}
+      </Notice>
+      <RiskCounts risks={server.risks} />
+      <Warnings texts={server.warnings.map(({ message }) => message)} />
+      <div class="dialog-footer">
+        <Button onClick={onClose}>Back to the catalog</Button>
+        <LinkButton variant="primary" href={serverHref(server.name)}>
+          Open {server.name}
+        </LinkButton>
+      </div>
+    </Focused>
+  );
+}
+
+interface InstallProps {
+  source: string;
+  registry?: string;
+  /** Without one the hub chooses, and says which inputs it needs. */
+  way?: Way;
+  onClose: () => void;
+  /** The top of the form. */
+  children: ComponentChildren;
+}
+
+/** The form, then the plan, then the install. Whatever goes wrong leads back to the form as it was filled in. */
+export function Install({ source, registry, way, onClose, children }: InstallProps) {
+  const [stage, setStage] = useState<Stage>({ at: 'form' });
+  const [name, setName] = useState('');
+  const [answers, setAnswers] = useState<Answers>(new Map());
+  const [options, setOptions] = useState(defaultOptions);
+  const [asked, setAsked] = useState<{ by: string; inputs: Input[] }>();
+  const run = useRun();
+  const kind = way?.kind ?? '';
+  const manifest = `${kind} ${source}`;
+  const inputs = withNeeded(way?.inputs ?? [], asked?.by === manifest ? asked.inputs : []);
+
+  /** Without an approved plan it is a dry run. */
+  const send = (approved?: Plan) => {
+    const open = (signal: AbortSignal) => {
+      const { choices, ...rest } = requestOf(options, kind);
+      const chosen = { via: kind, registry, inputs: answersFor(inputs, answers), approvedPlan: approved?.id };
+      const request = { ...rest, source, name: name.trim(), dryRun: !approved };
+      const all = { ...choices, ...chosen, interactive: true };
+      return stream('ServerService/InstallServer', { ...request, choices: all }, signal);
+    };
+    const onEnd = (report?: Report) => {
+      if (report?.needed.length) {
+        setAsked({ by: manifest, inputs: withNeeded(inputs, report.needed) });
+        setStage({ at: 'form', note: 'The server needs more. Fill in the required fields.' });
+      } else if (approved && report?.server) {
+        setStage({ at: 'done', server: report.server });
+      } else if (report?.plan) {
+        setStage({ at: 'review', plan: report.plan, changed: Boolean(approved) });
+      } else {
+        setStage({ at: 'form', note: approved && 'The install was cancelled.' });
+      }
+    };
+    if (!approved) setStage({ at: 'form' });
+    run.start(open, onEnd);
+  };
+
+  if (stage.at === 'done') return <Installed server={stage.server} onClose={onClose} />;
+  if (stage.at === 'review')
+    return (
+      <Focused label={run.busy ? 'Installing' : 'Review'}>
+        {stage.changed ? (
+          <Warnings texts={['The plan has changed since you read it. This is the new one.']} />
+        ) : (
+          <p class="muted">
+            {run.busy ? 'Closing this cancels the install.' : 'None of the server’s code has run yet.'}
+          </p>
+        )}
+        <PlanView plan={(run.busy && run.report.plan) || stage.plan} />
+        {run.busy && <Progress steps={run.report.steps} />}
+        <div class="dialog-footer">
+          <Button onClick={run.busy ? run.cancel : () => setStage({ at: 'form' })}>
+            {run.busy ? 'Cancel' : 'Back'}
+          </Button>
+          <Button variant="primary" busy={run.busy} onClick={() => send(stage.plan)}>
+            Install
+          </Button>
+        </div>
+      </Focused>
+    );
+  return (
+    <Form label="Install" onSubmit={() => send()}>
+      {children}
+      <InputFields inputs={inputs} answers={answers} onChange={setAnswers} />
+      <TextField
+        label="Name"
+        placeholder="Made from the source"
+        help="Its tools are named NAME__TOOL."
+        value={name}
+        onChange={setName}
+      />
+      <OptionFields kind={kind} value={options} onChange={setOptions} />
+      {!run.busy && (run.error ?? stage.note) && (
+        <Focused label="Outcome">
+          {run.error ? <ErrorNotice error={run.error} /> : <Notice>{stage.note}</Notice>}
+        </Focused>
+      )}
+      {run.busy && run.report.steps.length > 0 && <Progress steps={run.report.steps} />}
+      <div class="dialog-footer">
+        <Button onClick={run.busy ? run.cancel : onClose}>Cancel</Button>
+        <Button type="submit" variant="primary" busy={run.busy}>
+          Review the plan
+        </Button>
+      </div>
+    </Form>
+  );
+}

@@ -1,0 +1,91 @@
+import type { ComponentChildren } from 'preact';
+import { useState } from 'preact/hooks';
+import { EmptyState, Icon, Pager, SearchBox, Untrusted } from '../../ui';
+
+/** A tool, a resource or a prompt. */
+export interface Item {
+  key: string;
+  name: string;
+  description: string;
+  badges?: ComponentChildren;
+  /** Drawn only while the item is open. */
+  detail: () => ComponentChildren;
+}
+
+const pageSize = 50;
+
+/** The server's own part of a public name. */
+export const ownName = (server: string, name: string) =>
+  name.startsWith(`${server}__`) ? name.slice(server.length + 2) : name;
+
+function Row({ item: { name, description, badges, detail } }: { item: Item }) {
+  const [open, setOpen] = useState(false);
+  return (
+    <li>
+      <details onToggle={(event) => setOpen(event.currentTarget.open)}>
+        <summary>
+          <Icon name={open ? 'down' : 'right'} size={14} />
+          <span class="server-item-name">
+            <Untrusted text={name} mono />
+          </span>
+          <span class="server-item-text muted">{!open && <Untrusted text={description} clamp={1} />}</span>
+          <span class="row">{badges}</span>
+        </summary>
+        {open && (
+          <div class="stack server-item-detail">
+            {description && (
+              <p>
+                <Untrusted text={description} multiline />
+              </p>
+            )}
+            {detail()}
+          </div>
+        )}
+      </details>
+    </li>
+  );
+}
+
+interface ListProps {
+  /** In the plural. */
+  noun: string;
+  items: Item[];
+  /** Beside the search. */
+  children?: ComponentChildren;
+}
+
+/** Items that can be searched and opened, a page at a time. */
+export function ItemList({ noun, items, children }: ListProps) {
+  const [{ search, offset }, setView] = useState({ search: '', offset: 0 });
+  const words = search.toLowerCase().split(/\s+/);
+  const found = items.filter(({ name, description }) => {
+    const text = `${name} ${description}`.toLowerCase();
+    return words.every((word) => text.includes(word));
+  });
+  const start = offset < found.length ? offset : 0;
+  return (
+    <>
+      <div class="row spread">
+        <SearchBox label={`Search ${noun}`} value={search} onChange={(text) => setView({ search: text, offset: 0 })} />
+        {children}
+      </div>
+      {found.length ? (
+        <div>
+          <ul class="card server-items" aria-label={noun}>
+            {found.slice(start, start + pageSize).map((item) => (
+              <Row key={item.key} item={item} />
+            ))}
+          </ul>
+          <Pager
+            offset={start}
+            pageSize={pageSize}
+            total={found.length}
+            onChange={(to) => setView({ search, offset: to })}
+          />
+        </div>
+      ) : (
+        <EmptyState icon="search" title={`No ${noun} match`} />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,33 @@
+import { useUser, type ServerStatus } from '../../api';
+import { serverHref } from '../../lib';
+import { LinkButton, Notice, Untrusted } from '../../ui';
+import { concernsOf } from '../overview/concerns';
+
+/** What is wrong with the server. A link to the tab that is open already is left out. */
+export function Notices({ server, tab }: { server: ServerStatus; tab: string }) {
+  const { admin } = useUser();
+  const concerns = concernsOf(server);
+  if (!concerns.length) return null;
+  return (
+    <div class="stack tight server-notices">
+      {concerns.map(({ code, tone, title, detail, tab: target, action }) => (
+        <Notice
+          key={code}
+          tone={tone}
+          title={`It ${title}`}
+          action={
+            admin &&
+            target &&
+            target !== tab && (
+              <LinkButton small href={serverHref(server.name, target)}>
+                {action}
+              </LinkButton>
+            )
+          }
+        >
+          <Untrusted text={detail} multiline />
+        </Notice>
+      ))}
+    </div>
+  );
+}
