@@ -73,7 +73,7 @@ const CASES = {
   prompts: { 'prompt no\t': 'prompt notes__summarise' },
   profiles: { 'profile remove w\t': 'profile remove writing', 'tools --profile w\t': 'tools --profile writing' },
   hosts: { 'connect cu\tvs\t': 'connect cursor vscode', 'disconnect claude-d\t': 'disconnect claude-desktop' },
-  settings: { 'config get tool-\t': 'config get tool-budget' },
+  settings: { 'config get tool-\t': 'config get tool-budget', 'config get otlp-e\t': 'config get otlp-endpoint' },
   files: { 'import serv\t': 'import servers.json' },
   'nothing where nothing fits': { 'restart zz\t': 'restart zz' },
 };

@@ -4,7 +4,6 @@ import { describe, test } from 'node:test';
 import { assertHas, query } from '../permissions/support/audit-log.mjs';
 import { freshMark, ruleDuring } from '../permissions/support/guards.mjs';
 import { sharedHub, startHub } from '../support/hub.mjs';
-import { waitFor } from '../support/wait.mjs';
 import { apiOf, bodyOf, CLIENT, errorOf, request, signIn, tokenOf, trySignIn, withToken } from './support/api.mjs';
 
 const DAY_MS = 24 * 3600_000;
@@ -80,6 +79,12 @@ describe('a session', () => {
     assert.deepEqual([scope, Math.round((Date.parse(expires) - Date.now()) / DAY_MS)], ['api', 2]);
   });
 
+  test('expires no later than its token', async () => {
+    await signIn(hub, { token: await member('visitor', { expires: '1h' }) });
+    const [session, token] = await tokensOf('visitor');
+    assert.deepEqual([session.console, session.expires], [true, token.expires]);
+  });
+
   test('is the client console to rules and to the audit log, which has its beginning and its end', async (t) => {
     const token = await member('audited');
     const [session, text] = [await signIn(hub, { token }), freshMark()];
@@ -152,18 +157,12 @@ describe('a session ends, with its streams,', () => {
     });
   }
 
-  test('after login-ttl, or with a token that expires sooner', async (t) => {
-    const bounded = await signIn(hub, { token: await member('visitor', { expires: '4s' }) });
-    const [token, ...others] = await tokensOf('visitor');
-    assert.deepEqual(
-      others.map(({ expires }) => expires),
-      [token.expires],
-    );
-    await hub.configureDuring(t, { 'login-ttl': '2s' });
-    const brief = await signIn(hub, { token: await member('brief') });
-    const { exchange } = await brief.follow(t, 'ActivityService/WatchServers');
+  test('after login-ttl', async (t) => {
+    await hub.configureDuring(t, { 'login-ttl': '4s' });
+    const session = await signIn(hub, { token: await member('brief') });
+    const { exchange } = await session.follow(t, 'ActivityService/WatchServers');
     assert.equal(errorOf(await exchange.finished()).code, 'unauthenticated');
-    for (const session of [brief, bounded]) await waitFor('its end', async () => (await session.pingStatus()) === 401);
+    assert.equal(await session.pingStatus(), 401);
   });
 });
 

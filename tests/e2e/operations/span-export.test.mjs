@@ -1,6 +1,7 @@
 // How spans get to the collector, and what happens when they cannot.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { sendJson } from '../packages/support/loopback.mjs';
 import { freshMark } from '../permissions/support/guards.mjs';
 import { sharedHub, startHub } from '../support/hub.mjs';
 import { waitFor } from '../support/wait.mjs';
@@ -98,22 +99,36 @@ test('spans for a collector that is down are dropped and counted, and it gets ne
   await collector.spansOf(await call());
 });
 
-test('while the collector hangs, calls go on and their spans wait, to be sent 512 at a time', async (t) => {
+test('the spans that a collector rejects are counted, and not sent again', async (t) => {
+  const collector = await collectorFor(t);
+  collector.intercept = (_, response) => sendJson(response, 200, { partialSuccess: { rejectedSpans: '1' } });
+  const before = (await scraper.scrape()).value(DROPPED);
+  await call();
+  await scraper.waitFor(DROPPED, before + 1);
+  collector.intercept = undefined;
+  await collector.spansOf(await call());
+  assert.equal(collector.requests.length, 2);
+});
+
+test('while the collector hangs, calls go on and 8,192 spans wait, to be sent 512 at a time', async (t) => {
   const collector = await collectorFor(t);
   const hold = collector.hold();
   await call();
   await hold.reached();
-  const old = await hub.host('legacy', { revision: '2025-03-26' });
+  // A batch of refused calls is the quickest way to many spans.
+  const old = await hub.host('legacy', { revision: '2025-03-26', validate: false });
   const request = (_, id) => ({ jsonrpc: '2.0', id, method: 'tools/call', params: { name: 'absent' } });
-  const { messages } = await old.http('POST', JSON.stringify(Array.from({ length: 600 }, request))).finished();
-  assert.equal(messages.length, 600);
-  assert.equal(await host.text('fx__echo', { text: 'still served' }), 'still served');
-  await scraper.waitFor(QUEUED, (count) => count >= 601);
+  const batch = JSON.stringify(Array.from({ length: 512 }, request));
+  while ((await scraper.scrape()).value(QUEUED) < 8192) {
+    assert.equal((await old.http('POST', batch).finished()).messages.length, 512);
+  }
+  const growth = await scraper.growthDuring(async () => assert.equal(await host.text('fx__echo', { text: 'a' }), 'a'));
+  assert.deepEqual([growth.value(DROPPED), growth.value(QUEUED)], [1, 0]);
 
   hold.release();
-  await waitFor('all spans', () => new Set(collector.spans.map(({ spanId }) => spanId)).size === 602);
-  assert.equal(Math.max(...collector.batches.map(({ spans }) => spans.length)), 512);
   await scraper.waitFor(QUEUED, 0);
+  await waitFor('all that waited', () => new Set(collector.spans.map(({ spanId }) => spanId)).size >= 8192);
+  assert.equal(Math.max(...collector.batches.map(({ spans }) => spans.length)), 512);
 });
 
 test('the last spans are sent at shutdown, for which a collector that hangs is not waited for', async (t) => {
