@@ -43,17 +43,32 @@ install_npm_packages() {
   cp "$lock" "$installed"
 }
 
-# prepare_program NAME PACKAGE: puts a program on PATH, if need be from conda-forge.
-prepare_program() {
-  if have "$1"; then return; fi
-  local dir=$cache/$2
-  if [[ ! -x $dir/bin/$1 ]]; then
-    have micromamba || die "the tests need $1" "Put it on PATH, or install micromamba, with which this script gets it from conda-forge."
-    step "Installing $2 in $dir"
+# Puts uv on PATH, which Debian 12 does not package.
+prepare_uv() {
+  if have uv; then return; fi
+  local dir=$cache/uv
+  if [[ ! -x $dir/bin/uv ]]; then
+    have micromamba || die "the tests need uv" "Put it on PATH, or install micromamba, with which this script gets it from conda-forge."
+    step "Installing uv in $dir"
     rm -rf -- "$dir"
-    micromamba create -q -y -p "$dir" -c conda-forge "$2" || die "$2 could not be installed"
+    micromamba create -q -y -p "$dir" -c conda-forge uv || die "uv could not be installed"
   fi
   export PATH=$PATH:$dir/bin
+}
+
+# Puts promtool on PATH. Debian's package is only unpacked, since installing it would start a Prometheus.
+prepare_promtool() {
+  if have promtool; then return; fi
+  local dir=$cache/prometheus
+  if [[ ! -x $dir/usr/bin/promtool ]]; then
+    step "Unpacking promtool in $dir"
+    rm -rf -- "$dir"
+    mkdir -p -- "$dir"
+    (cd "$dir" && { apt-get -q download prometheus || { run_apt update && apt-get -q download prometheus; }; } &&
+      dpkg-deb -x prometheus_*.deb . && rm prometheus_*.deb) ||
+      die "the tests need promtool" "Put it on PATH, or run apt-get update and try again."
+  fi
+  export PATH=$PATH:$dir/usr/bin
 }
 
 # run_parts PREFIX PART...: calls PREFIX_PART for each, and fails at the end if any of them did.

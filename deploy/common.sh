@@ -23,6 +23,13 @@ die() {
 
 have() { command -v "$1" >/dev/null; }
 
+# run_apt ARGUMENT...: apt-get as root.
+run_apt() {
+  local sudo=()
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=600 "$@"
+}
+
 # Installs those of the named Debian packages that are missing. Only then does it need root.
 install_packages() {
   if ! have apt-get || ! have dpkg-query; then
@@ -31,7 +38,7 @@ install_packages() {
       "Install their equivalents, then: cmake -B build && cmake --build build && cmake --install build"
   fi
 
-  local present package missing=() sudo=()
+  local present package missing=()
   # A package also counts when another provides it, as pkgconf does pkg-config.
   present=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' | grep '^installed ' | tr ',\n' '  ')
   for package; do
@@ -40,15 +47,11 @@ install_packages() {
   ((${#missing[@]})) || return 0
 
   local hint=("As root, run: apt-get update && apt-get install ${missing[*]}" "Then run this command again.")
-  if ((EUID != 0)); then
-    have sudo || die "packages are missing, and there is no sudo to install them with" "${hint[@]}"
-    sudo=(sudo)
-  fi
+  ((EUID == 0)) || have sudo || die "packages are missing, and there is no sudo to install them with" "${hint[@]}"
   step "Installing packages: ${missing[*]}"
-  local apt=("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=600)
   # One unreachable source fails the update, though the install may not need that source.
-  "${apt[@]}" update || true
-  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" ||
+  run_apt update || true
+  run_apt install -y --no-install-recommends "${missing[@]}" ||
     die "the missing packages could not be installed" "${hint[@]}"
 }
 

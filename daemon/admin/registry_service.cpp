@@ -77,6 +77,7 @@ void describe_ways(const registry::Manifest& manifest, const std::string& caller
   registry::Circumstances circumstances;
   circumstances.server.set_name(registry::server_name_for(manifest));
   circumstances.server.mutable_command()->set_search_path(caller_path);
+  const auto best = registry::make_plan(manifest, circumstances);
   circumstances.only_looking = true;
   for (size_t index = 0; index < std::min(manifest.options.size(), max_ways); ++index) {
     const registry::Option& option = manifest.options[index];
@@ -86,6 +87,7 @@ void describe_ways(const registry::Manifest& manifest, const std::string& caller
     way.set_identifier(plan->server.remote().url().empty() ? option.identifier : shown(plan->server.remote().url()));
     way.set_version(option.version);
     way.set_obstacle(plan->obstacle);
+    way.set_preferred(best && best->option == index);
     for (const registry::Input& input : plan->inputs) describe_input(input, *way.add_inputs());
   }
 }

@@ -80,6 +80,7 @@ void describe_input(const registry::Input& input, v1::Input& into) {
   into.set_default_value(input.default_value);
   into.mutable_choices()->Add(input.choices.begin(), input.choices.end());
   into.set_format(input.format);
+  into.set_multiple(input.repeated);
 }
 
 Result<> describe_server(const Context& context, std::string_view name, v1::ServerStatus& status) {

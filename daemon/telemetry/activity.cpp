@@ -60,6 +60,7 @@ void Activity::add(int64_t now_ms, const std::string& server, const std::string&
   if (now_ms >= next_sweep_ms_) sweep(now_ms);
   const int bin =
       static_cast<int>(std::floor(std::log(std::max(latency_ms.value_or(0), least_latency_ms)) / std::log(bin_ratio)));
+  users_.insert(user);
   auto& by_user = by_server_[server];
   for (Series* series : {&by_user[{}], &by_user[user]}) {
     for (size_t window = 0; window < windows.size(); ++window) {
@@ -95,6 +96,14 @@ void Activity::sweep(int64_t now_ms) {
 
 void Activity::forget_servers(const std::function<bool(const std::string&)>& is_gone) {
   std::erase_if(by_server_, [&](const auto& entry) { return !entry.first.empty() && is_gone(entry.first); });
+}
+
+void Activity::forget_users(const std::function<bool(const std::string&)>& is_gone) {
+  std::erase_if(users_, [&](const std::string& user) {
+    if (!is_gone(user)) return false;
+    for (auto& [server, by_user] : by_server_) by_user.erase(user);
+    return true;
+  });
 }
 
 Result<> Activity::report(int64_t now_ms, const v1::GetActivityRequest& request, const std::string& user,

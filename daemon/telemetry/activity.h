@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <set>
 #include <vector>
 #include "common/base/result.h"
 #include "mcphub/v1/activity.pb.h"
@@ -25,6 +26,8 @@ class Activity {
                   v1::GetActivityResponse& response) const;
 
   void forget_servers(const std::function<bool(const std::string&)>& is_gone);
+  /// Their calls stay among everyone's.
+  void forget_users(const std::function<bool(const std::string&)>& is_gone);
 
  private:
   struct Counts {
@@ -48,6 +51,7 @@ class Activity {
   int64_t since_ms_;
   int64_t next_sweep_ms_ = 0;
   std::map<std::string, std::map<std::string, Series>> by_server_;  ///< And then by user.
+  std::set<std::string> users_;
 };
 
 }  // namespace mcphub::telemetry

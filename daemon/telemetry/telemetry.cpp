@@ -11,6 +11,7 @@ Telemetry::Telemetry(gateway::Gateway& gateway, gateway::Snapshots& snapshots, c
         auto is_gone = [&](const std::string& server) { return !snapshot.servers.contains(server); };
         metrics.forget_servers(is_gone);
         activity.forget_servers(is_gone);
+        activity.forget_users([&](const std::string& user) { return !snapshot.accounts.users.contains(user); });
       })) {
   gateway.on_round = [this](const gateway::Call& call, const gateway::Verdict& verdict) { add(call, verdict); };
 }

@@ -44,7 +44,11 @@ TEST(Authorization, AMemberMayUseToolsAndSeeToWhatIsTheirOwn) {
                                   "RemoveSecret",
                                   "Authorize",
                                   "ConfirmAuthorization",
-                                  "ForgetAuthorization"};
+                                  "ForgetAuthorization",
+                                  "CreateConsoleLink",
+                                  "WatchServers",
+                                  "GetActivity",
+                                  "GetAccess"};
   for (const auto& [rpc, method] : api().all()) {
     const bool expected = rpc->service()->name() == "GatewayService" || own.contains(rpc->name());
     EXPECT_EQ(authorize(rpc->full_name(), {.api = true}).has_value(), expected) << rpc->full_name();
@@ -54,7 +58,7 @@ TEST(Authorization, AMemberMayUseToolsAndSeeToWhatIsTheirOwn) {
 TEST(Authorization, OnlyMethodsThatAreNamedAsReadingGoUnrecorded) {
   for (const auto& [rpc, method] : api().all()) {
     const bool reads = std::ranges::any_of(std::array{"List", "Get", "Read", "Ping", "Search", "Sync", "Explain",
-                                                      "Replay", "Export", "Verify", "Scan", "Diagnose"},
+                                                      "Replay", "Export", "Verify", "Scan", "Diagnose", "Watch"},
                                            [&](const char* start) { return rpc->name().starts_with(start); });
     // The gateway records its own calls.
     EXPECT_EQ(effect_of(rpc->full_name()) == Effect::none, reads || rpc->service()->name() == "GatewayService")
