@@ -41,7 +41,7 @@ Task<Result<>> run_npm(process::Command command, const FetchOptions& options) {
   int requests = 0;
   int error_lines = 0;
   auto read_line = [&](std::string_view line) -> std::string {
-    if (line.starts_with("npm http")) options.progress(fmt::format("Downloading ({} requests)", ++requests), true);
+    if (line.starts_with("npm http")) options.progress(fmt::format("Downloading (request {})", ++requests), true);
     if (line.starts_with("npm info run")) options.progress("Running install scripts", true);
     for (std::string_view prefix : {"npm error ", "npm ERR! "}) {
       if (line.starts_with(prefix) && !line.contains("A complete log") && line.size() > prefix.size() + 4 &&
