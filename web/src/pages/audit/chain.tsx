@@ -12,7 +12,7 @@ function Verdict({ intact, records, first, last, head, fault, at }: Report) {
     return (
       <Notice tone="danger" title="The chain is broken">
         <p>
-          <Untrusted text={fault} multiline />
+          <Untrusted text={`Cause: ${fault}`} multiline />
         </p>
         <p>The log was damaged or changed. Export it now, and compare it with an earlier export.</p>
       </Notice>
@@ -43,6 +43,7 @@ async function exportLog(signal: AbortSignal, onProgress: (records: number) => v
   toast(`Exported ${plural(records, 'record')}.`, 'success');
 }
 
+/** A plain loop, since a log may be hundreds of megabytes. */
 function bytesOf(binary: string): Uint8Array<ArrayBuffer> {
   const bytes = new Uint8Array(binary.length);
   for (let at = 0; at < binary.length; at++) bytes[at] = binary.charCodeAt(at);
