@@ -32,7 +32,7 @@ export function Dialog({ title, onClose, size = 'normal', footer, children }: Di
     <dialog ref={ref} class={`dialog dialog-${size}`} aria-labelledby={id} onClose={onNativeClose}>
       <div class="dialog-header">
         <h2 id={id}>
-          <Untrusted text={title} />
+          <Untrusted text={title} clamp={3} />
         </h2>
         <Button small variant="ghost" icon="close" label="Close" onClick={onClose} />
       </div>

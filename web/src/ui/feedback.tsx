@@ -19,12 +19,14 @@ const icons: Record<Tone, IconName> = {
   danger: 'error',
 };
 
-export function Notice({ tone = 'info', title, action, children }: MessageProps & { tone?: Tone }) {
+/** The title's first letter becomes a capital, unless it is `verbatim`. */
+export function Notice(props: MessageProps & { tone?: Tone; verbatim?: boolean }) {
+  const { tone = 'info', title, verbatim, action, children } = props;
   return (
     <div class={`notice tone-${tone}`} role={tone === 'danger' ? 'alert' : undefined}>
       <Icon name={icons[tone]} />
       <div class="notice-text">
-        {title && <div class="notice-title">{title}</div>}
+        {title && <div class={verbatim ? 'notice-title' : 'notice-title sentence'}>{title}</div>}
         {children}
       </div>
       {action}
@@ -40,8 +42,10 @@ export function ErrorNotice({ error, onRetry }: { error: ApiError | undefined; o
       Try again
     </Button>
   );
+  // It may begin with a path or a quoted name, whose case matters.
+  const verbatim = !/^\p{L}+ /u.test(error.message);
   return (
-    <Notice tone="danger" title={<Untrusted text={error.message} multiline />} action={retry}>
+    <Notice tone="danger" verbatim={verbatim} title={<Untrusted text={error.message} multiline />} action={retry}>
       {error.cause && (
         <p>
           <Untrusted text={`Cause: ${error.cause}`} multiline />

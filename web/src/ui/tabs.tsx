@@ -33,7 +33,10 @@ export function Tabs<Id extends string>(
 
   useEffect(() => {
     const chosen = list.current?.children[at];
-    if (chosen instanceof HTMLElement) list.current?.scrollTo({ left: chosen.offsetLeft - 96 });
+    if (!list.current || !(chosen instanceof HTMLElement)) return;
+    const observer = new ResizeObserver(() => list.current?.scrollTo({ left: chosen.offsetLeft - 96 }));
+    observer.observe(list.current);
+    return () => observer.disconnect();
   }, [at]);
 
   const onKeyDown = (event: KeyboardEvent) => {

@@ -1,7 +1,7 @@
 import { useId, useState } from 'preact/hooks';
 import { useQuery, type GetInfoResponse, type GetInfoResponse_Way as Way, type Listing } from '../../api';
 import { serverHref } from '../../lib';
-import { Badge, Dialog, ExternalLink, KeyValues, Loaded, Untrusted } from '../../ui';
+import { Dialog, ExternalLink, KeyValues, Loaded, Untrusted } from '../../ui';
 import { Install } from './install';
 import { Warnings } from './plan';
 
@@ -15,20 +15,6 @@ const kindNames: Partial<Record<string, string>> = {
   mcpb: 'Bundle',
   remote: 'Remote server',
 };
-
-export function ListingBadges({ listing: { kinds, status, registry } }: { listing: Listing }) {
-  return (
-    <div class="row catalog-badges">
-      {registry === builtIn && <Badge tone="info">built in</Badge>}
-      {status !== 'active' && <Badge tone="warning">{status}</Badge>}
-      {kinds.map((kind) => (
-        <Badge key={kind}>
-          <Untrusted text={kind} />
-        </Badge>
-      ))}
-    </div>
-  );
-}
 
 /** The hub is told only a kind, and takes the first way of that kind which works. */
 function oneOfEachKind(ways: Way[]): Way[] {

@@ -2,7 +2,7 @@ import { useState } from 'preact/hooks';
 import { call, stream, useLoad, useServers, type Listing } from '../../api';
 import { href, plural, setParams, useDebounced, useParam } from '../../lib';
 import { Badge, Button, EmptyState, Loaded, Notice, PageHeader, SearchBox, Untrusted } from '../../ui';
-import { builtIn, EntryDialog, ListingBadges } from './entry';
+import { builtIn, EntryDialog } from './entry';
 import { Warnings } from './plan';
 import { SourceDialog } from './source';
 import './catalog.css';
@@ -29,7 +29,7 @@ function useSearch(query: string) {
 }
 
 function Hit({ listing, search }: { listing: Listing; search: string }) {
-  const { name, title, description, publisher, registry, installedAs } = listing;
+  const { name, title, description, publisher, registry, installedAs, kinds, status } = listing;
   const address = href('/catalog', { q: search, entry: name, registry: registry === builtIn ? undefined : registry });
   return (
     <li class="card catalog-hit">
@@ -50,7 +50,15 @@ function Hit({ listing, search }: { listing: Listing; search: string }) {
       <p class="muted grow">
         <Untrusted text={description} clamp={2} />
       </p>
-      <ListingBadges listing={listing} />
+      <div class="row catalog-badges">
+        {search && registry === builtIn && <Badge tone="info">built in</Badge>}
+        {status !== 'active' && <Badge tone="warning">{status}</Badge>}
+        {kinds.map((kind) => (
+          <Badge key={kind}>
+            <Untrusted text={kind} />
+          </Badge>
+        ))}
+      </div>
     </li>
   );
 }
@@ -77,7 +85,7 @@ export function CatalogPage() {
         actions={fromSource}
       />
       <div class="stack">
-        <div class="row spread">
+        <div class="row spread catalog-search">
           <SearchBox
             label="Search the catalog"
             placeholder="Search the catalog and the registries"

@@ -82,6 +82,7 @@ export function Install({ source, registry, way, onClose, children }: InstallPro
   if (stage.at === 'review')
     return (
       <Focused label={run.busy ? 'Installing' : 'Review'}>
+        <h3>{run.busy ? `Installing ${stage.plan.name}` : 'This is what would run'}</h3>
         {stage.changed ? (
           <Warnings texts={['The plan has changed since you read it. This is the new one.']} />
         ) : (
@@ -119,7 +120,7 @@ export function Install({ source, registry, way, onClose, children }: InstallPro
         </Focused>
       )}
       {run.busy && run.report.steps.length > 0 && <Progress steps={run.report.steps} />}
-      <div class="dialog-footer">
+      <div class="dialog-footer catalog-footer">
         <Button onClick={run.busy ? run.cancel : onClose}>Cancel</Button>
         <Button type="submit" variant="primary" busy={run.busy}>
           Review the plan

@@ -12,7 +12,7 @@ export const monoLines = (lines: string[]) =>
   lines.length > 0 &&
   lines.map((line, at) => (
     <div key={at}>
-      <Untrusted text={line.replaceAll('\n', '\\n')} mono />
+      <Untrusted text={line.replaceAll('\n', '\\n')} mono multiline />
     </div>
   ));
 

@@ -46,7 +46,9 @@ export function concernsOf({ state, lastError, warnings }: ServerStatus): Concer
     const tone = state === 'failed' ? 'danger' : 'warning';
     found.set(state, { code: state, tone, title, detail: lastError, tab: 'logs', action: 'See logs' });
   }
-  for (const { code, message } of warnings) {
+  for (const { code, message: whole } of warnings) {
+    // The concern's own link leads to what these commands show.
+    const message = whole.replace(/; see mcphub (review|scan) \S+$/, '');
     const earlier = found.get(code)?.detail;
     const remedy = remedies[code] ?? { title: 'has a warning', action: 'Open' };
     found.set(code, { code, tone: 'warning', detail: earlier ? `${earlier}\n${message}` : message, ...remedy });

@@ -64,10 +64,10 @@ function AdminActions({ server }: { server: ServerStatus }) {
           Update
         </Button>
       )}
-      {server.previousVersion && <Button onClick={() => setDialog('roll back')}>Roll back</Button>}
+      {server.previousVersion !== '' && <Button onClick={() => setDialog('roll back')}>Roll back</Button>}
       <Button icon="trash" label="Remove" onClick={() => setDialog('remove')} />
-      {dialog === 'update' && <UpdateDialog server={server} onClose={onClose} />}
-      {dialog === 'roll back' && <RollBackDialog server={server} onClose={onClose} />}
+      {dialog === 'update' && <UpdateDialog key="update" server={server} onClose={onClose} />}
+      {dialog === 'roll back' && <RollBackDialog key="roll back" server={server} onClose={onClose} />}
       {dialog === 'remove' && <RemoveDialog name={name} onClose={onClose} />}
       {failed && (
         <Dialog title="That did not work" onClose={failed.reset}>

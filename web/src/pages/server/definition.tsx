@@ -47,10 +47,12 @@ export function Definition({ text }: { text: string }) {
             { header: 'Argument', width: '22%', cell: ({ name }) => <Untrusted text={name} mono /> },
             {
               header: 'Type',
-              width: '18%',
               cell: ({ type, required }) => [type, required ? 'required' : 'optional'].filter(Boolean).join(', '),
             },
-            { header: 'Description', cell: ({ description }) => description },
+            rows.some(({ description }) => description) && {
+              header: 'Description',
+              cell: ({ description }) => description,
+            },
           ]}
         />
       )}

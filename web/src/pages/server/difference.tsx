@@ -1,7 +1,10 @@
 import type { Change } from '../../api';
+import { prettyJson } from '../../lib';
 import { Badge, reveal, Untrusted, type Tone } from '../../ui';
 
 const tones: Partial<Record<string, Tone>> = { new: 'info', changed: 'warning', removed: 'danger' };
+
+const readable = (value: string) => (value.length > 80 && /^[[{]/.test(value) ? prettyJson(value) : value);
 
 const wordsOf = (text: string) => text.split(/([\p{L}\p{N}_]+)/u);
 
@@ -22,7 +25,7 @@ function Line({ lines, at }: { lines: string[]; at: number }) {
   const line = lines[at] ?? '';
   const added = line.startsWith('+');
   const path = line.slice(2, line.indexOf(': ') + 2);
-  const valueOf = (text: string) => text.slice(2 + path.length);
+  const valueOf = (text: string) => readable(text.slice(2 + path.length));
   const other = lines[added ? at - 1 : at + 1];
   const [before = '', middle, after = ''] = other?.startsWith(`${added ? '-' : '+'} ${path}`)
     ? split(valueOf(line), valueOf(other))

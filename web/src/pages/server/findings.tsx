@@ -24,7 +24,7 @@ function Remedy({ server, code }: Finding) {
 function Explanation({ message, fix }: Finding) {
   return (
     <>
-      <p class="server-sentence">
+      <p class="sentence">
         <Untrusted text={message} />
       </p>
       <div class="server-fix muted">
@@ -57,7 +57,7 @@ export function Findings({ name, query }: { name: string; query: Query<ScanRespo
               header: 'About',
               cell: ({ tool }) => (tool ? <Untrusted text={ownName(name, tool)} mono /> : 'The server'),
             },
-            { header: 'Why, and the fix', cell: Explanation },
+            { header: 'Why, and the fix', hideHeader: true, cell: Explanation },
             { header: 'Where to fix it', hideHeader: true, align: 'right', cell: Remedy },
           ]}
         />

@@ -7,6 +7,8 @@ export interface Item {
   key: string;
   name: string;
   description: string;
+  /** Stands in the closed row in place of the description. */
+  brief?: string;
   badges?: ComponentChildren;
   /** Drawn only while the item is open. */
   detail: () => ComponentChildren;
@@ -18,7 +20,7 @@ const pageSize = 50;
 export const ownName = (server: string, name: string) =>
   name.startsWith(`${server}__`) ? name.slice(server.length + 2) : name;
 
-function Row({ item: { name, description, badges, detail } }: { item: Item }) {
+function Row({ item: { name, description, brief = description, badges, detail } }: { item: Item }) {
   const [open, setOpen] = useState(false);
   return (
     <li>
@@ -28,7 +30,7 @@ function Row({ item: { name, description, badges, detail } }: { item: Item }) {
           <span class="server-item-name">
             <Untrusted text={name} mono />
           </span>
-          <span class="server-item-text muted">{!open && <Untrusted text={description} clamp={1} />}</span>
+          <span class="server-item-text muted">{!open && <Untrusted text={brief} clamp={1} />}</span>
           <span class="row">{badges}</span>
         </summary>
         {open && (
@@ -58,8 +60,8 @@ interface ListProps {
 export function ItemList({ noun, items, children }: ListProps) {
   const [{ search, offset }, setView] = useState({ search: '', offset: 0 });
   const words = search.toLowerCase().split(/\s+/);
-  const found = items.filter(({ name, description }) => {
-    const text = `${name} ${description}`.toLowerCase();
+  const found = items.filter(({ name, description, brief = '' }) => {
+    const text = `${name} ${description} ${brief}`.toLowerCase();
     return words.every((word) => text.includes(word));
   });
   const start = offset < found.length ? offset : 0;

@@ -25,7 +25,9 @@ export function Notices({ server, tab }: { server: ServerStatus; tab: string }) 
             )
           }
         >
-          <Untrusted text={detail} multiline />
+          <p class="sentence">
+            <Untrusted text={detail} multiline />
+          </p>
         </Notice>
       ))}
     </div>

@@ -7,7 +7,8 @@ import { offerKey } from './tools';
 const resourceItem = ({ uri, name, isTemplate, mimeType, definition }: Resource): Item => ({
   key: uri,
   name: name || uri,
-  description: descriptionIn(definition) || uri,
+  description: descriptionIn(definition),
+  brief: uri,
   badges: isTemplate && <Badge tone="info">template</Badge>,
   detail: () => (
     <>

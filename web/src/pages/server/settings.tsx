@@ -60,7 +60,7 @@ function SettingRow({ server, listed, reload }: { server: string; listed: Settin
     label: key,
     hideLabel: true,
     value,
-    error: error && [error.message, error.cause, error.hint].filter(Boolean).join(': '),
+    error: error && [error.cause || error.message, error.hint].filter(Boolean).join('; '),
     onChange: (text: string) => {
       setDraft(text);
       save.reset();
