@@ -1,17 +1,7 @@
 import { useState } from 'preact/hooks';
 import { call, toApiError, useAction, type CreateTokenResponse } from '../../api';
 import { formatTime } from '../../lib';
-import {
-  Button,
-  Card,
-  CodeBlock,
-  ConfirmDialog,
-  CopyButton,
-  ErrorNotice,
-  Notice,
-  Segmented,
-  TextField,
-} from '../../ui';
+import { Button, Card, CodeBlock, ConfirmDialog, ErrorNotice, JsonView, Notice, Segmented, TextField } from '../../ui';
 import { loginCommand, snippetOf, urlOf, type Connection } from './snippet';
 
 const placeholder = 'YOUR_TOKEN';
@@ -44,6 +34,7 @@ export function ByHand({ connection, offersSignOn }: { connection: Connection; o
   const held = tokens[host.name];
   const made = held?.purpose === purposeOf(connection) ? held.made : undefined;
   const canSignOn = offersSignOn && host.urlKey !== undefined;
+  const Snippet = host.file.endsWith('.toml') ? CodeBlock : JsonView;
   const signsOn = canSignOn && signIn === 'sign-on';
 
   const create = async (replace: boolean) => {
@@ -95,9 +86,9 @@ export function ByHand({ connection, offersSignOn }: { connection: Connection; o
           <code aria-label="File" role="note">
             {host.file}
           </code>
-          <CopyButton text={host.file} label="Copy the path" />
+          <span class="muted small nowrap">on Linux</span>
         </div>
-        <CodeBlock
+        <Snippet
           label="Snippet"
           text={snippetOf(connection, signsOn ? undefined : (made?.token ?? placeholder), bridge)}
         />
@@ -105,8 +96,8 @@ export function ByHand({ connection, offersSignOn }: { connection: Connection; o
       {signsOn ? (
         <>
           <p class="muted">
-            It needs no token: {host.label} asks you to sign in. Any other host that supports MCP’s authorization needs
-            only this address.
+            It needs no token. A host that supports MCP’s authorization asks you to sign in, and needs only this
+            address.
           </p>
           <CodeBlock label="Address" text={urlOf(connection, false)} />
         </>
@@ -121,9 +112,9 @@ export function ByHand({ connection, offersSignOn }: { connection: Connection; o
               {made ? 'Make another token' : 'Make a token and fill it in'}
             </Button>
             <p class="muted small grow">
-              It is yours, and named {host.name}
+              The token is yours, and is named {host.name}
               {profile && `, with the profile ${profile}`}.
-              {server && ' The address narrows the host to one server, but the token also works for the others.'}
+              {server && ' It works for other servers too; only the entry narrows the host.'}
             </p>
           </div>
         </>

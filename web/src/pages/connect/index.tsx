@@ -79,7 +79,10 @@ export function ConnectPage() {
 
   return (
     <>
-      <PageHeader title="Connect" description="Point an IDE or an agent at this hub. Restart it afterwards." />
+      <PageHeader
+        title="Connect"
+        description="Point an IDE or an agent at this hub. One that is running needs a restart afterwards."
+      />
       <ErrorNotice error={profiles.error} onRetry={profiles.reload} />
       <div class="connect-layout">
         <HostPicker value={host} onChange={setHostName} />

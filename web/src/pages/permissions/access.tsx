@@ -111,7 +111,7 @@ export function AccessView({ callers, server, onServer, trial, firstSearch = '',
 
   return (
     <div class="stack">
-      <div class="row">
+      <div class="row permissions-filters">
         <SearchBox
           label={server ? 'Search tools' : 'Search servers'}
           value={typed.server === server ? typed.text : ''}

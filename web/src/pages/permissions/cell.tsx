@@ -18,11 +18,11 @@ export function describeCell(cell: Cell): string {
   return (words.join(', ') || 'no tools') + (cell.conditional ? ', depending on the arguments' : '');
 }
 
-/** One word if all tools agree, or else a count for each decision. */
+/** One word if all tools agree, or else a count for each decision. A screen reader gets `describeCell` instead. */
 export function CellMarks({ cell }: { cell: Cell }) {
   const present = presentIn(cell);
   return (
-    <span class="permissions-marks">
+    <span class="permissions-marks" aria-hidden="true">
       {present.map(({ name, icon, tone }) => (
         <span key={name} class={`permissions-mark tone-${tone}`}>
           <Icon name={icon} size={13} />

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
-import { call, useLoad, useUser, type ExplainResponse } from '../../api';
-import { isJson, useDebounced } from '../../lib';
+import { call, useLoad, useUser, type ExplainResponse, type ExplainResponse_Finding as Finding } from '../../api';
+import { isJson, plural, useDebounced } from '../../lib';
 import {
   Badge,
   DecisionBadge,
@@ -24,6 +24,7 @@ export interface Question {
 
 // Given no client, Explain takes the caller's. No rule can name this one, so the answer is that of the grid.
 const unnamedClient = '*';
+const mostFindings = 100;
 
 function Answer({ answer, present }: { answer: ExplainResponse; present?: ExplainResponse }) {
   const decision = (
@@ -42,7 +43,8 @@ function Answer({ answer, present }: { answer: ExplainResponse; present?: Explai
       </span>
     </div>
   );
-  const findings = [...answer.rules].sort((a, b) => Number(b.applies) - Number(a.applies));
+  const weightOf = ({ rule, applies }: Finding) => Number(applies) + Number(rule?.id === answer.rule);
+  const findings = [...answer.rules].sort((a, b) => weightOf(b) - weightOf(a));
   return (
     <>
       {answer.invalid && (
@@ -63,7 +65,7 @@ function Answer({ answer, present }: { answer: ExplainResponse; present?: Explai
       <h3>Rules that cover it</h3>
       {findings.length === 0 && <p class="muted">None, so the server’s default decides.</p>}
       <ul class="permissions-findings">
-        {findings.map(({ rule, applies, reason }) => (
+        {findings.slice(0, mostFindings).map(({ rule, applies, reason }) => (
           <li key={rule?.id}>
             <div class="stack tight grow">
               <Untrusted text={rule?.text ?? ''} mono />
@@ -77,6 +79,7 @@ function Answer({ answer, present }: { answer: ExplainResponse; present?: Explai
           </li>
         ))}
       </ul>
+      {findings.length > mostFindings && <p class="muted">And {plural(findings.length - mostFindings, 'other')}.</p>}
     </>
   );
 }

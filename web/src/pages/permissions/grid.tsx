@@ -83,14 +83,14 @@ export function Grid({ access, onOpen }: GridProps) {
                   <td key={users[column]} class={former && 'permissions-changed'}>
                     <button
                       type="button"
-                      aria-label={label}
                       title={label}
                       {...stop(row, column + 1)}
                       onClick={() => onOpen(name, users[column])}
                     >
+                      <span class="visually-hidden">{label}</span>
                       <CellMarks cell={cell} />
                       {former && (
-                        <span class="permissions-former">
+                        <span class="permissions-former" aria-hidden="true">
                           was <CellMarks cell={former} />
                         </span>
                       )}

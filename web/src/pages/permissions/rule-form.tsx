@@ -79,7 +79,7 @@ export function RuleFields({ draft, onChange }: RuleFieldsProps) {
       </Group>
       <Group title="Which calls" help="Empty means all that the target covers.">
         {boxes('risks', riskClasses)}
-        {list('when', 'One condition on each line, such as amount > 100. All must hold.')}
+        {list('when', 'One on each line, such as amount > 100. All must hold.')}
         {list('unless', 'Such as path under /srv/docs, or requesterId == $user')}
         {list('resources', 'One glob of URIs on each line. The rule is then for no tool.')}
       </Group>

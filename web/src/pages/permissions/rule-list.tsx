@@ -14,6 +14,7 @@ import {
   toast,
   Untrusted,
 } from '../../ui';
+import { actionsColumn } from '../../ui/actions-column';
 import { Replay } from './replay';
 import { callerLists, decides, kinds, listNames, lists, type ListName } from './rules';
 
@@ -65,7 +66,9 @@ function RemoveDialog({ rule, onRemoved, onClose }: { rule: Rule; onRemoved: () 
     >
       <CodeBlock text={rule.text} label="Rule" />
       <p>
-        {noun === 'consent' ? 'The hub will ask again before these calls.' : 'It stops counting from the next call.'}
+        {noun === 'consent'
+          ? 'The hub will ask again before these calls.'
+          : 'It no longer applies from the next call on.'}
       </p>
       {replays && <Replay trial={{ without: [rule.id] }} />}
     </ConfirmDialog>
@@ -116,7 +119,7 @@ export function RuleList({ rules, reload }: { rules: Rule[]; reload: () => void 
     </div>
   );
   const drawActions = (rule: Rule) => (
-    <div class="row">
+    <>
       {rule.kind !== 'consent' && (
         <Button
           small
@@ -127,7 +130,7 @@ export function RuleList({ rules, reload }: { rules: Rule[]; reload: () => void 
         />
       )}
       <Button small variant="ghost" icon="trash" label={`Remove rule ${rule.id}`} onClick={() => setRemoving(rule)} />
-    </div>
+    </>
   );
 
   return (
@@ -149,7 +152,7 @@ export function RuleList({ rules, reload }: { rules: Rule[]; reload: () => void 
           admin && { header: 'For', cell: (rule) => <Parts parts={partsOf(rule, callerLists)} none="Everyone" /> },
           admin && { header: 'Details', cell: drawDetails },
           { header: 'Added', cell: drawAdded },
-          { header: 'Actions', hideHeader: true, align: 'right', cell: drawActions },
+          actionsColumn(drawActions),
         ]}
       />
       {removing && <RemoveDialog rule={removing} onRemoved={reload} onClose={() => setRemoving(undefined)} />}

@@ -7,7 +7,7 @@ export interface Trial {
 }
 
 export const kinds = [
-  { id: 'allow', label: 'Allow', help: 'Calls pass without a question, unless a stricter rule matches.' },
+  { id: 'allow', label: 'Allow', help: 'Calls pass, unless a stricter rule matches.' },
   { id: 'ask', label: 'Ask', help: 'A person must approve each call.' },
   { id: 'deny', label: 'Deny', help: 'Calls are refused, whatever other rules say.' },
   { id: 'limit', label: 'Limit', help: 'Each user gets so many calls in a sliding window.' },

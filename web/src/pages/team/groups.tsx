@@ -14,8 +14,9 @@ import {
   toast,
   Untrusted,
 } from '../../ui';
+import { actionsColumn } from '../../ui/actions-column';
 import { MembershipBadge, membershipsOf, type Membership } from './memberships';
-import { actionsColumn, nameHelp, NoMatch, Some, Toolbar, useDialog, useSearch, type DialogProps } from './parts';
+import { nameHelp, NoMatch, Some, Toolbar, useDialog, useSearch, type DialogProps } from './parts';
 
 /** A group exists for as long as someone is in it. */
 interface Group {
@@ -168,7 +169,7 @@ export function GroupsTab() {
               resetKey={search.text}
               empty={groups.length ? <NoMatch /> : none}
               columns={[
-                { header: 'Group', cell: drawName },
+                { header: 'Group', width: '32%', cell: drawName },
                 { header: 'Members', cell: drawMembers },
                 { header: 'See', hideHeader: true, hideOnPhone: true, width: '70px', cell: drawRules },
                 actionsColumn(drawActions),

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import { formatNumber, useParam } from '../../lib';
-import { Button, EmptyState, SearchBox, type Column } from '../../ui';
+import { Button, EmptyState, SearchBox } from '../../ui';
 
 export interface DialogProps {
   /** After any attempt, since one that failed may have done a part, or have met a list that was old. */
@@ -45,13 +45,6 @@ export function Toolbar({ things, add, onAdd }: ToolbarProps) {
 }
 
 export const NoMatch = () => <EmptyState icon="search" title="Nothing matches" />;
-
-export const actionsColumn = <Row,>(draw: (row: Row) => ComponentChildren): Column<Row> => ({
-  header: 'Actions',
-  hideHeader: true,
-  align: 'right',
-  cell: (row) => <div class="row team-actions">{draw(row)}</div>,
-});
 
 const mostItems = 8;
 

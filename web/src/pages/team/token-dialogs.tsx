@@ -2,7 +2,7 @@ import { useState } from 'preact/hooks';
 import { call, useQuery, useUser, type CreateTokenResponse, type Token } from '../../api';
 import { formatTime } from '../../lib';
 import { Button, CodeBlock, ConfirmDialog, Dialog, KeyValues, Notice, Select, TextField, toast } from '../../ui';
-import { nameHelp, type DialogProps } from './parts';
+import type { DialogProps } from './parts';
 
 const scopes = [
   { value: 'mcp', label: 'mcp', help: 'For an IDE or an agent. It reaches only tools, resources and prompts.' },
@@ -29,14 +29,14 @@ function useView(token?: Token) {
     <div class="columns team-pair">
       <Select
         label="Profile"
-        help="It sees only what that covers."
+        help="Narrows what the token sees."
         options={[{ value: '', label: 'None' }, ...profiles.map(({ name }) => name)]}
         value={profile}
         onChange={setProfile}
       />
       <TextField
         label="Tool budget"
-        help="With more tools, it searches."
+        help="Above it, search mode is on."
         type="number"
         min={1}
         max={1_000_000}
@@ -99,7 +99,7 @@ export function CreateTokenDialog({
       <TextField
         label="Name"
         required
-        help={`Rules and the audit log know it as the client. ${nameHelp}`}
+        help="Rules and the audit log know it as the client."
         value={client}
         onChange={setClient}
       />

@@ -2,7 +2,8 @@ import { useState } from 'preact/hooks';
 import { useQuery, useUser, type CreateTokenResponse, type Token } from '../../api';
 import { plural, useClock } from '../../lib';
 import { Badge, Button, EmptyState, Loaded, RelativeTime, Table, Untrusted } from '../../ui';
-import { actionsColumn, NoMatch, Toolbar, useDialog, useSearch } from './parts';
+import { actionsColumn } from '../../ui/actions-column';
+import { NoMatch, Toolbar, useDialog, useSearch } from './parts';
 import { CreateTokenDialog, EditTokenDialog, NewTokenDialog, RevokeTokenDialog } from './token-dialogs';
 
 function Expiry({ time }: { time: string }) {
@@ -21,8 +22,8 @@ const drawName = (token: Token) => (
 );
 
 function drawView({ profile, toolBudget }: Token) {
-  const parts = [profile && `Profile ${profile}`, toolBudget > 0 && `${plural(toolBudget, 'tool')} at most`];
-  return parts.filter(Boolean).join(', ') || <span class="muted">None</span>;
+  const parts = [profile && `Profile ${profile}`, toolBudget > 0 && `Budget of ${plural(toolBudget, 'tool')}`];
+  return parts.filter(Boolean).join(' · ') || <span class="muted">None</span>;
 }
 
 export function TokensTab() {

@@ -3,8 +3,9 @@ import { call, useLoad, useQuery, useUser, type User } from '../../api';
 import { offersSignOn } from '../../api/session';
 import { href } from '../../lib';
 import { Badge, Button, ConfirmDialog, Loaded, Select, Table, TextField, toast, Untrusted } from '../../ui';
+import { actionsColumn } from '../../ui/actions-column';
 import { membershipsOf, MembershipBadge } from './memberships';
-import { actionsColumn, nameHelp, NoMatch, Some, Toolbar, useDialog, useSearch, type DialogProps } from './parts';
+import { nameHelp, NoMatch, Some, Toolbar, useDialog, useSearch, type DialogProps } from './parts';
 
 const roles = [
   { value: 'member', label: 'Member', help: 'Calls what the rules allow, and sees only what is theirs.' },
@@ -132,7 +133,7 @@ export function UsersTab() {
             resetKey={search.text}
             empty={<NoMatch />}
             columns={[
-              { header: 'User', cell: drawName },
+              { header: 'User', width: '32%', cell: drawName },
               { header: 'Role', cell: ({ role }) => roles.find(({ value }) => value === role)?.label },
               { header: 'Groups', cell: drawGroups },
               { header: 'See', hideHeader: true, hideOnPhone: true, width: '130px', cell: drawLinks },
