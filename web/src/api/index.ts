@@ -5,4 +5,4 @@ export { ApiError, toApiError } from './error';
 export { useLive, type Live, type LiveState } from './live';
 export { useAction, useLoad, useQuery, type Action, type Query } from './query';
 export { useServers, type Servers } from './servers';
-export { useUser } from './session';
+export { offersSignOn, useUser } from './session';

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
 import type { ApiError } from '../api';
 import type { Tone } from './badge';
 import { Button } from './button';
@@ -22,8 +23,13 @@ const icons: Record<Tone, IconName> = {
 /** The title's first letter becomes a capital, unless it is `verbatim`. */
 export function Notice(props: MessageProps & { tone?: Tone; verbatim?: boolean }) {
   const { tone = 'info', title, verbatim, action, children } = props;
+  const ref = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    // A dialog's footer may cover the place where its error appears.
+    if (tone === 'danger' && ref.current?.matches('dialog form > *')) ref.current.scrollIntoView({ block: 'nearest' });
+  }, [tone]);
   return (
-    <div class={`notice tone-${tone}`} role={tone === 'danger' ? 'alert' : undefined}>
+    <div ref={ref} class={`notice tone-${tone}`} role={tone === 'danger' ? 'alert' : undefined}>
       <Icon name={icons[tone]} />
       <div class="notice-text">
         {title && <div class={verbatim ? 'notice-title' : 'notice-title sentence'}>{title}</div>}

@@ -120,7 +120,7 @@ export function Install({ source, registry, way, onClose, children }: InstallPro
         </Focused>
       )}
       {run.busy && run.report.steps.length > 0 && <Progress steps={run.report.steps} />}
-      <div class="dialog-footer catalog-footer">
+      <div class="dialog-footer">
         <Button onClick={run.busy ? run.cancel : onClose}>Cancel</Button>
         <Button type="submit" variant="primary" busy={run.busy}>
           Review the plan

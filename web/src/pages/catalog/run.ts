@@ -1,12 +1,6 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
-import {
-  useAction,
-  type Change,
-  type Input,
-  type InstallServerResponse,
-  type Plan,
-  type ServerStatus,
-} from '../../api';
+import { useEffect, useState } from 'preact/hooks';
+import type { Change, Input, InstallServerResponse, Plan, ServerStatus } from '../../api';
+import { useCancellable } from '../../ui';
 
 /** What the hub has said during one call of InstallServer or UpdateServer. */
 export interface Report {
@@ -39,22 +33,18 @@ function fold(report: Report, message: InstallServerResponse): Report {
 /** One install or update at a time, or its dry run. Leaving cancels it, and the hub then keeps what it had. */
 export function useRun() {
   const [report, setReport] = useState(blank);
-  const abort = useRef<AbortController>();
-  const cancel = () => abort.current?.abort();
-  useEffect(() => () => abort.current?.abort(), []);
-
   /** `onEnd` gets nothing if the call failed or was cancelled. */
-  const { run, ...action } = useAction(async (open: Open, onEnd: (report?: Report) => void) => {
-    abort.current = new AbortController();
+  const { run, cancel, ...action } = useCancellable(async (signal, open: Open, onEnd: (report?: Report) => void) => {
     let latest = blank;
     setReport(latest);
     try {
-      for await (const message of open(abort.current.signal)) setReport((latest = fold(latest, message)));
+      for await (const message of open(signal)) setReport((latest = fold(latest, message)));
     } catch (error) {
       onEnd();
       throw error;
     }
     onEnd(latest);
   });
+  useEffect(() => cancel, [cancel]);
   return { ...action, report, start: run, cancel };
 }

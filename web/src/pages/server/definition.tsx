@@ -36,6 +36,7 @@ function argumentsIn(definition: string): Argument[] {
 
 export function Definition({ text }: { text: string }) {
   const rows = argumentsIn(text);
+  const described = rows.some(({ description }) => description);
   return (
     <>
       {rows.length > 0 && (
@@ -47,9 +48,10 @@ export function Definition({ text }: { text: string }) {
             { header: 'Argument', width: '22%', cell: ({ name }) => <Untrusted text={name} mono /> },
             {
               header: 'Type',
+              width: described ? '18%' : undefined,
               cell: ({ type, required }) => [type, required ? 'required' : 'optional'].filter(Boolean).join(', '),
             },
-            rows.some(({ description }) => description) && {
+            described && {
               header: 'Description',
               cell: ({ description }) => description,
             },

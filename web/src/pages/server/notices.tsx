@@ -9,7 +9,7 @@ export function Notices({ server, tab }: { server: ServerStatus; tab: string }) 
   const concerns = concernsOf(server);
   if (!concerns.length) return null;
   return (
-    <div class="stack tight server-notices">
+    <div class="stack tight">
       {concerns.map(({ code, tone, title, detail, tab: target, action }) => (
         <Notice
           key={code}
