@@ -1,5 +1,4 @@
-import { useLoad, useQuery, useServers, useUser } from '../../api';
-import { offersSignOn } from '../../api/session';
+import { offersSignOn, useLoad, useQuery, useServers, useUser } from '../../api';
 import { setParams, useParam } from '../../lib';
 import { Card, CodeBlock, ErrorNotice, PageHeader, Select, Skeleton } from '../../ui';
 import { ByHand } from './by-hand';

@@ -120,7 +120,7 @@ export function RuleEditor({ original, firstTarget, rules, callers, onChanged }:
               <Notice key={warning} tone="warning" title={<Untrusted text={warning} />} />
             ))}
             <ErrorNotice error={save.error} />
-            <div class="dialog-footer">
+            <div class="row permissions-buttons">
               <LinkButton href={rulesHref}>Cancel</LinkButton>
               <Button variant="primary" disabled={!previewed} busy={save.busy} onClick={() => save.run()}>
                 Save rule

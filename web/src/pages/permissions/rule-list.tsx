@@ -2,6 +2,7 @@ import { useState } from 'preact/hooks';
 import { call, useUser, type Rule } from '../../api';
 import { href, navigate, useParam } from '../../lib';
 import {
+  actionsColumn,
   Button,
   CodeBlock,
   ConfirmDialog,
@@ -14,7 +15,6 @@ import {
   toast,
   Untrusted,
 } from '../../ui';
-import { actionsColumn } from '../../ui/actions-column';
 import { Replay } from './replay';
 import { callerLists, decides, kinds, listNames, lists, type ListName } from './rules';
 

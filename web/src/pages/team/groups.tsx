@@ -2,6 +2,7 @@ import { useRef, useState } from 'preact/hooks';
 import { call, useQuery, type User } from '../../api';
 import { href, plural } from '../../lib';
 import {
+  actionsColumn,
   Badge,
   Button,
   Checkbox,
@@ -14,7 +15,6 @@ import {
   toast,
   Untrusted,
 } from '../../ui';
-import { actionsColumn } from '../../ui/actions-column';
 import { MembershipBadge, membershipsOf, type Membership } from './memberships';
 import { nameHelp, NoMatch, Some, Toolbar, useDialog, useSearch, type DialogProps } from './parts';
 

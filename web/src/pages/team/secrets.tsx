@@ -1,7 +1,6 @@
 import { useQuery, useServers, useUser, type Secret } from '../../api';
 import { serverHref } from '../../lib';
-import { Badge, Button, EmptyState, Loaded, RelativeTime, Table, Untrusted } from '../../ui';
-import { actionsColumn } from '../../ui/actions-column';
+import { actionsColumn, Badge, Button, EmptyState, Loaded, RelativeTime, Table, Untrusted } from '../../ui';
 import { NoMatch, Some, Toolbar, useDialog, useSearch } from './parts';
 import {
   AddSecretDialog,

@@ -1,8 +1,7 @@
 import { useState } from 'preact/hooks';
 import { useQuery, useUser, type CreateTokenResponse, type Token } from '../../api';
 import { plural, useClock } from '../../lib';
-import { Badge, Button, EmptyState, Loaded, RelativeTime, Table, Untrusted } from '../../ui';
-import { actionsColumn } from '../../ui/actions-column';
+import { actionsColumn, Badge, Button, EmptyState, Loaded, RelativeTime, Table, Untrusted } from '../../ui';
 import { NoMatch, Toolbar, useDialog, useSearch } from './parts';
 import { CreateTokenDialog, EditTokenDialog, NewTokenDialog, RevokeTokenDialog } from './token-dialogs';
 

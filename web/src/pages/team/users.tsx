@@ -1,9 +1,18 @@
 import { useState } from 'preact/hooks';
-import { call, useLoad, useQuery, useUser, type User } from '../../api';
-import { offersSignOn } from '../../api/session';
+import { offersSignOn, call, useLoad, useQuery, useUser, type User } from '../../api';
 import { href } from '../../lib';
-import { Badge, Button, ConfirmDialog, Loaded, Select, Table, TextField, toast, Untrusted } from '../../ui';
-import { actionsColumn } from '../../ui/actions-column';
+import {
+  actionsColumn,
+  Badge,
+  Button,
+  ConfirmDialog,
+  Loaded,
+  Select,
+  Table,
+  TextField,
+  toast,
+  Untrusted,
+} from '../../ui';
 import { membershipsOf, MembershipBadge } from './memberships';
 import { nameHelp, NoMatch, Some, Toolbar, useDialog, useSearch, type DialogProps } from './parts';
 
