@@ -49,8 +49,10 @@ class ServerWatch {
     const auto snapshot = context_.hub.snapshots.current();
     std::map<std::string, Told> before = std::exchange(told_, {});
     TimePoint resumed = Clock::now();
+    cost_ = {};
     for (const auto& [name, server] : snapshot->servers) {
       if (Clock::now() > resumed + turn) {
+        cost_ += Clock::now() - resumed;
         co_await sleep_for(1ms);
         resumed = Clock::now();
       }
@@ -61,7 +63,9 @@ class ServerWatch {
       auto known = before.extract(name);
       Told& told = told_[name] = known ? std::move(known.mapped()) : Told();
       if (context_.caller.admin) {
+        const TimePoint asked = Clock::now();
         co_await add_withdrawal(server, told, status);
+        resumed += Clock::now() - asked;
       } else {
         status = members_part(context_, status);
       }
@@ -69,8 +73,12 @@ class ServerWatch {
         *response.add_changed() = std::move(status);
     }
     for (const auto& [name, told] : before) response.add_removed(name);
+    cost_ += Clock::now() - resumed;
     co_return response;
   }
+
+  /// How much of the loop's time the last `changes` took.
+  Duration cost() const { return std::chrono::ceil<Duration>(cost_); }
 
  private:
   struct Told {
@@ -93,16 +101,18 @@ class ServerWatch {
   Context& context_;
   std::string only_;
   std::map<std::string, Told> told_;
+  Clock::duration cost_{};
 };
 
 Task<Result<>> watch_servers(Context& context, const v1::WatchServersRequest& request) {
   if (!knows_server(context, request.server())) co_return fail(store::no_such_server(request.server()));
   ServerWatch watch(context, request.server());
   std::optional<std::string> told_error;
+  ++context.hub.server_watchers;
+  Finally leave([&] { --context.hub.server_watchers; });
   while (!context.stop.stop_requested()) {
-    const TimePoint began = Clock::now();
     v1::WatchServersResponse response = co_await watch.changes();
-    const auto cost = std::chrono::duration_cast<Duration>(Clock::now() - began);
+
     if (context.caller.admin) {
       if (const auto& fault = context.hub.audit.fault()) response.set_audit_error(valid_utf8(fault->text()));
       response.set_no_auth(context.hub.no_auth);
@@ -111,8 +121,8 @@ Task<Result<>> watch_servers(Context& context, const v1::WatchServersRequest& re
         response.changed_size() + response.removed_size() > 0)
       context.responses.write(response);
     co_await context.responses.flushed();
-    // However many servers there are, a watcher takes only a small share of the loop's time.
-    co_await sleep_for(std::clamp<Duration>(30 * cost, 500ms, 5s), context.stop);
+    // However many servers and watchers there are, together they take at most a twentieth of the loop's time.
+    co_await sleep_for(std::max<Duration>(20 * context.hub.server_watchers * watch.cost(), 500ms), context.stop);
   }
   co_return Result<>();
 }

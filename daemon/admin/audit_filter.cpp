@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "common/base/text.h"
+#include "common/mcp/json_check.h"
 #include "common/mcp/json_text.h"
 #include "daemon/audit/record.h"
 #include "daemon/policy/rule.h"
@@ -17,6 +18,13 @@ std::shared_ptr<const re2::RE2> in_any_case(const std::string& text) {
   options.set_literal(true);
   options.set_case_sensitive(false);
   return std::make_shared<re2::RE2>(text, options);
+}
+
+std::string without_escapes(std::string_view value) {
+  std::string text;
+  for (size_t at = json::check(value) ? value.size() : 0; at < value.size();)
+    at += value[at] == '\\' ? json::unescape(value.substr(at), text) : (text += value[at], 1);
+  return text;
 }
 
 }  // namespace
@@ -51,9 +59,12 @@ bool AuditFilter::is_in_target(std::string_view line) const {
 }
 
 bool AuditFilter::has_text(std::string_view line) const {
+  auto is_in = [&](const std::string& text) { return re2::RE2::PartialMatch(text, *text_); };
+  // The arguments are JSON within a string, and may have escapes of their own.
+  if (line.contains(R"(\\)") && is_in(without_escapes(audit::peek(line, "arguments")))) return true;
   return re2::RE2::PartialMatch({line.data(), line.size()}, *escaped_text_) &&
          std::ranges::any_of(std::array{"method", "tool", "uri", "arguments", "result"},
-                             [&](const char* key) { return re2::RE2::PartialMatch(audit::peek(line, key), *text_); });
+                             [&](const char* key) { return is_in(audit::peek(line, key)); });
 }
 
 }  // namespace mcphub::admin

@@ -43,14 +43,18 @@ Task<Result<>> scan_one_call(Context& context, uint64_t from, std::string call, 
 /// Sends the newest records that pass, oldest first.
 Task<Result<>> send_past(Context& context, const v1::ReadAuditRequest& request, const AuditFilter& filter,
                          uint64_t last) {
-  const auto since = time_ago(request.since());
+  auto since = time_ago(request.since());
   if (!since) co_return fail(since.error());
   const size_t limit = request.limit() > 0 ? request.limit() : since->empty() ? default_limit : SIZE_MAX;
+  // What is older is of an earlier user of that name.
+  const auto& users = context.hub.snapshots.current()->accounts.users;
+  if (const auto user = users.find(context.caller.user); !context.caller.admin && user != users.end())
+    since = std::max(*since, format_time(user->second.created_ms()));
   std::vector<uint64_t> chosen;
   std::vector<audit::Record> kept;
   auto choose = [&](uint64_t seq, std::string_view line) {
     if ((request.before() != 0 && seq >= request.before()) || !filter.passes(line) || json::check(line)) return true;
-    if (audit::peek(line, "time") < *since) return false;
+    if (audit::peek(line, "time") < *since) return true;
     chosen.push_back(seq);
     if (chosen.size() <= most_kept) kept.push_back(audit::read_record(line));
     return chosen.size() < limit;

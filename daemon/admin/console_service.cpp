@@ -7,6 +7,7 @@ namespace {
 
 Task<Result<>> create_console_link(Context& context, const v1::CreateConsoleLinkRequest& /*request*/,
                                    v1::CreateConsoleLinkResponse& response) {
+  if (auto served = context.hub.check_console(); !served) co_return served;
   if (auto admitted = context.refresh_caller(); !admitted) co_return admitted;
   const identity::Accounts& accounts = context.hub.snapshots.current()->accounts;
   // A session could otherwise renew itself for ever.

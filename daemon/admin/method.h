@@ -36,6 +36,13 @@ struct Hub {
   std::function<void()> shut_down;
   std::string admin_address;
   Turns turns;
+  int server_watchers = 0;
+
+  Result<> check_console() const {
+    if (snapshots.current()->settings.console == store::HubSettings::Console::on) return {};
+    return fail(ErrorCode::not_found, "the console is turned off", {},
+                "an admin turns it on with mcphub config set console=on");
+  }
 
   /// Of the MCP endpoint, as hosts are to use it.
   std::string url() const {

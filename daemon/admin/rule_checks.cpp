@@ -77,8 +77,9 @@ std::vector<std::string> warnings_about(const gateway::Snapshot& snapshot, const
   }
   for (const std::string& client : said.clients()) {
     if (client != "cli" && client != identity::console_client &&
-        std::ranges::none_of(snapshot.accounts.tokens,
-                             [&](const auto& token) { return token.second.client() == client; }))
+        std::ranges::none_of(snapshot.accounts.tokens, [&](const auto& token) {
+          return token.second.client() == client && !token.second.console();
+        }))
       warnings.push_back(fmt::format("no token is for the client '{}'", client));
   }
   for (const auto* names : {&said.groups(), &said.except_groups(), &said.approvers()}) {

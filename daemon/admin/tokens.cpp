@@ -74,13 +74,15 @@ Task<Result<>> create_token(Context& context, const v1::CreateTokenRequest& requ
   if (!scope.empty() && scope != "mcp" && scope != "api" && scope != "metrics")
     co_return fail(ErrorCode::invalid, fmt::format("'{}' is not a scope", excerpt(scope)), {},
                    "choose mcp, api or metrics");
-  if (scope == "metrics" && !context.caller.admin)
-    co_return fail(ErrorCode::denied, "only an admin may do this", "the metrics tell of everyone's calls");
   store::v1::Token token;
   token.set_client(request.client());
   const auto user = holder_of(context, request.user());
   if (!user) co_return fail(user.error());
   token.set_user(*user);
+  const auto& users = context.hub.snapshots.current()->accounts.users;
+  if (scope == "metrics" && users.contains(*user) && !users.at(*user).admin())
+    co_return fail(ErrorCode::denied, "only an admin may have a token for the metrics",
+                   "they tell of everyone's calls");
   token.set_api(scope == "api");
   token.set_metrics(scope == "metrics");
   if (auto known = check_profile(context, request.profile()); !known) co_return known;

@@ -134,7 +134,12 @@ Task<Result<>> Log::scan_calls(uint64_t from, std::string since, Database::Visit
   constexpr size_t head_size = 160;
   auto read = [&](uint64_t seq, std::string_view line) {
     const std::string_view head = line.substr(0, head_size);
-    if (const std::string time = since.empty() ? "" : peek(head, "time"); !time.empty() && time < since) return false;
+    const std::string time = peek(head, "time");
+    // A damaged line must neither end the scan nor stand in for its call's intent.
+    if (time.empty() || peek(line.substr(line.size() - std::min(line.size(), head_size)), "hash").empty() ||
+        !line.ends_with("\"}"))
+      return true;
+    if (time < since) return false;
     const bool continues = !peek(head, "continues").empty();
     if (!continues && superseded.empty()) return visit(seq, line);
     std::string call = peek(head, "call");

@@ -65,6 +65,9 @@ Task<> run_rpc(admin::Hub& hub, http::Exchange& exchange, Rpc rpc, identity::Cal
   const std::stop_callback on_closing(closing, [&] { stop.request_stop(); });
   JsonResponses responses(exchange, stop.get_token());
   admin::Context context{hub, caller, responses, stop.get_token()};
+  const Subscription on_change = hub.snapshots.on_change([&](const gateway::Snapshot&) {
+    if (exchange.is_streaming() && !hub.check_console()) post([stop] { stop.request_stop(); });
+  });
   const Error shutting_down{ErrorCode::unavailable, "the hub is shutting down"};
   // A body can take as long to arrive as its sender likes.
   Result<> done = closing.stop_requested() ? fail(shutting_down) : context.refresh_caller();
@@ -73,6 +76,7 @@ Task<> run_rpc(admin::Hub& hub, http::Exchange& exchange, Rpc rpc, identity::Cal
   if (rpc.first->server_streaming() && admin::authorize(rpc.first->full_name(), context.caller)) exchange.open_stream();
   done = co_await admin::invoke(std::move(context), *rpc.first, *rpc.second, request);
   if (done && exchange.is_streaming() && closing.stop_requested()) done = fail(shutting_down);
+  if (done && exchange.is_streaming()) done = hub.check_console();
   // A page takes 401 for the end of its sign-in, and this one is a server's or a registry's.
   if (!done && done.error().code == ErrorCode::unauthenticated &&
       hub.snapshots.current()->accounts.still_admits(caller))

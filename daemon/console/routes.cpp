@@ -13,6 +13,10 @@ bool is_route(std::string_view path) {
 
 Task<> serve(admin::Hub& hub, http::Exchange& exchange, std::stop_token closing) {
   const http::Request& request = exchange.request();
+  if (const auto served = hub.check_console(); !served)
+    co_return request.path.starts_with(api_path)
+        ? respond_error(exchange, served.error())
+        : exchange.respond(404, browser_headers("text/plain", "no-store"), "Not found. The MCP endpoint is /mcp.\n");
   const auto refusal = hub.endpoint.check_site(request);
   if (!request.path.starts_with(api_path))
     co_return refusal ? exchange.respond(403, browser_headers("text/plain", "no-store"), *refusal + "\n")

@@ -58,8 +58,9 @@ Task<> sign_in(admin::Hub& hub, http::Exchange& exchange) {
   if (!body) co_return;
   const identity::Caller present = session_of(hub, exchange.request()).value_or(identity::Caller());
   const auto ticket = co_await ticket_in(hub, json::Object(*body), present.user);
-  if (ticket) std::ignore = co_await oauth::end_console_session(hub.oauth, present.credential);
-  const auto session = ticket ? co_await oauth::begin_console_session(hub.oauth, *ticket) : fail(ticket.error());
+
+  const auto session =
+      ticket ? co_await oauth::begin_console_session(hub.oauth, *ticket, present.credential) : fail(ticket.error());
   if (!session) {
     if (session.error().code == ErrorCode::unauthenticated) co_await hub.endpoint.slow_down(exchange);
     co_return respond_error(exchange, session.error());

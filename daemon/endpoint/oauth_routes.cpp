@@ -110,6 +110,10 @@ Task<> OAuthRoutes::begin_login(http::Exchange& exchange, mcp::Form query) {
   auto is_fit = [](const std::string& text) { return is_made_of(text, "-_") && text.size() <= 64; };
   oauth::BrowserLogin::State state;
   if (const std::string verifier = query.get("console"); is_fit(verifier) && verifier.size() >= 32) {
+    // The provider sends the browser back to the hub's one origin, and only a tab of that origin can finish.
+    const auto from = net::parse_url(query.get("from"));
+    if (from && from->origin != net::parse_url(parts_.origin()).value_or(*from).origin)
+      co_return send_on(exchange, oauth::console_sign_in_url(parts_, {}));
     state.set_console(true);
     state.set_challenge(verifier);
   } else if (port >= 1024 && port <= UINT16_MAX && is_fit(query.get("challenge")) && is_fit(query.get("state"))) {

@@ -98,7 +98,7 @@ Result<> Accounts::admit_scraper(std::string_view authorization) const {
   const auto found = find_bearer(*this, authorization);
   if (!found) return fail(ErrorCode::unauthenticated, found.error().message, {}, hint);
   const store::v1::Token& token = **found;
-  if (token.metrics() || (token.api() && users.at(token.user()).admin())) return {};
+  if ((token.metrics() || token.api()) && users.at(token.user()).admin()) return {};
   return fail(ErrorCode::denied, "this token does not reach /metrics", {}, hint);
 }
 
@@ -147,6 +147,7 @@ store::v1::User Accounts::new_user(const std::string& name) const {
   store::v1::User user;
   user.set_name(name);
   user.set_id(hex(random_bytes(8)));
+  user.set_created_ms(unix_millis());
   for (const auto& [at, earlier] : removed) {
     if (earlier.name() == name && earlier.issuer() == issuer && !by_subject.contains(earlier.subject()))
       link_subject(user, issuer, earlier.subject());

@@ -24,7 +24,7 @@ struct Accounts {
   Result<Caller> authenticate(std::string_view authorization) const;
   /// From the two halves of a console session's secret, joined. Nothing else takes that secret.
   Result<Caller> authenticate_session(std::string_view secret) const;
-  /// For `/metrics`, which takes a token made for it, or an admin's that reaches the admin API.
+  /// For `/metrics`, which takes an admin's token that was made for it or reaches the admin API.
   Result<> admit_scraper(std::string_view authorization) const;
 
   /// Why a stored token lets nobody in any more; null if it still does.

@@ -18,7 +18,7 @@ Error bad_console_link(std::string why) {
           "run mcphub console for a new one"};
 }
 
-/// The user's sessions that have ended, and the oldest of those that leave no room for one more.
+/// The user's sessions that have ended, and the oldest of those that are too many.
 std::vector<std::string> sessions_to_drop(const identity::Accounts& accounts, const std::string& user) {
   std::vector<std::string> dropped;
   std::multimap<int64_t, std::string> live;
@@ -30,7 +30,7 @@ std::vector<std::string> sessions_to_drop(const identity::Accounts& accounts, co
       dropped.push_back(token.client());
     }
   }
-  while (live.size() >= most_sessions) dropped.push_back(live.extract(live.begin()).mapped());
+  while (live.size() > most_sessions) dropped.push_back(live.extract(live.begin()).mapped());
   return dropped;
 }
 
@@ -76,7 +76,7 @@ Task<Result<ConsoleTicket>> redeem_console_code(Parts& parts, std::string code, 
   co_return fail(known.error().code == ErrorCode::not_found ? bad_console_link(known.error().message) : known.error());
 }
 
-Task<Result<ConsoleSession>> begin_console_session(Parts& parts, ConsoleTicket ticket) {
+Task<Result<ConsoleSession>> begin_console_session(Parts& parts, ConsoleTicket ticket, std::string replaced) {
   const auto snapshot = parts.snapshots.current();
   const identity::Accounts& accounts = snapshot->accounts;
   store::v1::Token token;
@@ -94,11 +94,13 @@ Task<Result<ConsoleSession>> begin_console_session(Parts& parts, ConsoleTicket t
   if (accounts.why_ended(token) != nullptr || accounts.users.at(ticket.user()).id() != ticket.user_id())
     co_return fail(bad_console_link("the token or the user that it was made for is gone"));
 
-  for (const std::string& client : sessions_to_drop(accounts, token.user()))
-    std::ignore = co_await identity::revoke_token(parts.store, token.user(), client);
   auto secret = co_await identity::create_token(parts.store, token, false);
   if (!secret) co_return fail(secret.error());
   co_await record_session(parts, "console.sign-in", token);
+  std::ignore = co_await end_console_session(parts, std::move(replaced));
+  for (const std::string& client : sessions_to_drop(parts.snapshots.current()->accounts, token.user()))
+    std::ignore = co_await identity::revoke_token(parts.store, token.user(), client);
+  co_await parts.snapshots.settled();
   co_return ConsoleSession{std::move(*secret), token.expires_ms()};
 }
 

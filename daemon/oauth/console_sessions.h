@@ -26,7 +26,8 @@ struct ConsoleSession {
   std::string secret;
   int64_t expires_ms = 0;
 };
-Task<Result<ConsoleSession>> begin_console_session(Parts& parts, ConsoleTicket ticket);
+/// `replaced` is the credential of the browser's present session, if it has one. That ends only if the new one begins.
+Task<Result<ConsoleSession>> begin_console_session(Parts& parts, ConsoleTicket ticket, std::string replaced);
 Task<Result<>> end_console_session(Parts& parts, std::string credential);
 
 }  // namespace mcphub::oauth

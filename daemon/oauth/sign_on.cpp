@@ -142,6 +142,7 @@ Task<Result<>> SignOn::add_user(const Jwt& token, store::v1::User user) {
   const bool was_anothers =
       std::ranges::any_of(removed, [&](const auto& entry) { return entry.second.name() == user.name(); });
   user.set_id(hex(random_bytes(8)));
+  user.set_created_ms(unix_millis());
 
   const std::string key = store::key::users + user.name();
   const auto done = was_anothers

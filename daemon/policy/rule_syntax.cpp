@@ -50,6 +50,7 @@ Result<> tidy(v1::Rule& rule, Rule::Kind kind) {
   std::string text = fmt::format("{} {}", rule.kind(), shell_word(rule.target()));
   if (kind == Rule::limit) text += " " + rule.rate();
   if (kind == Rule::once) text += " --within " + rule.within();
+  std::string shown = text;
   for (const auto& [flag, texts, has_commas, only_for] : lists_of(rule)) {
     std::set<std::string> entries;
     for (const std::string& given : *texts) {
@@ -61,13 +62,16 @@ Result<> tidy(v1::Rule& rule, Rule::Kind kind) {
     if (!entries.empty() && only_for.value_or(kind) != kind)
       return bad(fmt::format("{} does not go with {}", flag, rule.kind()));
     texts->Assign(entries.begin(), entries.end());
-    for (const std::string& entry : entries)
-      text += fmt::format(" {} {}", flag,
-                          entry.contains('$') && !entry.contains('\'') ? "'" + entry + "'" : shell_word(entry));
+    for (const std::string& entry : entries) {
+      const std::string word = entry.contains('$') && !entry.contains('\'') ? "'" + entry + "'" : shell_word(entry);
+      text += fmt::format(" {} {}", flag, word);
+      // A shell would expand braces. Their quotes are no part of the id, under which rules are stored.
+      shown += fmt::format(" {0} {2}{1}{2}", flag, word, word == entry && entry.contains('{') ? "'" : "");
+    }
   }
   // One that ends must not take the place of the same that does not.
   rule.set_id(hex(sha256(rule.expires().empty() ? text : text + " --for")).substr(0, 8));
-  rule.set_text(std::move(text));
+  rule.set_text(std::move(shown));
   return {};
 }
 

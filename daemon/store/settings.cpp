@@ -306,7 +306,9 @@ const std::vector<Setting<HubSettings>>& setting_table() {
   using S = HubSettings;
   static const std::vector<Setting<S>> table{
       {"listen", "127.0.0.1:7450", "The address of the endpoint, from the next start", read_listen},
-      {"admin-listen", "", "The address of the admin API for other machines, from the next start", read_admin_listen},
+      {"admin-listen", "", "The address of the gRPC API for other machines, from the next start", read_admin_listen},
+      {"console", "on", "Whether listen also serves the console and the admin API as JSON: on or off",
+       choice(&S::console, {"on", "off"})},
       {"public-url", "", "Where others reach the hub, such as https://hub.example.com", read_public_url},
       {"tls-cert", "", "The certificate chain in PEM. TLS is on from the next start; a new file counts at once",
        absolute_file(&S::tls_cert)},

@@ -106,6 +106,8 @@ struct HubSettings {
   enum class RegistryAccess { open, token };
   RegistryAccess registry_access{};
   std::vector<std::string> approved_sources;
+  enum class Console { on, off };
+  Console console{};
   std::string otlp_endpoint;                                      ///< With the path for traces.
   std::vector<std::pair<std::string, std::string>> otlp_headers;  ///< The values are templates.
 

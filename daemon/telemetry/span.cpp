@@ -61,16 +61,17 @@ std::string write_span(const gateway::Call& call, const gateway::Verdict& verdic
   constexpr std::string_view kind_server = "2";
   constexpr std::string_view status_error = R"({"code":2})";
   const auto end = std::chrono::system_clock::now();
-  return json::Object{{"traceId", json::quote(round.span->trace_id)},
-                      {"spanId", json::quote(round.span->span_id)},
-                      {"parentSpanId", round.parent_span.empty() ? "" : json::quote(round.parent_span)},
-                      {"traceState", round.span->state.empty() ? "" : json::quote(round.span->state)},
-                      {"name", json::quote(subject.empty() ? method : fmt::format("{} {}", method, subject))},
-                      {"kind", kind_server},
-                      {"startTimeUnixNano", in_nanoseconds(end - (Clock::now() - round.began))},
-                      {"endTimeUnixNano", in_nanoseconds(end)},
-                      {"attributes", attributes.text()},
-                      {"status", error.empty() ? "" : status_error}}
+  return json::Object{
+      {"traceId", json::quote(round.span->trace_id)},
+      {"spanId", json::quote(round.span->span_id)},
+      {"parentSpanId", round.parent_span.empty() ? "" : json::quote(round.parent_span)},
+      {"traceState", round.span->state.empty() ? "" : json::quote(round.span->state)},
+      {"name", json::quote(subject.empty() || !call.is_a_use() ? method : fmt::format("{} {}", method, subject))},
+      {"kind", kind_server},
+      {"startTimeUnixNano", in_nanoseconds(end - (Clock::now() - round.began))},
+      {"endTimeUnixNano", in_nanoseconds(end)},
+      {"attributes", attributes.text()},
+      {"status", error.empty() ? "" : status_error}}
       .text();
 }
 

@@ -43,6 +43,7 @@ export async function serveListings(listings) {
       initialize: { protocolVersion: LEGACY, capabilities: { tools: {} }, serverInfo: INFO },
       'tools/list': { tools: listings[request.url.slice(1)] },
       ping: {},
+      'tools/call': { content: [{ type: 'text', text: 'done' }] },
     }[method];
     const reply = result ? { result } : { error: { code: -32601, message: 'Method not found' } };
     response.writeHead(200, { 'content-type': 'application/json' });

@@ -1,10 +1,13 @@
 // What the audit page is made of: filters, pages and the live tail.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { assertHas, verifiedLog } from '../permissions/support/audit-log.mjs';
 import { guardedHub } from '../permissions/support/callers.mjs';
 import { addOpenServer, freshMark } from '../permissions/support/guards.mjs';
-import { apiOf, CLIENT, newUser } from './support/api.mjs';
+import { startHub } from '../support/hub.mjs';
+import { apiOf, CLIENT, newUser, withToken } from './support/api.mjs';
 
 const READ = 'AuditService/ReadAudit';
 const QUOTED = 'Say "Ärger" to C:\\temp (50%)';
@@ -169,4 +172,44 @@ describe('the live tail', () => {
     for (const caller of [admin, dana]) await call(caller, 'one__echo', { text });
     assert.equal((await stream.find('a record', (record) => !isMark(record))).user, 'dana');
   });
+});
+
+test('text is found in arguments however their JSON spells it', async () => {
+  const spelled = String.raw`{"ms":0,"a":"C:\\Users says \"hi\"","b":"caf\u00e9 at ex.example\/p"}`;
+  const { call: id } = await admin.call('GatewayService/CallTool', { name: 'one-more__sleep', arguments: spelled });
+  for (const text of ['c:\\users', 'says "hi"', 'CAFÉ', 'ex.example/p', '"ms":0,"a"']) {
+    const calls = (await read({ text })).map((record) => record.call);
+    assert.deepEqual(calls, [id], text);
+  }
+});
+
+test('a new user gets none of the records of a removed one of the same name', async () => {
+  const { call: id } = await call(await newUser(hub, 'temp'), 'one__echo', { text: 'private' });
+  await hub.cli(['user', 'remove', 'temp', '--yes']);
+  await hub.cli(['user', 'add', 'temp']);
+  const successor = withToken(hub, await hub.token('laptop', '--user', 'temp', '--scope', 'api'));
+  assert.deepEqual([await read({}, successor), await read({ call: id }, successor)], [[], []]);
+  const own = await call(successor, 'one__echo', { text: 'mine' });
+  const calls = (await read({}, successor)).map((record) => record.call);
+  assert.deepEqual(calls, [own.call]);
+  assert.equal((await read({ call: id })).length, 1);
+});
+
+test("a damaged record hides neither older ones nor its call's intent", async (t) => {
+  const own = await startHub(t);
+  await own.addFixture('fx');
+  for (const ms of [0, 1, 2]) await own.cli(['call', 'fx__sleep', JSON.stringify({ ms })]);
+  const lines = (await own.cli(['audit', 'export'])).split('\n');
+  const [, second, third] = lines.filter((line) => line.includes('fx__sleep') && !line.includes('"intent"'));
+  await own.down();
+  for (const [line, damaged] of [
+    [second, second.replace('"time"', '"tyme"')],
+    [third, third.slice(0, -100)],
+  ]) {
+    const key = `r${JSON.parse(line).seq.toString(16).padStart(16, '0')}`;
+    execFileSync('ldb', [`--db=${join(own.home, 'audit')}`, 'put', key, damaged]);
+  }
+  await own.up();
+  const outcomes = (await read({ kind: 'call', since: '1h' }, await apiOf(own))).map(({ outcome }) => outcome);
+  assert.deepEqual(outcomes, ['ok', 'pending', 'pending']);
 });

@@ -70,6 +70,8 @@ describe('mcphub console', () => {
     assert.ok(session.attributes.includes('Secure'), session.attributes.join('; '));
 
     const publicUrl = team.url.replace('127.0.0.1', 'localhost');
+    await laptop.login(await team.member('ops'), { as: 'named', url: publicUrl });
+    assert.equal(new URL(await laptop.cli(['console', '--print-url', '--hub', 'named'])).origin, publicUrl);
     await team.configure({ 'public-url': publicUrl });
     assert.equal((await link()).origin, publicUrl);
   });

@@ -278,7 +278,9 @@ describe('with servers and users', () => {
 
 test('the text of a rule is quoted for a shell', async () => {
   const rule = { kind: 'redact', target: 'files', patterns: ['x{1,2}'] };
-  const { text } = (await api.call('RuleService/AddRule', { rule, dryRun: true })).rule;
+  const { id, text } = (await api.call('RuleService/AddRule', { rule, dryRun: true })).rule;
+  // Stored rules have this id, which is of the text without those quotes.
+  assert.equal(id, 'ec7ead36');
   assert.equal(text, "redact files --pattern 'x{1,2}'");
 });
 

@@ -4,7 +4,19 @@ import { describe, test } from 'node:test';
 import { assertHas, query } from '../permissions/support/audit-log.mjs';
 import { freshMark, ruleDuring } from '../permissions/support/guards.mjs';
 import { sharedHub, startHub } from '../support/hub.mjs';
-import { apiOf, bodyOf, CLIENT, errorOf, request, signIn, tokenOf, trySignIn, withToken } from './support/api.mjs';
+import {
+  apiOf,
+  bodyOf,
+  CLIENT,
+  errorOf,
+  linkFor,
+  request,
+  routeParameters,
+  signIn,
+  tokenOf,
+  trySignIn,
+  withToken,
+} from './support/api.mjs';
 
 const DAY_MS = 24 * 3600_000;
 
@@ -257,4 +269,35 @@ describe('the two halves', () => {
     assert.equal((await host.send('tools/list', {}, { headers: session.headers }).finished()).status, 401);
     assert.equal((await request(hub, '/metrics', { headers: { cookie: session.cookie } }).finished()).status, 401);
   });
+});
+
+test('sign-ins that come at once leave 20 sessions', async () => {
+  const token = await member('crowd');
+  await Promise.all(Array.from({ length: 26 }, () => signIn(hub, { token })));
+  assert.equal((await sessionsOf('crowd')).length, 20);
+});
+
+test("a link whose token is gone leaves the browser's session as it is", async () => {
+  const session = await signIn(hub, { token: await member('keeper') });
+  const { token } = await session.call('IdentityService/CreateToken', { client: 'brief', scope: 'api' });
+  const { code } = routeParameters(await linkFor(hub, token));
+  await session.call('IdentityService/RevokeToken', { client: 'brief' });
+  assert.equal((await trySignIn(hub, { code }, session.headers)).status, 401);
+  assert.equal(await session.pingStatus(), 200);
+});
+
+test('console=off closes the pages, the JSON API and its streams, and nothing else', async (t) => {
+  const own = await startHub(t);
+  const api = await apiOf(own);
+  const { exchange } = await api.follow(t, 'ActivityService/WatchServers');
+  await own.configure({ console: 'off' });
+  assert.match(errorOf(await exchange.finished()).message, /turned off/);
+  for (const path of ['/', '/assets/app.js', '/api/session']) {
+    assert.equal((await request(own, path).finished()).status, 404, path);
+  }
+  assert.equal(await api.pingStatus(), 404);
+  assert.match(await own.fails(['console', '--print-url']), /console=on/);
+  assert.deepEqual((await (await own.host('modern')).send('tools/list').result()).tools, []);
+  await own.configure({ console: 'on' });
+  assert.equal(await api.pingStatus(), 200);
 });

@@ -96,3 +96,10 @@ test('the session, its tokens and an unused code end once the user is known to b
   assert.equal(errorOf(await exchange.finished()).code, 'unauthenticated');
   assert.deepEqual([await session.pingStatus(), await hub.statusOf(token), await statusWith(unused)], [401, 401, 401]);
 });
+
+test("a sign-on that is begun at another of the hub's addresses starts again at its own", async () => {
+  const begin = (from) => hub.request(`/oauth/login?${new URLSearchParams({ console: 'v'.repeat(32), from })}`);
+  const { origin } = new URL(hub.endpoint);
+  assert.equal((await begin('https://alias.example')).headers.location, `${origin}/#/sign-in?`);
+  assert.ok((await begin(origin)).headers.location.startsWith(hub.provider.url));
+});

@@ -65,6 +65,15 @@ describe('access', () => {
     const as = actingAs(await tokenOf(hub, 'dev'));
     assert.match(await hub.fails(['token', 'create', 'mine', '--scope', 'metrics'], as), /admin/);
   });
+
+  test('a token of scope metrics holds only while its user is an admin', async () => {
+    await newUser(hub, 'lead', { role: 'admin' });
+    const token = await hub.token('prometheus', '--user', 'lead', '--scope', 'metrics');
+    assert.equal((await getMetrics(hub, token)).status, 200);
+    await hub.cli(['user', 'edit', 'lead', '--role', 'member']);
+    assert.equal((await getMetrics(hub, token)).status, 403);
+    assert.match(await hub.fails(['token', 'create', 'other', '--user', 'lead', '--scope', 'metrics']), /admin/);
+  });
 });
 
 test('calls are counted by server, method and outcome, and lists are not', async (t) => {

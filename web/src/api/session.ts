@@ -31,7 +31,7 @@ export function beginSignOn(): void {
   const bytes = crypto.getRandomValues(new Uint8Array(32));
   const verifier = Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
   sessionStorage.setItem(verifierKey, verifier);
-  location.assign(`/oauth/login?console=${verifier}`);
+  location.assign(`/oauth/login?console=${verifier}&from=${encodeURIComponent(location.origin)}`);
 }
 
 /** The verifier of the single sign-on that this tab began, once. */
