@@ -14,6 +14,10 @@ const signIns = [
 /** A token's name and profile are part of it, so it is filled in only for the choices that it was made for. */
 const purposeOf = ({ host, profile }: Connection) => `${host.name} ${profile}`;
 
+/** No shell stands between a host and the command. */
+const faultOfPath = (path: string) =>
+  /^\s*[~$"']/.test(path) ? 'Write the path in full, without ~, variables or quotes.' : undefined;
+
 function MadeNotice({ made: { details } }: { made: CreateTokenResponse }) {
   return (
     <Notice tone="success" title="The token is filled in">
@@ -30,7 +34,7 @@ export function ByHand({ connection, offersSignOn }: { connection: Connection; o
   const [signIn, setSignIn] = useState('sign-on');
   const [bridge, setBridge] = useState({ program: '', home: '' });
   const [tokens, setTokens] = useState<Record<string, { purpose: string; made: CreateTokenResponse }>>({});
-  const [replacing, setReplacing] = useState(false);
+  const [replacing, setReplacing] = useState<string>();
   const held = tokens[host.name];
   const made = held?.purpose === purposeOf(connection) ? held.made : undefined;
   const canSignOn = offersSignOn && host.urlKey !== undefined;
@@ -45,7 +49,7 @@ export function ByHand({ connection, offersSignOn }: { connection: Connection; o
   const make = useAction(() =>
     create(false).catch((error: unknown) => {
       if (toApiError(error).code !== 'exists') throw error;
-      setReplacing(true);
+      setReplacing(host.name);
     }),
   );
 
@@ -68,6 +72,7 @@ export function ByHand({ connection, offersSignOn }: { connection: Connection; o
               mono
               placeholder="mcphub"
               help="A desktop app has a short PATH, so give it in full."
+              error={faultOfPath(bridge.program)}
               value={bridge.program}
               onChange={(program) => setBridge({ ...bridge, program })}
             />
@@ -75,6 +80,7 @@ export function ByHand({ connection, offersSignOn }: { connection: Connection; o
               label="Home of mcphub"
               mono
               help="Only if you have set MCPHUB_HOME."
+              error={faultOfPath(bridge.home)}
               value={bridge.home}
               onChange={(home) => setBridge({ ...bridge, home })}
             />
@@ -119,13 +125,13 @@ export function ByHand({ connection, offersSignOn }: { connection: Connection; o
           </div>
         </>
       )}
-      {replacing && (
+      {replacing === host.name && (
         <ConfirmDialog
           title={`Replace your token for ${host.label}?`}
           confirm="Replace token"
           danger
           onConfirm={() => create(true)}
-          onClose={() => setReplacing(false)}
+          onClose={() => setReplacing(undefined)}
         >
           <p>You have a token named {host.name} already. Whatever uses it, on any machine, is cut off at once.</p>
         </ConfirmDialog>

@@ -1,6 +1,6 @@
 import { offersSignOn, useLoad, useQuery, useServers, useUser } from '../../api';
-import { setParams, useParam } from '../../lib';
-import { Card, CodeBlock, ErrorNotice, PageHeader, Select, Skeleton } from '../../ui';
+import { download, href, setParams, useParam } from '../../lib';
+import { Button, Card, CodeBlock, ErrorNotice, PageHeader, Select, Skeleton } from '../../ui';
 import { ByHand } from './by-hand';
 import './connect.css';
 import { hosts, type Host } from './hosts';
@@ -23,7 +23,30 @@ function HostPicker({ value, onChange }: { value: Host; onChange: (name: string)
   );
 }
 
-function ByCommand({ connection }: { connection: Connection }) {
+/** Only for a hub that ends TLS itself, whose certificate may be self-signed. */
+function Certificate({ pem, host }: { pem: string; host: Host }) {
+  const save = (
+    <Button icon="download" onClick={() => download('hub.crt', [pem], 'application/x-pem-file')}>
+      Save hub.crt
+    </Button>
+  );
+  return (
+    <Card title="If the certificate is not trusted" actions={save}>
+      <p class="muted">
+        Add <code class="nowrap">--ca hub.crt</code> to <code>mcphub login</code>.
+        {host.urlKey !== undefined && (
+          <>
+            {' '}
+            {host.label} must trust it too, unless you add <code class="nowrap">--stdio</code> to{' '}
+            <code>mcphub connect</code>.
+          </>
+        )}
+      </p>
+    </Card>
+  );
+}
+
+function ByCommand({ connection, offersSignOn }: { connection: Connection; offersSignOn: boolean }) {
   const { host, hub, server } = connection;
   if (server) {
     return (
@@ -44,6 +67,12 @@ function ByCommand({ connection }: { connection: Connection }) {
         <>
           <p class="muted">If that machine is not yet signed in to this hub, first run:</p>
           <CodeBlock label="Sign-in command" text={loginCommand(connection)} />
+          {!offersSignOn && (
+            <p class="muted">
+              It asks for a token of scope api, which you can{' '}
+              <a href={href('/team', { tab: 'tokens' })}>create in Team</a>.
+            </p>
+          )}
         </>
       )}
     </Card>
@@ -51,7 +80,7 @@ function ByCommand({ connection }: { connection: Connection }) {
 }
 
 export function ConnectPage() {
-  const { endpoint, admin } = useUser();
+  const { endpoint, admin, certificate } = useUser();
   const [hostName, setHostName] = useParam('host');
   const [wantedProfile] = useParam('profile');
   const [wantedServer] = useParam('server');
@@ -97,8 +126,9 @@ export function ConnectPage() {
                 onChange={chooseView}
               />
             </div>
-            <ByCommand connection={connection} />
+            <ByCommand connection={connection} offersSignOn={signOn.data ?? false} />
             <ByHand connection={connection} offersSignOn={signOn.data ?? false} />
+            {certificate !== '' && <Certificate pem={certificate} host={host} />}
           </div>
         )}
       </div>

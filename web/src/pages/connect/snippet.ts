@@ -37,8 +37,13 @@ export function urlOf({ endpoint, profile, server }: Connection, hasToken: boole
 function entryOf(connection: Connection, token: string | undefined, { program, home }: Bridge) {
   const { host, hub, server } = connection;
   if (!host.urlKey) {
-    const flags = [flag('--home', home), flag('--client', host.name), flag('--hub', hub), flag('--server', server)];
-    return { command: program || 'mcphub', args: ['stdio', ...flags.flat()], env: { MCPHUB_HOST_TOKEN: token } };
+    const flags = [
+      flag('--home', home.trim()),
+      flag('--client', host.name),
+      flag('--hub', hub),
+      flag('--server', server),
+    ];
+    return { command: program.trim() || 'mcphub', args: ['stdio', ...flags.flat()], env: { MCPHUB_HOST_TOKEN: token } };
   }
   return {
     ...(host.type && { type: host.type }),

@@ -16,7 +16,7 @@ import {
   Untrusted,
 } from '../../ui';
 import { MembershipBadge, membershipsOf, type Membership } from './memberships';
-import { nameHelp, NoMatch, Some, Toolbar, useDialog, useSearch, type DialogProps } from './parts';
+import { nameHelp, NoMatch, polled, Some, Toolbar, useDialog, useSearch, type DialogProps } from './parts';
 
 /** A group exists for as long as someone is in it. */
 interface Group {
@@ -62,6 +62,8 @@ function GroupDialog({ group, users, onChanged, onClose }: DialogProps & { group
   const names = [...new Set([...members.keys(), ...users.map((user) => user.name)])].filter((user) =>
     user.toLowerCase().includes(search.trim().toLowerCase()),
   );
+  // The chosen users would join it, and get all that its rules allow.
+  const taken = !group && users.some((user) => [...user.groups, ...user.signOnGroups].includes(name.trim()));
   const choose = (user: string, on: boolean) =>
     setChosen((last) => new Set(on ? [...last, user] : [...last].filter((each) => each !== user)));
   const save = async () => {
@@ -73,11 +75,20 @@ function GroupDialog({ group, users, onChanged, onClose }: DialogProps & { group
     <ConfirmDialog
       title={group ? `Members of ${group.name}` : 'Add a group'}
       confirm={group ? 'Save' : 'Add group'}
-      disabled={!group && chosen.size === 0}
+      disabled={taken || (!group && chosen.size === 0)}
       onConfirm={save}
       onClose={onClose}
     >
-      {!group && <TextField label="Name" required help={nameHelp} value={name} onChange={setName} />}
+      {!group && (
+        <TextField
+          label="Name"
+          required
+          help={nameHelp}
+          error={taken ? 'There is a group of this name. Edit it in the list.' : undefined}
+          value={name}
+          onChange={setName}
+        />
+      )}
       <SearchBox label="Find a user" value={search} onChange={setSearch} />
       <div class="team-choices stack" role="group" aria-label="Members">
         {names.slice(0, mostChoices).map((user) => {
@@ -119,7 +130,7 @@ function RemoveDialog({ group, onChanged, onClose }: DialogProps & { group: Grou
 }
 
 export function GroupsTab() {
-  const query = useQuery('IdentityService/ListUsers', {});
+  const query = useQuery('IdentityService/ListUsers', {}, polled);
   const search = useSearch();
   const { dialog, show } = useDialog(query.reload);
   const users = query.data?.users ?? [];

@@ -19,6 +19,9 @@ export function useDialog(onChanged: () => void) {
   };
 }
 
+/** Others change the lists, also from the command line, while the page is open. */
+export const polled = { pollMs: 15_000 };
+
 export function useSearch() {
   const [text, setText] = useParam('search');
   const sought = text.trim().toLowerCase();

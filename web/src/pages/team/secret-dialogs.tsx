@@ -1,5 +1,5 @@
-import { useState } from 'preact/hooks';
-import { call, useUser, type Init, type Secret, type SetSecretRequest } from '../../api';
+import { useRef, useState } from 'preact/hooks';
+import { ApiError, call, useUser, type Init, type Secret, type SetSecretRequest } from '../../api';
 import { Button, ConfirmDialog, Dialog, Notice, Segmented, TextArea, TextField, toast } from '../../ui';
 import type { DialogProps } from './parts';
 
@@ -36,8 +36,22 @@ export function AddSecretDialog({ secrets, onChanged, onClose }: DialogProps & {
   const name = typed.trim();
   const mine = sharing === 'personal';
   const taken = secrets.some((secret) => secret.name === name);
+  /** The name that an earlier attempt has added, before its value was refused. */
+  const begun = useRef<string>();
   const add = async () => {
-    if (admin && mine) await call('SecretService/MakePersonal', { name });
+    // Setting replaces a value for good, and the list may be older than someone else's secret.
+    const present = (await call('SecretService/ListSecrets', {})).secrets;
+    if (name !== begun.current && present.some((secret) => secret.name === name))
+      throw new ApiError(
+        'exists',
+        `the secret '${name}' has been added meanwhile`,
+        '',
+        'replace its value in the list',
+      );
+    if (admin && mine) {
+      await call('SecretService/MakePersonal', { name });
+      begun.current = name;
+    }
     if (value) await setSecret({ name, mine }, value);
     else toast(`Added ${name}`);
   };

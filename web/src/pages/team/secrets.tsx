@@ -1,7 +1,7 @@
 import { useQuery, useServers, useUser, type Secret } from '../../api';
 import { serverHref } from '../../lib';
 import { actionsColumn, Badge, Button, EmptyState, Loaded, RelativeTime, Table, Untrusted } from '../../ui';
-import { NoMatch, Some, Toolbar, useDialog, useSearch } from './parts';
+import { NoMatch, polled, Some, Toolbar, useDialog, useSearch } from './parts';
 import {
   AddSecretDialog,
   ChangeSecretDialog,
@@ -30,7 +30,7 @@ const drawValue = ({ set, updated, personal, servers }: Secret) =>
 export function SecretsTab() {
   const { admin } = useUser();
   const servers = useServers().data?.byName;
-  const query = useQuery('SecretService/ListSecrets', {});
+  const query = useQuery('SecretService/ListSecrets', {}, polled);
   const search = useSearch();
   const { dialog, show } = useDialog(query.reload);
   const add = (secrets: Secret[]) => show((props) => <AddSecretDialog secrets={secrets} {...props} />);

@@ -1,4 +1,4 @@
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { call, useQuery, useUser, type CreateTokenResponse, type Token } from '../../api';
 import { formatTime } from '../../lib';
 import { Button, CodeBlock, ConfirmDialog, Dialog, KeyValues, Notice, Select, TextField, toast } from '../../ui';
@@ -56,6 +56,9 @@ export function NewTokenDialog({
   made: CreateTokenResponse;
   onClose: () => void;
 }) {
+  // The focus would be on Close, where a second Enter from the form before would lose the token.
+  const block = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => block.current?.querySelector('button')?.focus(), []);
   const done = (
     <Button variant="primary" onClick={onClose}>
       Done
@@ -64,7 +67,9 @@ export function NewTokenDialog({
   return (
     <Dialog title="Your new token" onClose={onClose} footer={done}>
       <Notice tone="warning">Copy it now. The hub cannot show it again.</Notice>
-      <CodeBlock text={token} label="Token" />
+      <div ref={block}>
+        <CodeBlock text={token} label="Token" />
+      </div>
       <KeyValues
         items={[
           ['Name', details?.client],

@@ -2,7 +2,7 @@ import { useState } from 'preact/hooks';
 import { useQuery, useUser, type CreateTokenResponse, type Token } from '../../api';
 import { plural, useClock } from '../../lib';
 import { actionsColumn, Badge, Button, EmptyState, Loaded, RelativeTime, Table, Untrusted } from '../../ui';
-import { NoMatch, Toolbar, useDialog, useSearch } from './parts';
+import { NoMatch, polled, Toolbar, useDialog, useSearch } from './parts';
 import { CreateTokenDialog, EditTokenDialog, NewTokenDialog, RevokeTokenDialog } from './token-dialogs';
 
 function Expiry({ time }: { time: string }) {
@@ -27,7 +27,7 @@ function drawView({ profile, toolBudget }: Token) {
 
 export function TokensTab() {
   const { admin } = useUser();
-  const query = useQuery('IdentityService/ListTokens', {});
+  const query = useQuery('IdentityService/ListTokens', {}, polled);
   const search = useSearch();
   const { dialog, show } = useDialog(query.reload);
   const [made, setMade] = useState<CreateTokenResponse>();

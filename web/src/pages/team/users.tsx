@@ -14,7 +14,7 @@ import {
   Untrusted,
 } from '../../ui';
 import { membershipsOf, MembershipBadge } from './memberships';
-import { nameHelp, NoMatch, Some, Toolbar, useDialog, useSearch, type DialogProps } from './parts';
+import { nameHelp, NoMatch, polled, Some, Toolbar, useDialog, useSearch, type DialogProps } from './parts';
 
 const roles = [
   { value: 'member', label: 'Member', help: 'Calls what the rules allow, and sees only what is theirs.' },
@@ -30,7 +30,7 @@ function UserDialog({ user, signOn, onChanged, onClose }: DialogProps & { user?:
   const groups = [...new Set(groupText.split(/[\s,]+/).filter(Boolean))];
 
   const add = async () => {
-    const added = await call('IdentityService/AddUser', { name: name.trim(), role, groups, subject });
+    const added = await call('IdentityService/AddUser', { name: name.trim(), role, groups, subject: subject.trim() });
     toast(`Added ${added.user?.name}`);
   };
   const edit = async (was: User) => {
@@ -39,7 +39,7 @@ function UserDialog({ user, signOn, onChanged, onClose }: DialogProps & { user?:
       role: role === was.role ? '' : role,
       addGroups: groups.filter((group) => !was.groups.includes(group)),
       removeGroups: was.groups.filter((group) => !groups.includes(group)),
-      subject: subject === was.subject ? undefined : subject,
+      subject: subject.trim() === was.subject.trim() ? undefined : subject.trim(),
     });
     toast(`Saved ${name}`);
     // Every page depends on one's own role.
@@ -97,7 +97,7 @@ function RemoveDialog({ user: { name }, onChanged, onClose }: DialogProps & { us
 
 export function UsersTab() {
   const me = useUser();
-  const query = useQuery('IdentityService/ListUsers', {});
+  const query = useQuery('IdentityService/ListUsers', {}, polled);
   const signOn = useLoad('sign-on', offersSignOn).data ?? false;
   const search = useSearch();
   const { dialog, show } = useDialog(query.reload);
