@@ -144,7 +144,7 @@ test('another way is chosen, and a failure keeps what was typed', async (t) => {
   assert.equal((await hub.server('far')).confinement, 'remote');
 });
 
-test('a typed package gets its grants and environment, and its install can be cancelled', async (t) => {
+test('a typed package gets its grants and environment, can be cancelled, and is at the version that was shown', async (t) => {
   hub.npm.publish('typed');
   const folder = join(hub.dir, 'granted');
   mkdirSync(folder);
@@ -157,7 +157,7 @@ test('a typed package gets its grants and environment, and its install can be ca
   await button(page, 'Review the plan').click();
   await page.getByRole('alert').getByText('is not KEY=VALUE').waitFor();
   await checkLook(page, 'catalog-source');
-  await field(page, 'Environment').fill('COLOUR=a=b');
+  await field(page, 'Environment').fill('COLOUR=a=b\nexport SHADE = "dark, warm"');
   await button(page, 'Review the plan').click();
 
   const hold = hub.npm.hold(isTarball);
@@ -170,9 +170,30 @@ test('a typed package gets its grants and environment, and its install can be ca
   hold.release();
   assert.equal(await hub.server('typed'), undefined);
 
-  await install(page, 'typed');
+  // Neither a later release nor what is typed while the plan is made gets into the install.
+  const resolving = hub.npm.hold(({ path }) => path === '/typed');
+  t.after(resolving.release);
+  await button(page, 'Review the plan').click();
+  await resolving.reached();
+  await field(page, 'Name').fill('unreviewed');
+  resolving.release();
+  await plan(page).getByText('npm:typed 1.0.0').waitFor();
+  assert.equal(await page.getByRole('radio').count(), 0);
+  hub.npm.publish('typed', '1.1.0');
+  await button(page, 'Install').click();
+  await page.getByRole('link', { name: 'Open typed' }).waitFor();
+  assert.equal((await hub.server('typed')).version, '1.0.0');
   assert.deepEqual((await hub.server('typed')).grants, { read: [folder], write: [], net: 'none', sandbox: true });
-  assert.equal((await hub.whoami('typed')).env.COLOUR, 'a=b');
+  const { COLOUR, SHADE } = (await hub.whoami('typed')).env;
+  assert.deepEqual([COLOUR, SHADE], ['a=b', 'dark, warm']);
+
+  await page.getByRole('link', { name: 'Open typed' }).click();
+  await page.getByRole('button', { name: 'Update' }).click();
+  await button(page, 'Check for an update').click();
+  await plan(page).getByText('npm:typed 1.1.0').waitFor();
+  hub.npm.publish('typed', '1.2.0');
+  await button(page, 'Update').click();
+  await page.getByText('Updated from 1.0.0 to 1.1.0').waitFor();
 });
 
 test("a manifest's URL asks for its inputs, and a failed start gives its cause", async (t) => {
@@ -199,6 +220,8 @@ test('a plan that changes after it was read is shown again, and not installed', 
   await button(page, 'Install').click();
   await page.getByText('The plan has changed since you read it').waitFor();
   await plan(page).getByText('npm:another 2.0.0').waitFor();
+  await button(page, 'Install').dispatchEvent('click', { detail: 2 });
+  assert.equal(await button(page, 'Back').count(), 1, 'the rest of a double click confirms nothing');
   assert.equal(await hub.server('moving'), undefined);
 });
 
@@ -222,7 +245,7 @@ test('a remote server is added by its URL', async (t) => {
   const page = await openSource(t);
   await page.getByRole('radio', { name: 'Remote server' }).check();
   await field(page, 'URL').fill(remote.url);
-  await field(page, 'Name').fill('by-url');
+  await field(page, 'Name').fill('by-url ');
   await field(page, 'Headers').fill('X-Team: blue');
   await button(page, 'Add the server').click();
   await page.getByRole('tab', { name: /^Tools \d+/ }).waitFor();

@@ -153,6 +153,14 @@ test("a member sees their own servers and calls, and none of an admin's controls
   await checkLook(page, 'overview-member');
 });
 
+test('a stream that has gone silent is opened again', async (t) => {
+  const page = await browser.open(t, hub);
+  await page.clock.install();
+  await page.reload();
+  await table(page).waitFor();
+  await Promise.all([page.waitForRequest(/WatchServers$/), page.clock.fastForward(60_000)]);
+});
+
 test('a hub that asks for no token says so', async (t) => {
   const open = await newHub(t).up(['--listen', '127.0.0.1:0', '--no-auth']);
   await concern(await browser.open(t, open), 'The hub asks hosts for no token').waitFor();

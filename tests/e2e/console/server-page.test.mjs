@@ -70,6 +70,9 @@ test('a member gets tools, resources and prompts, and nothing of a server that i
   await untilTexts(items(page), [/^greet/]);
   await page.goto(addressOf(hub, '/servers/files'));
   await page.getByText('There is no such server').waitFor();
+  await page.goto(addressOf(hub, '/servers/Not%20a%2Fname%'));
+  await page.getByRole('heading', { name: /^Not/ }).waitFor();
+  await page.getByText('There is no such server').waitFor();
 });
 
 test('a server is stopped, started, restarted and removed', async (t) => {
@@ -137,9 +140,9 @@ test('a setting is refused at its field, saved and reset, and a tool is overridd
     .getByText(/'soon' is not a duration/)
     .waitFor();
   await checkLook(page, 'server-settings');
-  await timeout.fill('90s');
+  await timeout.fill(' 90s ');
   await timeout.press('Enter');
-  await button(page, 'Reset timeout').waitFor();
+  await button(page, 'Reset timeout').dispatchEvent('click', { detail: 2 });
   assert.deepEqual([await stored('timeout'), await stored('validate')], ['90s', 'off']);
   await button(page, 'Reset timeout').click();
   await button(page, 'Reset timeout').waitFor({ state: 'detached' });
@@ -174,8 +177,10 @@ test('a finding leads to the sandbox, whose grants are changed', async (t) => {
   };
   await button(page, 'Change').click();
   await dialog(page).getByLabel('Network').selectOption('Only some hosts');
+  await change({ Hosts: ' , ' });
+  await dialog(page).getByRole('alert').getByText('no host is named').waitFor();
   await change({ 'May write': '/', Hosts: 'a.example.com:443, b.example.com' });
-  await dialog(page).getByRole('alert').waitFor();
+  await dialog(page).getByRole('alert').filter({ hasNotText: 'no host is named' }).waitFor();
   await checkLook(page, 'server-grants');
   await change({ 'May write': docs });
   await page.getByRole('region', { name: 'Grants' }).getByText(docs).waitFor();
@@ -186,6 +191,17 @@ test('a finding leads to the sandbox, whose grants are changed', async (t) => {
   await change({ 'May write': '' });
   await dialog(page).waitFor({ state: 'detached' });
   assert.deepEqual((await hub.server('boxed')).grants, { read: [], write: [], net, sandbox: true });
+
+  // A refusal that comes after the dialog was closed is still told.
+  const sent = Promise.withResolvers();
+  await page.route(/ChangeGrants$/, (route) => sent.resolve(route));
+  await button(page, 'Change').click();
+  await change({ 'May write': '/' });
+  const route = await sent.promise;
+  await page.keyboard.press('Escape');
+  await dialog(page).waitFor({ state: 'detached' });
+  await route.continue();
+  await page.locator('.toast.tone-danger').waitFor();
 });
 
 test('changed definitions are a difference, and only what was shown is accepted', async (t) => {
@@ -221,8 +237,12 @@ test('an update shows its plan, asks if the package is another, and is rolled ba
   await button(page, 'Update').click();
   await button(page, 'Check for an update').click();
   await page.getByText('It is up to date.').waitFor();
-  release(hub, 'notes', '2.0.0', { identifier: 'other-notes', flags: ['--tool', 'added'] });
+  release(hub, 'notes', '1.1.0');
   await button(page, 'Check for an update').click();
+  await page.getByRole('group', { name: 'Plan' }).getByText('npm:notes 1.1.0').waitFor();
+  release(hub, 'notes', '2.0.0', { identifier: 'other-notes', flags: ['--tool', 'added'] });
+  await button(dialog(page), 'Update').click();
+  await page.getByText('The plan has changed since you read it').waitFor();
   await page.getByRole('group', { name: 'Plan' }).getByText('npm:other-notes 2.0.0').waitFor();
   await button(dialog(page), 'Update').click();
   await page.getByText(/^Update, though it was .*notes, and would now be .*other-notes/).waitFor();
@@ -301,4 +321,19 @@ test("a server's text stays text", async (t) => {
   await assertShownAsText(page.getByRole('alert'), 'crash');
   await button(page, 'Restart').click();
   await assertShownAsText(dialog(page), 'crash');
+});
+
+test('an open page says that the hub is down, and follows its server and the log again once it is back', async (t) => {
+  const page = await open(t, 'fx', 'logs');
+  const banner = page.getByText('The hub is unreachable');
+  await panel(page).getByText('Live', { exact: true }).waitFor();
+  const { host } = new URL(hub.endpoint);
+  await hub.down();
+  await banner.waitFor();
+  await hub.up(['--listen', host]);
+  await banner.waitFor({ state: 'detached' });
+  await call('fx__print', { text: 'back again\n' });
+  await page.getByRole('log').getByText('back again').waitFor();
+  await hub.cli(['stop', 'fx']);
+  await untilState(page, 'stopped');
 });

@@ -102,6 +102,26 @@ test('an open page asks for a sign-in once its token is revoked', async (t) => {
   assert.equal(await page.locator('nav').count(), 0);
 });
 
+test('a tab stays at its page when another one signs in anew, and follows it out and in again', async (t) => {
+  await newUser(hub, 'twice');
+  const page = await browser.open(t, hub, { user: 'twice', route: '/connect' });
+  const other = await page.context().newPage();
+  const proofs = new Set();
+  page.on('request', (sent) => proofs.add(sent.headers()['x-mcphub-proof']));
+  const signInThere = async () => {
+    await other.goto(await linkFor(hub, await tokenOf(hub, 'twice')));
+    await signedIn(other);
+    const proof = await other.evaluate(() => window.localStorage.getItem('mcphub.proof'));
+    await waitFor('the first tab to use the new session', () => proofs.has(proof));
+    await page.getByRole('heading', { name: 'Connect', level: 1 }).waitFor();
+  };
+  await signInThere();
+  await other.getByRole('button', { name: 'Account: twice' }).click();
+  await other.getByRole('button', { name: 'Sign out' }).click();
+  await tokenField(page).waitFor();
+  await signInThere();
+});
+
 test("another user's link replaces a session only once the person agrees", async (t) => {
   await newUser(hub, 'present');
   const page = await browser.open(t, hub, { user: 'present' });

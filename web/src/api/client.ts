@@ -1,6 +1,6 @@
 import type { Rpcs } from '../generated/api';
 import { ApiError, fromWire, unreachable, type WireError } from './error';
-import { events, keepProof, proof, send } from './http';
+import { events, proof, send } from './http';
 
 /** A message as it is sent: any field may be left out, at any depth. */
 export type Init<T> = T extends (infer Item)[] ? Init<Item>[] : T extends object ? { [K in keyof T]?: Init<T[K]> } : T;
@@ -10,9 +10,12 @@ export type UnaryRpc = Exclude<keyof Rpcs, StreamRpc>;
 export type RequestOf<N extends keyof Rpcs> = Init<Rpcs[N]['request']>;
 export type ResponseOf<N extends keyof Rpcs> = Rpcs[N]['response'];
 
-/** A refusal of a proof that has since been replaced says nothing about the new session. */
+/**
+ * A refusal of a proof that has since been replaced says nothing about the new session. The stored proof is left alone:
+ * another tab may just have ended this session by signing in, and be storing its own.
+ */
 function endSessionOn(error: unknown, used: string): void {
-  if (error instanceof ApiError && error.code === 'unauthenticated' && proof.get() === used) keepProof('');
+  if (error instanceof ApiError && error.code === 'unauthenticated' && proof.get() === used) proof.set('');
 }
 
 export async function call<N extends UnaryRpc>(
@@ -30,18 +33,25 @@ export async function call<N extends UnaryRpc>(
   }
 }
 
-/** Leaving the loop or aborting cancels the RPC. `onOpen` runs once the hub has authorized it. */
+interface StreamOptions {
+  /** Runs once the hub has authorized it. */
+  onOpen?: () => void;
+  /** A connection that is silent for so long counts as lost. */
+  silenceMs?: number;
+}
+
+/** Leaving the loop or aborting cancels the RPC. */
 export async function* stream<N extends StreamRpc>(
   name: N,
   request: RequestOf<N>,
   signal?: AbortSignal,
-  onOpen?: () => void,
+  { onOpen, silenceMs }: StreamOptions = {},
 ): AsyncGenerator<ResponseOf<N>> {
   const used = proof.get();
   try {
     const { body } = await send('POST', `mcphub.v1.${name}`, request, signal);
     onOpen?.();
-    for await (const data of body ? events(body) : []) {
+    for await (const data of body ? events(body, silenceMs) : []) {
       signal?.throwIfAborted();
       const event = JSON.parse(data) as { result?: ResponseOf<N>; done?: boolean; error?: WireError };
       if (event.error) throw fromWire(event.error);

@@ -5,7 +5,9 @@ const proofKey = 'mcphub.proof';
 
 /** The page's half of the session's secret, or empty. All tabs share it, as they share the cookie. */
 export const proof = createStore(localStorage.getItem(proofKey) ?? '');
-addEventListener('storage', () => proof.set(localStorage.getItem(proofKey) ?? ''));
+addEventListener('storage', ({ key }) => {
+  if (key === proofKey || key === null) proof.set(localStorage.getItem(proofKey) ?? '');
+});
 
 export function keepProof(value: string): void {
   if (value) localStorage.setItem(proofKey, value);
@@ -35,14 +37,20 @@ export async function send(method: string, path: string, body?: object, signal?:
   throw fromWire({ code, message: `the hub answered with status ${response.status}` });
 }
 
-/** The data of each server-sent event. Ends when the connection does, whether or not it broke. */
-export async function* events(body: NonNullable<Response['body']>): AsyncGenerator<string> {
+/**
+ * The data of each server-sent event. Ends when the connection does, whether or not it broke, or once it has carried
+ * nothing for `silenceMs`.
+ */
+export async function* events(body: NonNullable<Response['body']>, silenceMs?: number): AsyncGenerator<string> {
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  const close = () => void reader.cancel().catch(() => undefined);
   let partial = '';
   let data: string[] = [];
   try {
     for (;;) {
+      const watchdog = silenceMs === undefined ? undefined : setTimeout(close, silenceMs);
       const chunk = await reader.read().catch(() => undefined);
+      clearTimeout(watchdog);
       if (!chunk || chunk.done) return;
       const lines = chunk.value.split('\n');
       lines[0] = partial + (lines[0] ?? '');
@@ -56,6 +64,6 @@ export async function* events(body: NonNullable<Response['body']>): AsyncGenerat
       }
     }
   } finally {
-    reader.cancel().catch(() => undefined);
+    close();
   }
 }

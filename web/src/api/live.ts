@@ -1,10 +1,10 @@
 import { useCallback, useEffect, useState } from 'preact/hooks';
 import { useLatest, useVisible } from '../lib/hooks';
 import { stream, type RequestOf, type ResponseOf, type StreamRpc } from './client';
-import { toApiError, type ApiError } from './error';
+import { toApiError, unreachable, type ApiError } from './error';
 import { reachable } from './http';
 
-export type LiveState = 'connecting' | 'live' | 'reconnecting' | 'paused' | 'ended' | 'failed';
+export type LiveState = 'connecting' | 'live' | 'reconnecting' | 'paused' | 'failed';
 
 export interface Live<T> {
   /** Undefined until the first message. */
@@ -18,6 +18,8 @@ export interface Live<T> {
 const batchMs = 60;
 const firstRetryMs = 500;
 const longestRetryMs = 15_000;
+// Three of the hub's heartbeats. A connection that a sleep or a change of network has cut gives no other sign.
+const silenceMs = 45_000;
 const passing = new Set(['unreachable', 'unavailable', 'cancelled']);
 
 /**
@@ -58,10 +60,11 @@ export function useLive<N extends StreamRpc, T>(
       };
       try {
         const { name, request } = latest.current;
-        for await (const message of stream(name, request as RequestOf<N>, abort.signal, () => show({ state: 'live' })))
+        const options = { onOpen: () => show({ state: 'live' }), silenceMs };
+        for await (const message of stream(name, request as RequestOf<N>, abort.signal, options))
           if (batch.push(message) === 1) setTimeout(flush, batchMs);
-        flush();
-        show({ state: 'ended' });
+        // What is followed has no end. A log's stream ends all the same when the hub stops, or its server is replaced.
+        throw unreachable();
       } catch (thrown) {
         if (abort.signal.aborted) return;
         flush();

@@ -3,6 +3,7 @@ import { ApiError, useAction, useLoad } from '../api';
 import { proof } from '../api/http';
 import { beginSignOn, offersSignOn, signIn, signOut, takeVerifier, type Credential } from '../api/session';
 import { href, navigate, useRoute, useTitle } from '../lib';
+import { useStore } from '../lib/store';
 import { Button, CodeBlock, ErrorNotice, Form, Notice, TextField } from '../ui';
 import { Brand } from './brand';
 import { leaveSignIn } from './return';
@@ -22,10 +23,12 @@ export function SignIn() {
     leaveSignIn();
   });
 
+  // Another tab may sign in while this one waits here.
+  const session = useStore(proof);
   const untouched = !tried && !signOnError;
   useLayoutEffect(() => {
     if (!params.size) {
-      if (untouched && proof.get()) leaveSignIn();
+      if (untouched && session) leaveSignIn();
       return;
     }
     const code = params.get('code');
@@ -35,7 +38,7 @@ export function SignIn() {
     // Anybody can make a link with an error in it, so it counts only if this tab began a sign-on.
     else if (failure && verifier) setSignOnError(new ApiError('failed', failure, '', params.get('hint') ?? ''));
     navigate(href('/sign-in'), { replace: true });
-  }, [params, run, untouched]);
+  }, [params, run, untouched, session]);
 
   const conflict = tried && (error?.code === 'conflict' || error?.code === 'exists');
   return (

@@ -49,7 +49,6 @@ const liveStates: Record<LiveState, [Tone, string]> = {
   live: ['success', 'Live'],
   reconnecting: ['warning', 'Reconnecting'],
   paused: ['neutral', 'Paused'],
-  ended: ['neutral', 'Ended'],
   failed: ['danger', 'Disconnected'],
 };
 

@@ -13,8 +13,12 @@ type ButtonProps = Look & { busy?: boolean; label?: string } & Omit<ButtonHTMLAt
 const classOf = ({ variant = 'default', small, children }: Look) =>
   `button button-${variant}${small ? ' button-small' : ''}${children ? '' : ' button-icon'}`;
 
-/** One without text needs a `label`. A busy one ignores clicks but, unlike a disabled one, keeps the focus. */
+/**
+ * One without text needs a `label`. A busy one ignores clicks but, unlike a disabled one, keeps the focus. A primary or
+ * dangerous one ignores the second half of a double click, which was aimed at whatever stood there before.
+ */
 export function Button({ variant, small, icon, busy, label, children, onClick, ...rest }: ButtonProps) {
+  const commits = variant === 'primary' || variant === 'danger';
   return (
     <button
       type="button"
@@ -22,7 +26,10 @@ export function Button({ variant, small, icon, busy, label, children, onClick, .
       aria-label={label}
       title={children ? undefined : label}
       aria-disabled={busy || undefined}
-      onClick={busy ? (event) => event.preventDefault() : onClick}
+      onClick={(event) => {
+        if (busy === true || (commits && event.detail > 1)) event.preventDefault();
+        else onClick?.(event);
+      }}
       {...rest}
     >
       {busy ? <span class="spinner" /> : icon && <Icon name={icon} />}

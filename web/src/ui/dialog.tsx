@@ -1,10 +1,11 @@
 import type { ComponentChildren } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
-import { useAction } from '../api';
+import { toApiError, useAction } from '../api';
 import { Button } from './button';
 import { ErrorNotice } from './feedback';
 import { Form } from './fields';
 import { Untrusted } from './text';
+import { toast } from './toast';
 
 interface DialogProps {
   title: string;
@@ -52,19 +53,32 @@ interface ConfirmProps extends Omit<DialogProps, 'footer'> {
   onConfirm: () => Promise<unknown>;
 }
 
-/** A question or a small form. It closes when `onConfirm` succeeds, and shows the error when it fails. */
+/**
+ * A question or a small form. It closes when `onConfirm` succeeds, and shows the error when it fails. Closing it does not
+ * call off what was confirmed, whose error is then a toast.
+ */
 export function ConfirmDialog({ confirm, danger, disabled, onConfirm, children, ...dialog }: ConfirmProps) {
+  const closed = useRef(false);
   const action = useAction(async () => {
-    await onConfirm();
-    dialog.onClose();
+    try {
+      await onConfirm();
+      if (!closed.current) dialog.onClose();
+    } catch (error) {
+      if (!closed.current) throw error;
+      toast(toApiError(error).message, 'danger');
+    }
   });
+  const dismiss = () => {
+    closed.current = true;
+    dialog.onClose();
+  };
   return (
-    <Dialog {...dialog}>
+    <Dialog {...dialog} onClose={dismiss}>
       <Form onSubmit={action.run}>
         {children}
         <ErrorNotice error={action.error} />
         <div class="dialog-footer">
-          <Button onClick={dialog.onClose}>Cancel</Button>
+          <Button onClick={dismiss}>{action.busy ? 'Close' : 'Cancel'}</Button>
           <Button type="submit" variant={danger ? 'danger' : 'primary'} busy={action.busy} disabled={disabled}>
             {confirm}
           </Button>

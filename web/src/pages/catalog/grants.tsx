@@ -1,4 +1,4 @@
-import type { Grants } from '../../api';
+import { ApiError, type Grants } from '../../api';
 import { Checkbox, Select, TextArea, TextField } from '../../ui';
 
 /** Grants as a form holds them. */
@@ -36,11 +36,18 @@ export function draftOf({ sandbox, read, write, net }: Grants): GrantDraft {
   };
 }
 
+/** An empty list would mean the default network, which is far more than was asked for. */
+function hostList(text: string): string {
+  const hosts = text.split(/[\s,;]+/).filter(Boolean);
+  if (!hosts.length) throw new ApiError('invalid', 'no host is named', '', 'name one, or choose the network None');
+  return hosts.join(',');
+}
+
 export const grantsOf = ({ sandbox, read, write, net, hosts }: GrantDraft): Grants => ({
   sandbox,
   read: linesOf(read),
   write: linesOf(write),
-  net: net === 'list' ? linesOf(hosts.replace(/[\s,]/g, '\n')).join(',') : net,
+  net: net === 'list' ? hostList(hosts) : net,
 });
 
 interface GrantProps {

@@ -7,7 +7,11 @@ export type Answers = ReadonlyMap<string, string[]>;
 
 /** An empty field is left out, so that the manifest's default holds. */
 export const answersFor = (inputs: Input[], answers: Answers) =>
-  inputs.flatMap(({ name }) => (answers.get(name) ?? []).filter(Boolean).map((value) => ({ key: name, value })));
+  inputs.flatMap(({ name, format }) =>
+    (answers.get(name) ?? [])
+      .map((value) => ({ key: name, value: format === 'filepath' ? value.trim() : value }))
+      .filter(({ value }) => value),
+  );
 
 export const withNeeded = (inputs: Input[], needed: Input[]) => [
   ...inputs,

@@ -1,16 +1,37 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
-import { stream, type GetInfoResponse_Way as Way, type Input, type Plan, type ServerStatus } from '../../api';
+import {
+  stream,
+  type GetInfoResponse_Way as Way,
+  type Input,
+  type Plan,
+  type RequestOf,
+  type ServerStatus,
+} from '../../api';
 import { plural, serverHref } from '../../lib';
 import { Button, ErrorNotice, Form, LinkButton, Notice, TextField } from '../../ui';
 import { RiskCounts } from '../server/facts';
 import { answersFor, InputFields, withNeeded, type Answers } from './inputs';
 import { defaultOptions, OptionFields, requestOf } from './options';
-import { Focused, PlanView, Progress, Warnings } from './plan';
-import { useRun, type Report } from './run';
+import { Focused, planChanged, PlanView, Progress, Warnings } from './plan';
+import { asReviewed, exactVersion, useRun, type Report } from './run';
 
-type Stage =
-  { at: 'form'; note?: string } | { at: 'review'; plan: Plan; changed: boolean } | { at: 'done'; server: ServerStatus };
+type Request = RequestOf<'ServerService/InstallServer'>;
+
+interface Review {
+  at: 'review';
+  request: Request;
+  plan: Plan;
+  changed: boolean;
+}
+
+type Stage = { at: 'form'; note?: string } | Review | { at: 'done'; server: ServerStatus };
+
+/** A bare package gets the plan's version. Updates look past that, but keep to a range or a tag, so those stay. */
+function pinned(source: string, plan: Plan): string {
+  const version = exactVersion(plan);
+  return version && /^(npm:@?[^@]+|pypi:[^@=<>~!]+)$/.test(source) ? `${source}@${version}` : source;
+}
 
 function Installed({ server, onClose }: { server: ServerStatus; onClose: () => void }) {
   const asks = server.defaultDecision === 'ask-writes' && Object.keys(server.risks).some((risk) => risk !== 'read');
@@ -53,29 +74,43 @@ export function Install({ source, registry, way, onClose, children }: InstallPro
   const manifest = `${kind} ${source}`;
   const inputs = withNeeded(way?.inputs ?? [], asked?.by === manifest ? asked.inputs : []);
 
-  /** Without an approved plan it is a dry run. */
-  const send = (approved?: Plan) => {
+  const onEnd = (request: Request, confirmed: boolean, report?: Report) => {
+    if (report?.needed.length) {
+      // What was typed for one source is not offered to another.
+      if (!way && asked?.by !== manifest) setAnswers(new Map());
+      setAsked({ by: manifest, inputs: withNeeded(inputs, report.needed) });
+      setStage({ at: 'form', note: 'The server needs more. Fill in the required fields.' });
+    } else if (confirmed && report?.server) {
+      setAnswers(new Map());
+      setStage({ at: 'done', server: report.server });
+    } else if (report?.plan) {
+      setStage({ at: 'review', request, plan: report.plan, changed: confirmed });
+    } else {
+      setStage({ at: 'form', note: confirmed ? 'The install was cancelled.' : undefined });
+    }
+  };
+
+  const review = () => {
+    let request: Request = {};
     const open = (signal: AbortSignal) => {
       const { choices, ...rest } = requestOf(options, kind);
-      const chosen = { via: kind, registry, inputs: answersFor(inputs, answers), approvedPlan: approved?.id };
-      const request = { ...rest, source, name: name.trim(), dryRun: !approved };
-      const all = { ...choices, ...chosen, interactive: true };
-      return stream('ServerService/InstallServer', { ...request, choices: all }, signal);
+      const chosen = { ...choices, via: kind, registry, inputs: answersFor(inputs, answers), interactive: true };
+      request = { ...rest, source, name: name.trim(), choices: chosen };
+      return stream('ServerService/InstallServer', { ...request, dryRun: true }, signal);
     };
-    const onEnd = (report?: Report) => {
-      if (report?.needed.length) {
-        setAsked({ by: manifest, inputs: withNeeded(inputs, report.needed) });
-        setStage({ at: 'form', note: 'The server needs more. Fill in the required fields.' });
-      } else if (approved && report?.server) {
-        setStage({ at: 'done', server: report.server });
-      } else if (report?.plan) {
-        setStage({ at: 'review', plan: report.plan, changed: Boolean(approved) });
-      } else {
-        setStage({ at: 'form', note: approved && 'The install was cancelled.' });
-      }
-    };
-    if (!approved) setStage({ at: 'form' });
-    run.start(open, onEnd);
+    setStage({ at: 'form' });
+    run.start(open, (report) => onEnd(request, false, report));
+  };
+
+  /** The request is the one that made the plan, whatever was typed while that was being made. */
+  const confirm = ({ request, plan }: Review) => {
+    const open = (signal: AbortSignal) =>
+      asReviewed(plan, (dryRun) => {
+        const choices = { ...request.choices, approvedPlan: dryRun ? '' : plan.id };
+        const source = pinned(request.source ?? '', plan);
+        return stream('ServerService/InstallServer', { ...request, source, dryRun, choices }, signal);
+      });
+    run.start(open, (report) => onEnd(request, true, report));
   };
 
   if (stage.at === 'done') return <Installed server={stage.server} onClose={onClose} />;
@@ -84,26 +119,26 @@ export function Install({ source, registry, way, onClose, children }: InstallPro
       <Focused label={run.busy ? 'Installing' : 'Review'}>
         <h3>{run.busy ? `Installing ${stage.plan.name}` : 'This is what would run'}</h3>
         {stage.changed ? (
-          <Warnings texts={['The plan has changed since you read it. This is the new one.']} />
+          <Warnings texts={[planChanged]} />
         ) : (
           <p class="muted">
             {run.busy ? 'Closing this cancels the install.' : 'None of the server’s code has run yet.'}
           </p>
         )}
-        <PlanView plan={(run.busy && run.report.plan) || stage.plan} />
+        <PlanView plan={stage.plan} allowScripts={stage.request.allowScripts} />
         {run.busy && <Progress steps={run.report.steps} />}
         <div class="dialog-footer">
           <Button onClick={run.busy ? run.cancel : () => setStage({ at: 'form' })}>
             {run.busy ? 'Cancel' : 'Back'}
           </Button>
-          <Button variant="primary" busy={run.busy} onClick={() => send(stage.plan)}>
+          <Button variant="primary" busy={run.busy} onClick={() => confirm(stage)}>
             Install
           </Button>
         </div>
       </Focused>
     );
   return (
-    <Form label="Install" onSubmit={() => send()}>
+    <Form label="Install" onSubmit={review}>
       {children}
       <InputFields inputs={inputs} answers={answers} onChange={setAnswers} />
       <TextField

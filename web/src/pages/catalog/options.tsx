@@ -33,6 +33,12 @@ function pairsIn(text: string, form: RegExp, complaint: string): [string, string
 export const headersIn = (text: string) =>
   pairsIn(text, /^([^\s:$]+)\s*:\s*(.*)$/, 'a header is not Name: value').map(([name, value]) => ({ name, value }));
 
+/** Lines may be pasted from a shell or from a .env file. */
+const environmentIn = (text: string) =>
+  pairsIn(text, /^(?:export\s+)?([^\s=]+)\s*=\s*(.*)$/, 'an environment variable is not KEY=VALUE').map(
+    ([key, value]) => [key, value.replace(/^"([^"]*)"$|^'([^']*)'$/, '$1$2')] as const,
+  );
+
 /** Leaves out what was typed for another kind of way, whose fields are hidden. An empty kind is not known yet. */
 export function requestOf(options: Options, kind: string): RequestOf<'ServerService/InstallServer'> {
   const choices = { headers: !kind || kind === 'remote' ? headersIn(options.headers) : [] };
@@ -41,7 +47,7 @@ export function requestOf(options: Options, kind: string): RequestOf<'ServerServ
     choices,
     grants: grantsOf(options.grants),
     args: linesOf(options.args),
-    env: Object.fromEntries(pairsIn(options.env, /^([^=]+)=(.*)$/, 'an environment variable is not KEY=VALUE')),
+    env: Object.fromEntries(environmentIn(options.env)),
     allowScripts: options.allowScripts,
   };
 }
@@ -92,7 +98,7 @@ export function OptionFields({ kind, value, onChange }: OptionProps) {
                 label="Environment"
                 mono
                 rows={2}
-                help={`KEY=VALUE, one on each line. ${secretHelp}`}
+                help={`KEY=VALUE or KEY="VALUE", one on each line. ${secretHelp}`}
                 {...bind('env')}
               />
               <ScriptsField checked={value.allowScripts} onChange={bind('allowScripts').onChange} />

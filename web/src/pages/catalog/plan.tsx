@@ -35,8 +35,10 @@ export function Warnings({ texts }: { texts: string[] }) {
   );
 }
 
+export const planChanged = 'The plan has changed since you read it. This is the new one.';
+
 /** What would be fetched and run. */
-export function PlanView({ plan }: { plan: Plan }) {
+export function PlanView({ plan, allowScripts }: { plan: Plan; allowScripts?: boolean }) {
   const { kind, command, grants } = plan;
   const runs = command.length
     ? monoLines([command.map(shellWord).join(' ')])
@@ -53,6 +55,7 @@ export function PlanView({ plan }: { plan: Plan }) {
             ['Pinned to', plan.integrity && monoLines([plan.integrity])],
             ['Extras', plan.extras],
             ['Python', plan.python],
+            ['Install scripts', allowScripts && <Badge tone="warning">allowed</Badge>],
             ['Runs', runs],
             ['Environment', pairs(plan.environment, '=')],
             ['Connects to', plan.url && monoLines([plan.url])],

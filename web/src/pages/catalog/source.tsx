@@ -1,7 +1,7 @@
-import { useState } from 'preact/hooks';
-import { call, useAction } from '../../api';
+import { useEffect, useState } from 'preact/hooks';
+import { call } from '../../api';
 import { navigate, serverHref } from '../../lib';
-import { Button, Dialog, ErrorNotice, Form, Segmented, TextField, toast } from '../../ui';
+import { Button, Dialog, ErrorNotice, Form, Segmented, TextField, toast, useCancellable } from '../../ui';
 import { Install } from './install';
 import { HeadersField, headersIn } from './options';
 
@@ -15,11 +15,13 @@ function AddRemote({ onClose }: { onClose: () => void }) {
   const [url, setUrl] = useState('');
   const [name, setName] = useState('');
   const [headers, setHeaders] = useState('');
-  const add = useAction(async () => {
-    await call('ServerService/AddServer', { name, remote: { url: url.trim(), headers: headersIn(headers) } });
-    toast(`Added ${name}`, 'success');
-    navigate(serverHref(name));
+  const add = useCancellable(async (signal) => {
+    const request = { name: name.trim(), remote: { url: url.trim(), headers: headersIn(headers) } };
+    await call('ServerService/AddServer', request, signal);
+    toast(`Added ${request.name}`, 'success');
+    navigate(serverHref(request.name));
   });
+  useEffect(() => add.cancel, [add.cancel]);
   return (
     <Form label="Add a remote server" onSubmit={add.run}>
       <TextField label="URL" required mono placeholder="https://example.com/mcp" value={url} onChange={setUrl} />

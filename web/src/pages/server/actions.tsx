@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import { call, useAction, useUser, type ServerStatus } from '../../api';
-import { href, navigate } from '../../lib';
+import { href, navigate, serverHref } from '../../lib';
 import { Button, Checkbox, ConfirmDialog, Dialog, ErrorNotice, toast } from '../../ui';
 import { Login } from './login';
 import { RollBackDialog, UpdateDialog } from './update';
@@ -23,7 +23,8 @@ function RemoveDialog({ name, onClose }: { name: string; onClose: () => void }) 
   const remove = async () => {
     const { keptData } = await call('ServerService/RemoveServer', { name, purge });
     toast(keptData ? `Removed ${name}. Its data stays in ${keptData}` : `Removed ${name}`, 'success');
-    navigate(href('/'));
+    // Waiting for its calls to end can take long enough for the user to have gone elsewhere.
+    if (location.hash.split('?')[0] === serverHref(name)) navigate(href('/'), { replace: true });
   };
   return (
     <ConfirmDialog title={`Remove ${name}?`} confirm="Remove" danger onConfirm={remove} onClose={onClose}>

@@ -12,7 +12,7 @@ function difference(before: Grants, after: Grants) {
   const write = without(after.write, before.write);
   return {
     write,
-    read: without(without(after.read, after.write), before.read),
+    read: without(without(after.read, after.write), without(before.read, before.write)),
     revoke: without([...before.read, ...before.write], [...after.read, ...after.write]),
     net: after.net === before.net ? '' : after.net,
     sandbox: after.sandbox === before.sandbox ? undefined : after.sandbox,
@@ -34,12 +34,7 @@ function GrantDialog({ server, grants, onClose }: { server: ServerStatus; grants
       onConfirm={save}
       onClose={onClose}
     >
-      <GrantFields
-        value={draft}
-        onChange={setDraft}
-        container={server.confinement === 'container'}
-        withDefault={!before.net}
-      />
+      <GrantFields value={draft} onChange={setDraft} container={false} withDefault={!before.net} />
       <p class="muted small">Saving restarts the server. Calls in flight finish first.</p>
     </ConfirmDialog>
   );
@@ -55,8 +50,8 @@ export function Sandbox({ server }: { server: ServerStatus }) {
       </EmptyState>
     );
   const isOpen = confinement === 'none';
-  const network =
-    confinement === 'container' && grants.net !== 'none' ? 'What its engine gives it' : networkText(grants.net);
+  const isContainer = confinement === 'container';
+  const network = isContainer && grants.net !== 'none' ? 'What its engine gives it' : networkText(grants.net);
   return (
     <>
       {isOpen && (
@@ -66,11 +61,17 @@ export function Sandbox({ server }: { server: ServerStatus }) {
       )}
       <Card
         title="Grants"
-        description="What it may reach beside its own package and data."
+        description={
+          isContainer
+            ? 'A container’s mounts and network are set when it is installed.'
+            : 'What it may reach beside its own package and data.'
+        }
         actions={
-          <Button icon="edit" onClick={() => setEditing(true)}>
-            Change
-          </Button>
+          !isContainer && (
+            <Button icon="edit" onClick={() => setEditing(true)}>
+              Change
+            </Button>
+          )
         }
       >
         <KeyValues

@@ -4,6 +4,7 @@ import {
   Badge,
   Button,
   ConfirmDialog,
+  ErrorNotice,
   Loaded,
   revealPlain,
   Section,
@@ -54,6 +55,10 @@ function SettingRow({ server, listed, reload }: { server: string; listed: Settin
     form.current?.querySelector<HTMLElement>('.input')?.focus();
     reload();
   });
+  // Reset takes the place of Save, where the second half of a double click would land on it.
+  const reset = ({ detail }: MouseEvent) => {
+    if (detail < 2) save.run();
+  };
   const { error } = save;
   const choices = choicesOf(setting);
   const field = {
@@ -73,7 +78,7 @@ function SettingRow({ server, listed, reload }: { server: string; listed: Settin
       class="server-setting"
       onSubmit={(event) => {
         event.preventDefault();
-        if (edited) save.run(value || undefined);
+        if (edited) save.run(value.trim() || undefined);
       }}
     >
       <div>
@@ -93,7 +98,7 @@ function SettingRow({ server, listed, reload }: { server: string; listed: Settin
           </Button>
         )}
         {!edited && !setting.isDefault && (
-          <Button label={`Reset ${revealPlain(key)}`} busy={save.busy} onClick={() => save.run()}>
+          <Button label={`Reset ${revealPlain(key)}`} busy={save.busy} onClick={reset}>
             Reset
           </Button>
         )}
@@ -103,25 +108,26 @@ function SettingRow({ server, listed, reload }: { server: string; listed: Settin
 }
 
 function OverrideDialog({ server, onSaved, onClose }: { server: string; onSaved: () => void; onClose: () => void }) {
-  const tools = useQuery('GatewayService/ListTools', { server, all: true }).data?.tools ?? [];
+  const listing = useQuery('GatewayService/ListTools', { server, all: true });
   const [tool, setTool] = useState('');
   const [risk, setRisk] = useState('');
   const [description, setDescription] = useState('');
   const save = async () => {
     if (risk) await store(server, `risk.${tool}`, risk);
-    if (description) await store(server, `description.${tool}`, description);
+    if (description.trim()) await store(server, `description.${tool}`, description.trim());
     onSaved();
   };
-  const names = tools.map(({ name }) => ({ value: name, label: ownName(server, name) }));
+  const names = (listing.data?.tools ?? []).map(({ name }) => ({ value: name, label: ownName(server, name) }));
   const risks = [{ value: '', label: 'As it is' }, ...riskClasses];
   return (
     <ConfirmDialog
       title="Override a tool"
       confirm="Save"
-      disabled={!risk && !description}
+      disabled={!risk && !description.trim()}
       onConfirm={save}
       onClose={onClose}
     >
+      <ErrorNotice error={listing.error} onRetry={listing.reload} />
       <Select
         label="Tool"
         required
@@ -141,7 +147,7 @@ function OverrideDialog({ server, onSaved, onClose }: { server: string; onSaved:
 }
 
 export function Settings({ name, remote }: { name: string; remote: boolean }) {
-  const query = useQuery('HubService/GetSettings', { server: name });
+  const query = useQuery('HubService/GetSettings', { server: name }, { pollMs: 10_000 });
   const [overriding, setOverriding] = useState(false);
   const rowsOf = (settings: Setting[], title: string) => {
     const own = settings.filter((setting) => titleOf(setting) === title);

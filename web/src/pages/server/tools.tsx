@@ -53,8 +53,10 @@ export function Tools({ server }: { server: ServerStatus }) {
     const offered = new Set(own.map(({ name }) => name));
     return (all ?? own).map((tool) => itemOf(tool, offered.has(tool.name)));
   };
+  // A change of the rules leaves no trace in the status.
+  const query = useLoad(offerKey(server), load, { keep: true, pollMs: 10_000 });
   return (
-    <Loaded query={useLoad(offerKey(server), load, { keep: true })}>
+    <Loaded query={query}>
       {(items) =>
         items.length ? (
           <ItemList noun="tools" items={items}>

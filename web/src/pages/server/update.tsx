@@ -1,11 +1,20 @@
 import { useState } from 'preact/hooks';
-import { call, stream, useAction, type Change, type Input, type Plan, type ServerStatus } from '../../api';
+import {
+  call,
+  stream,
+  useAction,
+  type Change,
+  type Input,
+  type Plan,
+  type RequestOf,
+  type ServerStatus,
+} from '../../api';
 import { plural } from '../../lib';
 import { Button, Dialog, ErrorNotice, Form, Notice, TextField, Untrusted } from '../../ui';
 import { answersFor, InputFields, withNeeded, type Answers } from '../catalog/inputs';
 import { ScriptsField } from '../catalog/options';
-import { Focused, PlanView, Progress, Warnings } from '../catalog/plan';
-import { useRun, type Report } from '../catalog/run';
+import { Focused, planChanged, PlanView, Progress, Warnings } from '../catalog/plan';
+import { asReviewed, exactVersion, useRun, type Report } from '../catalog/run';
 import { ChangeList } from './difference';
 
 interface DialogProps {
@@ -13,10 +22,18 @@ interface DialogProps {
   onClose: () => void;
 }
 
-type Stage =
-  | { at: 'form'; upToDate?: boolean }
-  | { at: 'review'; plan: Plan; question: string }
-  | { at: 'done'; server: ServerStatus; changes: Change[] };
+type Request = RequestOf<'ServerService/UpdateServer'>;
+
+interface Review {
+  at: 'review';
+  /** The one that made the plan. */
+  request: Request;
+  plan: Plan;
+  question: string;
+  changed: boolean;
+}
+
+type Stage = { at: 'form'; upToDate?: boolean } | Review | { at: 'done'; server: ServerStatus; changes: Change[] };
 
 function Switched({ verb, server, changes, onClose }: DialogProps & { verb: string; changes: Change[] }) {
   const title = `${verb} from ${server.previousVersion} to ${server.version}, with ${plural(server.toolCount, 'tool')}`;
@@ -44,23 +61,38 @@ export function UpdateDialog({ server, onClose }: DialogProps) {
   const [answers, setAnswers] = useState<Answers>(new Map());
   const run = useRun();
 
-  const send = (dryRun: boolean, approvedPlan?: string) => {
-    const choices = { inputs: answersFor(inputs, answers), interactive: true, approvedPlan };
-    const request = { name: server.name, version: version.trim(), allowScripts, dryRun, choices };
-    const onEnd = (report?: Report) => {
-      setInputs(withNeeded(inputs, report?.needed ?? []));
-      if (!report || report.unchanged || report.needed.length) setStage({ at: 'form', upToDate: report?.unchanged });
-      else if (!dryRun && report.server) setStage({ at: 'done', server: report.server, changes: report.changes });
-      else if (report.plan) setStage({ at: 'review', plan: report.plan, question: report.question });
-    };
-    run.start((signal) => stream('ServerService/UpdateServer', request, signal), onEnd);
+  const onEnd = (request: Request, reviewed?: Plan) => (report?: Report) => {
+    setInputs(withNeeded(inputs, report?.needed ?? []));
+    if (!report || report.unchanged || report.needed.length) setStage({ at: 'form', upToDate: report?.unchanged });
+    else if (reviewed && report.server) setStage({ at: 'done', server: report.server, changes: report.changes });
+    else if (report.plan) {
+      const changed = reviewed !== undefined && reviewed.id !== report.plan.id;
+      setStage({ at: 'review', request, plan: report.plan, question: report.question, changed });
+    }
+  };
+
+  const check = () => {
+    const choices = { inputs: answersFor(inputs, answers), interactive: true };
+    const request = { name: server.name, version: version.trim(), allowScripts, choices };
+    run.start((signal) => stream('ServerService/UpdateServer', { ...request, dryRun: true }, signal), onEnd(request));
   };
 
   // The plan is approved only in answer to the hub's question. Approving it sooner would keep that from being asked.
-  const review = ({ plan, question }: { plan: Plan; question: string }) => (
-    <Focused label={question ? 'Question' : 'Review'}>
+  const confirm = ({ request, plan, question }: Review) => {
+    const open = (signal: AbortSignal) =>
+      asReviewed(plan, (dryRun) => {
+        const choices = { ...request.choices, approvedPlan: question && !dryRun ? plan.id : '' };
+        const version = exactVersion(plan) ?? request.version;
+        return stream('ServerService/UpdateServer', { ...request, version, dryRun, choices }, signal);
+      });
+    run.start(open, onEnd(request, plan));
+  };
+
+  const review = ({ request, plan, question, changed }: Review, onConfirm: () => void) => (
+    <Focused label={question ? 'Question' : changed ? 'Changed plan' : 'Review'}>
+      {changed && <Warnings texts={[planChanged]} />}
       <p class="muted">It switches once the new version has listed its tools. Calls in flight finish on the old one.</p>
-      <PlanView plan={(run.busy && run.report.plan) || plan} />
+      <PlanView plan={plan} allowScripts={request.allowScripts} />
       {question && (
         <Notice tone="warning" title={<Untrusted text={question} />}>
           Its stored credentials would go there.
@@ -69,12 +101,7 @@ export function UpdateDialog({ server, onClose }: DialogProps) {
       {run.busy && <Progress steps={run.report.steps} />}
       <div class="dialog-footer">
         <Button onClick={run.busy ? run.cancel : onClose}>Cancel</Button>
-        <Button
-          key={question}
-          variant={question ? 'danger' : 'primary'}
-          busy={run.busy}
-          onClick={() => send(false, question ? plan.id : undefined)}
-        >
+        <Button key={question} variant={question ? 'danger' : 'primary'} busy={run.busy} onClick={onConfirm}>
           {question ? 'Update anyway' : 'Update'}
         </Button>
       </div>
@@ -84,9 +111,9 @@ export function UpdateDialog({ server, onClose }: DialogProps) {
   return (
     <Dialog title={`Update ${server.name}`} size={stage.at === 'form' ? 'normal' : 'wide'} onClose={onClose}>
       {stage.at === 'done' && <Switched verb="Updated" {...stage} onClose={onClose} />}
-      {stage.at === 'review' && review(stage)}
+      {stage.at === 'review' && review(stage, () => confirm(stage))}
       {stage.at === 'form' && (
-        <Form onSubmit={() => send(true)}>
+        <Form onSubmit={check}>
           <TextField
             label="Version"
             placeholder="The newest"
