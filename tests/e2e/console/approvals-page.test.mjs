@@ -105,6 +105,8 @@ test('each sees what is theirs, and why they cannot approve it', async (t) => {
   const owner = await open(t);
   await cardWith(owner, 'A-1043').getByText('You cannot approve this call. It needs someone in leads.').waitFor();
   await checkLook(owner, 'approvals-full');
+  const ruleLink = (page) => page.getByRole('link', { name: rule });
+  assert.equal(await ruleLink(owner).getAttribute('href'), `#/permissions?tab=rules&search=${rule}`);
 
   const caller = await open(t, { user: 'dana' });
   await caller.getByText('You cannot approve your own call').waitFor();
@@ -115,6 +117,7 @@ test('each sees what is theirs, and why they cannot approve it', async (t) => {
     await lead.getByRole('article').innerText(),
     new RegExp(`12345678901234567890\\.10.+${rule}.+leads`, 's'),
   );
+  assert.equal(await ruleLink(lead).count(), 0);
   await button(lead, 'Approve').click();
   await caller.getByText('It was answered elsewhere').waitFor();
   assert.equal((await enqueue('delete_order', '{"id":"A-1043","refund":12345678901234567890.10}')).outcome, 'ok');
@@ -145,6 +148,14 @@ test('arguments that are not shown whole come with a warning, and a second quest
   assert.equal((await waiting()).length, 1);
   await anyway.click();
   await page.getByText('You approved it').waitFor();
+
+  await button(page, 'Clear finished').click();
+  const call = host.sendCall('shop__update_order', { id: 'harmless '.repeat(500), refund: 'everything' });
+  await button(page, 'Approve').click();
+  await page.getByRole('dialog').getByText('"everything"').waitFor();
+  assert.equal((await waiting()).length, 1);
+  await button(page.getByRole('dialog'), 'Approve').click();
+  assert.equal((await call.result()).content[0].text, 'update_order');
 });
 
 test('a long queue is shown in parts, the oldest first', async (t) => {

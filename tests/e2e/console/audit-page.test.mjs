@@ -107,6 +107,8 @@ test('older pages follow each other without a gap, and no read is unbounded', as
   await button(page, 'Older').click();
   await shows(page, countdown('bulk', 9, 10));
   assert.ok(await button(page, 'Older').isDisabled());
+  await page.keyboard.press('Tab');
+  assert.ok(await hasFocus(button(page, 'Back to live')));
   await checkLook(page, 'audit-older');
   await button(page, 'Newer').click();
   await shows(page, countdown('bulk', BULK - 51, 50));

@@ -176,7 +176,7 @@ describe('with servers and users', () => {
         ['money'],
         "ask files --user dana --group dev --client cli --except-user support --except-group hr --risk money --when 'a in 1,2' --when 'b > 1' --approver leads",
       ],
-      ['Deny', { Resources: 'file:///a,b/*' }, [], "deny files --resource 'file:///a,b/*'"],
+      ['Deny', { Resources: ' file:///a,b/* \n' }, [], "deny files --resource 'file:///a,b/*'"],
       ['Limit', { Rate: '10/m', 'Expires after': '1h' }, [], 'limit files 10/1m'],
       ['Once', { Within: '30d', Keys: 'path, id' }, [], 'once files --within 30d --key id --key path'],
       [
@@ -226,6 +226,17 @@ describe('with servers and users', () => {
     const [, edited, ...more] = await storedRules();
     assert.deepEqual([edited.text, more], ['deny orders --user support', []]);
     assert.ok(Math.abs(Date.parse(edited.expires) - Date.parse(old.expires)) < 60_000, edited.expires);
+
+    await page.goto(addressOf(hub, '/permissions?rule=new&server=orders'));
+    await page.getByRole('radio', { name: 'Deny' }).check();
+    await field(page, 'Users').fill('support');
+    await field(page, 'Expires after').fill('1m');
+    await page.getByText('Saving gives it the new expiry').waitFor();
+    await page.getByRole('radio', { name: 'Allow' }).check();
+    for (const [label, value] of Object.entries({ Target: 'files', Users: '', Groups: 'dev' }))
+      await field(page, label).fill(value);
+    await field(page, 'write').check();
+    await page.getByText('it stays in force when this one ends').waitFor();
   });
 
   test('the grid and the editor work by keyboard', async (t) => {

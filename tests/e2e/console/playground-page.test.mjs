@@ -7,7 +7,7 @@ import { guardedHub } from '../permissions/support/callers.mjs';
 import { addOpenServer, ruleDuring } from '../permissions/support/guards.mjs';
 import { startHub } from '../support/hub.mjs';
 import { waitFor } from '../support/wait.mjs';
-import { apiOf, newUser } from './support/api.mjs';
+import { apiOf, newUser, tokenOf } from './support/api.mjs';
 import { addressOf, checkLook, sharedBrowser } from './support/browser.mjs';
 import { addHostile, assertRevealed, assertShownAsText } from './support/hostile.mjs';
 import { hasFocus, tabTo } from './support/keyboard.mjs';
@@ -74,6 +74,7 @@ const hub = guardedHub(async () => {
     tool('get_issues', { description: 'Finds issues by their words, state and author.', inputSchema: SEARCH }),
     tool('get_tree', { inputSchema: TREE }),
     tool('get_wide', {}, Object.fromEntries(numbered(400, (at) => [`field${at}`, STRING]))),
+    tool('get_people', {}, { people: { type: 'array', items: SEARCH.$defs.person } }),
     tool('get_report', {}, {}),
     ...['close_issue', 'delete_issue', 'move_issue'].map((name) => tool(name)),
   ];
@@ -162,7 +163,10 @@ test('the form sends what was typed, and nothing for what was left alone', async
 
   await field(page, 'archived').selectOption({ label: 'Not set' });
   await button(page, 'Leave out author').click();
-  assert.doesNotMatch(await run(page), /archived|author/);
+  await field(page, 'query').fill('');
+  const emptied = await run(page);
+  assert.doesNotMatch(emptied, /archived|author/);
+  assert.equal(JSON.parse(emptied).query, '');
 });
 
 test('JSON survives a visit to the form, also where it does not fit the schema', async (t) => {
@@ -207,6 +211,15 @@ test('a recursive schema unfolds on request, and a huge one in parts', async (t)
   await button(page, 'Show more fields').click();
   await field(page, 'field99').fill('last');
   assert.equal(await run(page), '{"field99":"last"}');
+
+  // So many items are edited as JSON, where no field can be marked as missing.
+  await page.getByRole('link', { name: 'issues__get_people' }).click();
+  await button(page, 'Add item to people').waitFor();
+  await page.getByRole('radio', { name: 'JSON' }).click();
+  await field(page, 'Arguments as JSON').fill(JSON.stringify({ people: numbered(51, () => ({})) }));
+  await page.getByRole('radio', { name: 'Form' }).click();
+  await button(page, 'Run').click();
+  await page.getByRole('alert').getByText('A value is missing').waitFor();
 });
 
 test('text, JSON, images, audio, resources and structured content are each shown as what they are', async (t) => {
@@ -220,15 +233,22 @@ test('text, JSON, images, audio, resources and structured content are each shown
     assert.ok(shown.includes(part), part);
   assert.deepEqual(await result.getByRole('link').allInnerTexts(), ['Audit record']);
   await checkLook(page, 'playground-result');
+  const [saved] = await Promise.all([page.waitForEvent('download'), button(result, 'Save').first().click()]);
+  assert.equal(saved.suggestedFilename(), 'result.png');
 });
 
-test('cancelling a run reaches the server', async (t) => {
+test('cancelling a run reaches the server, and a run that loses its answer may have been carried out', async (t) => {
   const page = await open(t, 'fx__hold');
   await run(page);
   await waitFor('the call to arrive', () => fx.calls('hold').length === 1);
   await button(page, 'Cancel').click();
   await page.getByText('You cancelled the call').waitFor();
   await waitFor('the cancellation', () => fx.received('notifications/cancelled').length === 1);
+  assert.ok(await hasFocus(button(page, 'Run')));
+
+  await page.route(/CallTool$/, (route) => route.abort());
+  await run(page);
+  await page.getByText('No answer came').waitFor();
 });
 
 test("the hub's question is answered with no, once or always", async (t) => {
@@ -268,6 +288,14 @@ test("a member is offered only their tools, and a call for another's approval le
   assert.equal(issues.calls('move_issue').length, 0);
   await page.goBack();
   assert.equal(await field(page, 'id').inputValue(), '42');
+
+  await button(page, 'Account: dana').click();
+  await button(page, 'Sign out').click();
+  await page.getByLabel('API token').fill(await tokenOf(hub, 'dana'));
+  await button(page, 'Sign in').click();
+  await button(page, 'Account: dana').waitFor();
+  await page.goto(addressOf(hub, '/playground?tool=issues__move_issue'));
+  assert.equal(await field(page, 'id').inputValue(), '');
 });
 
 test("a server's texts stay text in the form, the result, the errors and the messages", async (t) => {

@@ -1,6 +1,6 @@
-import { useEffect, useId, useRef, useState } from 'preact/hooks';
+import { useEffect, useId, useMemo, useRef, useState } from 'preact/hooks';
 import { call, toApiError, useAction, useUser, type Approval } from '../../api';
-import { href } from '../../lib';
+import { prettyJson } from '../../lib';
 import {
   Button,
   ConfirmDialog,
@@ -16,6 +16,7 @@ import {
   type IconName,
   type Tone,
 } from '../../ui';
+import { RuleLink } from '../permissions/rule-link';
 import type { Ending, Entry } from './inbox';
 
 const endings: Record<Ending, [Tone, IconName, string]> = {
@@ -24,6 +25,8 @@ const endings: Record<Ending, [Tone, IconName, string]> = {
   expired: ['neutral', 'clock', 'It expired without an answer.'],
   elsewhere: ['neutral', 'info', 'It was answered elsewhere.'],
 };
+
+const shownInCard = 4000;
 
 function whyNot({ user, approvers }: Approval, me: string): string {
   const groups = approvers.join(', ');
@@ -38,16 +41,7 @@ function Facts({ approval, ended }: { approval: Approval; ended: boolean }) {
       items={[
         ['User', user],
         ['Client', client],
-        [
-          'Rule',
-          rule === 'default' ? (
-            "The server's default"
-          ) : (
-            <a href={href('/permissions')} class="mono">
-              {rule}
-            </a>
-          ),
-        ],
+        ['Rule', <RuleLink id={rule} />],
         ['Approvers', approvers.join(', ') || 'The caller or an admin'],
         ['Expires', ended ? '–' : <RelativeTime time={expires} />],
         ['Id', <Untrusted text={id} mono />],
@@ -92,6 +86,9 @@ export function Request({ approval, ending, onEnd }: Entry & { onEnd: (ending: E
   const heading = useId();
   const [dialog, setDialog] = useState<'reject' | 'unseen'>();
   const close = () => setDialog(undefined);
+  const json = approval.arguments || '{}';
+  // A caller could put what matters behind a harmless beginning, so one click approves only what the card shows whole.
+  const fits = useMemo(() => json.length <= shownInCard && prettyJson(json).length <= shownInCard, [json]);
 
   const approve = async () => {
     await call('ApprovalService/Approve', { id: approval.id });
@@ -134,7 +131,7 @@ export function Request({ approval, ending, onEnd }: Entry & { onEnd: (ending: E
               They are too long to show whole. An approval also covers the part that is left out.
             </Notice>
           )}
-          <JsonView text={approval.arguments || '{}'} label="Arguments" limit={4000} />
+          <JsonView text={json} label="Arguments" limit={shownInCard} />
           {!approval.mayApprove && (
             <p class="muted approvals-why">
               <Untrusted text={whyNot(approval, me)} />
@@ -154,14 +151,25 @@ export function Request({ approval, ending, onEnd }: Entry & { onEnd: (ending: E
             variant="primary"
             icon="check"
             busy={approving.busy}
-            onClick={() => (approval.shortened ? setDialog('unseen') : approving.run())}
+            onClick={() => (fits && !approval.shortened ? approving.run() : setDialog('unseen'))}
           >
             Approve
           </Button>
         )}
       </footer>
       {dialog === 'reject' && <RejectDialog approval={approval} onRejected={() => onEnd('rejected')} onClose={close} />}
-      {dialog === 'unseen' && (
+      {dialog === 'unseen' && !approval.shortened && (
+        <ConfirmDialog
+          title="Approve with all of these arguments?"
+          confirm="Approve"
+          size="wide"
+          onConfirm={approve}
+          onClose={close}
+        >
+          <JsonView text={json} label="Arguments" limit={Infinity} />
+        </ConfirmDialog>
+      )}
+      {dialog === 'unseen' && approval.shortened && (
         <ConfirmDialog
           title="Approve without seeing it all?"
           confirm="Approve anyway"

@@ -13,6 +13,7 @@ import {
   RiskBadge,
   Untrusted,
 } from '../../ui';
+import { RuleLink } from '../permissions/rule-link';
 
 const mostOfACall = 50;
 
@@ -85,7 +86,7 @@ function Fields({ record, onClose }: Omit<DetailProps, 'onOpen'>) {
         ['URI', record.uri],
         ['Risk', risk && <RiskBadge value={risk} />],
         ['Decision', decision && <DecisionBadge value={decision} />],
-        ['Rule', record.rule],
+        ['Rule', record.rule && <RuleLink id={record.rule} />],
         ['Approver', record.approver],
         ['Consent', record.consent && `always for this ${record.consent}`],
         ['Screening found', record.screened],

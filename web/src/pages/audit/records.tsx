@@ -1,4 +1,4 @@
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import { useUser, type AuditRecord } from '../../api';
 import { formatDuration, formatNumber, formatTime, plural, setParams } from '../../lib';
 import { Button, DecisionBadge, EmptyState, LiveIndicator, Loaded, OutcomeBadge, Table, Untrusted } from '../../ui';
@@ -61,7 +61,10 @@ export function Records({ filter, before }: { filter: Filter; before: string }) 
   // An entry stands for all the records of its call.
   const entries = plural(rows.length, 'entry', 'entries');
   const next = reading.data && reading.data.length > pageSize ? rows.at(-1)?.seq : undefined;
+  const top = useRef<HTMLDivElement>(null);
   const go = (to: string | undefined) => {
+    // The button that was pressed is about to be disabled, or to go.
+    top.current?.focus({ preventScroll: true });
     setParams({ before: to }, { push: true });
     scrollTo(0, 0);
   };
@@ -81,7 +84,7 @@ export function Records({ filter, before }: { filter: Filter; before: string }) 
   );
 
   return (
-    <div class="stack audit-records">
+    <div class="stack audit-records" ref={top} tabIndex={-1}>
       <div class="row spread">
         {reading.state ? (
           <div class="row">

@@ -6,7 +6,7 @@ import { Legend } from './cell';
 import { ClientSelect, type Callers } from './choices';
 import { ExplainDialog, type Question } from './explain';
 import { formerCell, Grid, type Access } from './grid';
-import type { Trial } from './rules';
+import { pollMs, type Trial } from './rules';
 
 interface AccessProps {
   callers: Callers;
@@ -83,7 +83,7 @@ export function AccessView({ callers, server, onServer, trial, firstSearch = '',
     ]);
     return { server, shown, present };
   };
-  const query = useLoad(users.length ? JSON.stringify([request, trial]) : null, load, { keep: true });
+  const query = useLoad(users.length ? JSON.stringify([request, trial]) : null, load, { keep: true, pollMs });
 
   // The button that was pressed is about to go.
   const enter = (name: string) => {

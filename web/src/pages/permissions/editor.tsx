@@ -45,6 +45,20 @@ async function store(rule: Rule, lifetime: string, replaces?: Rule): Promise<voi
   });
 }
 
+/** Of the rules with one text, the hub keeps one that expires and one that does not. */
+function Duplicate({ stored, shown }: { stored: Rule; shown: Rule }) {
+  if (!shown.expires) return stored.expires ? null : <Notice>The hub has this rule already.</Notice>;
+  return (
+    <Notice tone="warning" title="The hub has this rule already">
+      <p>
+        {stored.expires
+          ? `It expires ${formatTime(stored.expires)}. Saving gives it the new expiry instead.`
+          : 'It never expires, so it stays in force when this one ends.'}
+      </p>
+    </Notice>
+  );
+}
+
 export function RuleEditor({ original, firstTarget, rules, callers, onChanged }: EditorProps) {
   const [draft, setDraft] = useState(() => draftOf(original ?? { target: firstTarget }));
   const [keptExpiry, setKeptExpiry] = useState(original?.expires ?? '');
@@ -69,9 +83,9 @@ export function RuleEditor({ original, firstTarget, rules, callers, onChanged }:
     if (!previewed) return;
     await store(previewed, lifetime(), original).finally(onChanged);
     toast('Saved the rule');
-    navigate(rulesHref, { replace: true });
+    if (form.current) navigate(rulesHref, { replace: true });
   });
-  const isDuplicate = shown && shown.id !== original?.id && rules.some(({ id }) => id === shown.id);
+  const duplicates = rules.filter(({ id, text }) => text === shown?.text && id !== original?.id);
 
   return (
     <>
@@ -115,7 +129,7 @@ export function RuleEditor({ original, firstTarget, rules, callers, onChanged }:
                 It replaces <Untrusted text={original.text} mono />
               </p>
             )}
-            {isDuplicate && <Notice>The hub has this rule already.</Notice>}
+            {shown && duplicates.map((stored) => <Duplicate key={stored.id} stored={stored} shown={shown} />)}
             {warnings.map((warning) => (
               <Notice key={warning} tone="warning" title={<Untrusted text={warning} />} />
             ))}

@@ -8,6 +8,7 @@ import { RuleEditor, rulesHref } from './editor';
 import { ExplainDialog } from './explain';
 import './permissions.css';
 import { editorHref, RuleList } from './rule-list';
+import { pollMs } from './rules';
 
 interface EditProps {
   /** A rule's, or `new`. */
@@ -37,7 +38,7 @@ export function PermissionsPage() {
   const [server] = useParam('server');
   const [editing] = useParam('rule');
   const [explaining, setExplaining] = useState(false);
-  const list = useQuery('RuleService/ListRules', {});
+  const list = useQuery('RuleService/ListRules', {}, { pollMs });
   const rules = list.data?.rules;
   const callers = useCallers(rules);
   const tabs = [

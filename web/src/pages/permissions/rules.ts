@@ -15,6 +15,9 @@ export const kinds = [
   { id: 'redact', label: 'Redact', help: 'Parts of each result are masked.' },
 ];
 
+/** Rules expire, and others change them, while the page is open. */
+export const pollMs = 15_000;
+
 /** The others are guards, which constrain a call that passes. */
 export const decides = (kind: string) => ['allow', 'ask', 'deny', 'consent'].includes(kind);
 
@@ -52,8 +55,12 @@ export type Draft = Record<ListName | 'kind' | 'target' | 'rate' | 'within' | 'l
 
 const joined = (name: ListName, entries: string[] = []) => entries.join(lists[name].lines ? '\n' : ', ');
 
+/** A stray space would keep a glob from ever matching. Only in a pattern can one be meant. */
 export const entriesOf = (name: ListName, text: string) =>
-  (lists[name].lines ? text.split('\n') : text.split(',').map((entry) => entry.trim())).filter((entry) => entry.trim());
+  text
+    .split(lists[name].lines ? '\n' : ',')
+    .filter((entry) => entry.trim())
+    .map((entry) => (name === 'patterns' ? entry : entry.trim()));
 
 export function draftOf(rule: Init<Rule>): Draft {
   const { kind = 'allow', target = '', rate = '', within = '' } = rule;

@@ -13,9 +13,9 @@ function Text({ text }: { text: string }) {
   return text ? <View text={text} /> : <p class="muted">An empty text.</p>;
 }
 
-function save(base64: string): void {
+function save(base64: string, extension: string): void {
   try {
-    download('result.bin', [decodeBase64(base64)]);
+    download(`result.${extension}`, [decodeBase64(base64)]);
   } catch {
     toast('The server did not send valid base64.', 'danger');
   }
@@ -26,6 +26,8 @@ function Binary({ type, base64 }: { type: string; base64: string }) {
   const essence = type.toLowerCase().replace(/\s*;.*/s, '');
   const media = { src: `data:${essence};base64,${base64}`, onError: () => setBroken(true) };
   const [image, audio] = [safeImage.test(essence), safeAudio.test(essence)];
+  // A server must not choose what program opens the file.
+  const extension = image || audio ? essence.replace(/^\w+\/(x-)?/, '').replace('mpeg', 'mp3') : 'bin';
   return (
     <figure class="stack tight playground-media">
       {image && !broken && <img {...media} alt="The image that the tool returned" />}
@@ -33,7 +35,7 @@ function Binary({ type, base64 }: { type: string; base64: string }) {
       <figcaption class="muted small">
         <Untrusted text={type || 'No type'} /> · {formatBytes(Math.floor(base64.length * 0.75))} ·{' '}
         {broken ? 'could not be decoded · ' : !image && !audio && 'this type is not shown · '}
-        <button type="button" class="link-button" onClick={() => save(base64)}>
+        <button type="button" class="link-button" onClick={() => save(base64, extension)}>
           Save
         </button>
       </figcaption>

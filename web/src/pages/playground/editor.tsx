@@ -1,6 +1,6 @@
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { prettyJson, useLatest } from '../../lib';
-import { Button, Card, Segmented, TextArea } from '../../ui';
+import { Button, Card, Notice, Segmented, TextArea } from '../../ui';
 import { isComplete, isWellFormed, jsonFault, newMembers, toJson, type Members } from './draft';
 import { membersOf } from './json-parts';
 import { SchemaForm, type Checks } from './schema-form';
@@ -52,9 +52,18 @@ export function Editor({ definition, initial, busy, onRun, onCancel }: EditorPro
     if (json) setDraft(mode === 'json' ? prettyJson(json) : (membersOf(json) ?? json));
   };
 
+  // A fault may lie where no field shows it: past the fields that are drawn, or within a value that is edited as JSON.
+  const [unmarked, setUnmarked] = useState(false);
   useEffect(() => {
-    form.current?.querySelector<HTMLElement>('[aria-invalid=true], [data-invalid] > footer button')?.focus();
+    const marked = form.current?.querySelector<HTMLElement>('[aria-invalid=true], [data-invalid] > footer button');
+    marked?.focus();
+    setUnmarked(objection.checks !== 'none' && !marked);
   }, [objection]);
+
+  const cancel = () => {
+    form.current?.querySelector<HTMLElement>('.playground-run button')?.focus();
+    onCancel();
+  };
 
   const latestRun = useLatest(run);
   useEffect(() => {
@@ -97,11 +106,16 @@ export function Editor({ definition, initial, busy, onRun, onCancel }: EditorPro
         ) : (
           <p class="muted">This tool names no arguments. To send some anyway, switch to JSON.</p>
         )}
+        {unmarked && (
+          <Notice tone="danger" title="A value is missing or malformed">
+            It is among the fields that are not shown, or within a value that is written as JSON.
+          </Notice>
+        )}
         <div class="row playground-run">
           <Button variant="primary" icon="play" busy={busy} onClick={run} aria-keyshortcuts="Control+Enter Meta+Enter">
             Run
           </Button>
-          {busy ? <Button onClick={onCancel}>Cancel</Button> : <span class="muted small wide-only">Ctrl+Enter</span>}
+          {busy ? <Button onClick={cancel}>Cancel</Button> : <span class="muted small wide-only">Ctrl+Enter</span>}
         </div>
       </form>
     </Card>

@@ -78,7 +78,8 @@ function Control({ label, shape, value, required, error, onChange }: FieldProps)
         {...(Input === TextArea && { rows: 1 })}
         placeholder={text === '' ? 'Empty text' : example}
         value={text ?? ''}
-        onChange={(typed) => onChange(typed ? JSON.stringify(typed) : undefined)}
+        // Leaving out a required text is never right, but an empty one may be, as for a file's content.
+        onChange={(typed) => onChange(typed || required ? JSON.stringify(typed) : undefined)}
       />
     );
   }

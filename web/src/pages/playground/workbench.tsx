@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
-import { call, useUser, type Question, type Tool } from '../../api';
+import { call, type Question, type Tool } from '../../api';
+import { proof } from '../../api/http';
 import { href, serverHref } from '../../lib';
 import {
   Button,
@@ -19,7 +20,19 @@ import { Result, type Answer } from './result';
 const longDescription = 320;
 
 /** An approval holds only for the same arguments, so the last ones outlast a visit to another page. */
-let lastRun: { user: string; tool: string; json: string } | undefined;
+let lastRun: { tool: string; json: string } | undefined;
+proof.subscribe(() => (lastRun = undefined));
+
+function MayHaveRun({ title, tool }: { title: string; tool: Tool }) {
+  return (
+    <Notice tone="neutral" title={title}>
+      <p>
+        The server may have acted on it already. <a href={href('/audit', { tool: tool.name })}>The audit log</a> says
+        how it ended.
+      </p>
+    </Notice>
+  );
+}
 
 function About({ tool }: { tool: Tool }) {
   const [whole, setWhole] = useState(false);
@@ -88,11 +101,10 @@ function OwnApproval({ tool, question, json, onChoose }: Asked & { tool: Tool; o
 
 /** One tool: what it is, its arguments, and what became of the last run. `onConsent` follows an "always". */
 export function Workbench({ tool, onConsent }: { tool: Tool; onConsent: () => void }) {
-  const { user } = useUser();
   const [last, setLast] = useState<Answer | Asked | 'cancelled'>();
   const running = useCancellable(async (signal, json: string, choice?: string) => {
     setLast(undefined);
-    lastRun = { user, tool: tool.name, json };
+    lastRun = { tool: tool.name, json };
     signal.addEventListener('abort', () => setLast('cancelled'));
     const began = performance.now();
     const request = { name: tool.name, arguments: json, approval: { interactive: true, choice }, withMessages: true };
@@ -107,7 +119,7 @@ export function Workbench({ tool, onConsent }: { tool: Tool; onConsent: () => vo
       <About tool={tool} />
       <Editor
         definition={tool.definition}
-        initial={lastRun?.user === user && lastRun.tool === tool.name ? lastRun.json : undefined}
+        initial={lastRun?.tool === tool.name ? lastRun.json : undefined}
         busy={running.busy}
         onRun={running.run}
         onCancel={running.cancel}
@@ -116,14 +128,8 @@ export function Workbench({ tool, onConsent }: { tool: Tool; onConsent: () => vo
       <span class="visually-hidden" role="status">
         {running.busy ? 'Running' : answer && `Outcome: ${answer.response.outcome}`}
       </span>
-      {last === 'cancelled' && (
-        <Notice tone="neutral" title="You cancelled the call">
-          <p>
-            The server may have acted on it already. <a href={href('/audit', { tool: tool.name })}>The audit log</a>{' '}
-            says how it ended.
-          </p>
-        </Notice>
-      )}
+      {last === 'cancelled' && <MayHaveRun title="You cancelled the call" tool={tool} />}
+      {running.error?.code === 'unreachable' && <MayHaveRun title="No answer came" tool={tool} />}
       {answer && <Result {...answer} />}
       {settled && 'question' in settled && (
         <OwnApproval tool={tool} {...settled} onChoose={(choice) => running.run(settled.json, choice)} />
