@@ -47,6 +47,7 @@ install::Order make_fetching_order(Context& context, const Request& request) {
   order.interactive = choices.interactive();
   order.repeated = choices.repeated();
   order.approved_plan = choices.approved_plan();
+  order.expected_plan = choices.expected_plan();
   order.yes = choices.yes();
 
   order.fetch.allow_scripts = request.allow_scripts();

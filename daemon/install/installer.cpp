@@ -154,7 +154,7 @@ Task<Result<Outcome>> Installer::decide(const Staging& staging, const Found& fou
   if (order.preparation != nullptr) {
     if (auto pinned = follow_pin(order.preparation->pin, plan, home_); !pinned) co_return fail(pinned.error());
   }
-  if (current != nullptr || (order.dry_run && found.manifest.is_direct)) {
+  if (current != nullptr || ((order.dry_run || !order.expected_plan.empty()) && found.manifest.is_direct)) {
     if (auto resolved = co_await staging.resolve(plan); !resolved) co_return fail(resolved.error());
   }
   if (current != nullptr && plan.new_secrets.empty() && is_same_release(plan.server, *current))
@@ -164,6 +164,7 @@ Task<Result<Outcome>> Installer::decide(const Staging& staging, const Found& fou
   const std::string id = plan_id(plan);
   if (order.approved_plan != id) order.show_plan(plan, id, found.publisher());
   if (order.dry_run) co_return Outcome{Outcome::planned, std::move(plan)};
+  if (!order.expected_plan.empty() && order.expected_plan != id) co_return Outcome{Outcome::replanned, std::move(plan)};
 
   // Whoever took over a registry's entry could otherwise have the stored credentials sent anywhere.
   const bool moves = current != nullptr && identity_of(plan.server) != identity_of(*current);

@@ -40,6 +40,7 @@ struct Order {
   bool interactive = false;
   bool repeated = false;
   std::string approved_plan;
+  std::string expected_plan;
   bool yes = false;
   registry::FetchOptions fetch;
   /// Called before anything of the server's runs.
@@ -51,7 +52,7 @@ struct Order {
 };
 
 struct Outcome {
-  enum Kind { done, planned, unchanged, needs_inputs, needs_approval };
+  enum Kind { done, planned, replanned, unchanged, needs_inputs, needs_approval };
   Kind kind;
   registry::Plan plan;
   std::string question;

@@ -14,7 +14,7 @@ import { RiskCounts } from '../server/facts';
 import { answersFor, InputFields, withNeeded, type Answers } from './inputs';
 import { defaultOptions, OptionFields, requestOf } from './options';
 import { Focused, planChanged, PlanView, Progress, Warnings } from './plan';
-import { asReviewed, exactVersion, useRun, type Report } from './run';
+import { exactVersion, useRun, type Report } from './run';
 
 type Request = RequestOf<'ServerService/InstallServer'>;
 
@@ -104,12 +104,10 @@ export function Install({ source, registry, way, onClose, children }: InstallPro
 
   /** The request is the one that made the plan, whatever was typed while that was being made. */
   const confirm = ({ request, plan }: Review) => {
+    const choices = { ...request.choices, approvedPlan: plan.id, expectedPlan: plan.id };
+    const source = pinned(request.source ?? '', plan);
     const open = (signal: AbortSignal) =>
-      asReviewed(plan, (dryRun) => {
-        const choices = { ...request.choices, approvedPlan: dryRun ? '' : plan.id };
-        const source = pinned(request.source ?? '', plan);
-        return stream('ServerService/InstallServer', { ...request, source, dryRun, choices }, signal);
-      });
+      stream('ServerService/InstallServer', { ...request, source, choices }, signal);
     run.start(open, (report) => onEnd(request, true, report));
   };
 

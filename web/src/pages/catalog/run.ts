@@ -30,19 +30,6 @@ function fold(report: Report, message: InstallServerResponse): Report {
   return { ...report, plan, server, needed, question, unchanged, changes: [...report.changes, ...message.changes] };
 }
 
-/**
- * Carries out a plan that was reviewed, if a new dry run still makes the same one. If not, it ends with what that dry run
- * found, and without a server. The hub itself insists on an approved plan only where it has a question.
- */
-export async function* asReviewed(reviewed: Plan, open: (dryRun: boolean) => AsyncIterable<InstallServerResponse>) {
-  let same = false;
-  for await (const message of open(true)) {
-    same ||= message.plan?.id === reviewed.id;
-    if (!same) yield { ...message, server: undefined };
-  }
-  if (same) yield* open(false);
-}
-
 /** The plan's version, if asking for it gets just that: a registry's entry has versions apart from its package's. */
 export const exactVersion = ({ kind, publisher, version }: Plan) =>
   ['npm', 'pypi'].includes(kind) && !publisher && /^\d+\./.test(version) ? version : undefined;

@@ -14,7 +14,7 @@ import { Button, Dialog, ErrorNotice, Form, Notice, TextField, Untrusted } from 
 import { answersFor, InputFields, withNeeded, type Answers } from '../catalog/inputs';
 import { ScriptsField } from '../catalog/options';
 import { Focused, planChanged, PlanView, Progress, Warnings } from '../catalog/plan';
-import { asReviewed, exactVersion, useRun, type Report } from '../catalog/run';
+import { exactVersion, useRun, type Report } from '../catalog/run';
 import { ChangeList } from './difference';
 
 interface DialogProps {
@@ -79,12 +79,10 @@ export function UpdateDialog({ server, onClose }: DialogProps) {
 
   // The plan is approved only in answer to the hub's question. Approving it sooner would keep that from being asked.
   const confirm = ({ request, plan, question }: Review) => {
+    const choices = { ...request.choices, approvedPlan: question ? plan.id : '', expectedPlan: plan.id };
+    const version = exactVersion(plan) ?? request.version;
     const open = (signal: AbortSignal) =>
-      asReviewed(plan, (dryRun) => {
-        const choices = { ...request.choices, approvedPlan: question && !dryRun ? plan.id : '' };
-        const version = exactVersion(plan) ?? request.version;
-        return stream('ServerService/UpdateServer', { ...request, version, dryRun, choices }, signal);
-      });
+      stream('ServerService/UpdateServer', { ...request, version, choices }, signal);
     run.start(open, onEnd(request, plan));
   };
 
