@@ -106,9 +106,7 @@ export function UsersTab() {
 
   const drawName = ({ name, subject }: User) => (
     <div class="team-person">
-      <span class="team-initial" aria-hidden="true">
-        {name[0]}
-      </span>
+      <span class="avatar" data-initial={name[0]} />
       <div class="row">
         <strong>
           <Untrusted text={name} />
