@@ -152,7 +152,9 @@ test('installs are refused while it is packed, and one that is cut short leaves 
   const inHome = fs.readdirSync(hub.home);
   const { child, done } = hub.launch(['backup', join(folder, 'hub.tar.gz')]);
   try {
-    await waitFor('a refusal', async () => /backup/.test((await hub.run(['update', 'python'])).stderr));
+    // An update that came first would have the backup refused instead.
+    await waitFor('the packing', () => fs.existsSync(join(hub.home, 'cache/downloads/backup/archive')));
+    assert.match(await errorOf(hub, ['update', 'python']), /backup/);
     assert.match(await errorOf(hub, ['install', 'npm:published', '--as', 'late']), /backup/);
     assert.equal(await hub.runningVersion('notes'), '2.0.0');
   } finally {
