@@ -5,6 +5,8 @@ project(mcphub VERSION 0.1.0 LANGUAGES CXX)
 
 option(MCPHUB_TESTS "Build the unit tests" OFF)
 option(MCPHUB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MCPHUB_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
+option(MCPHUB_FUZZ "Build the libFuzzer program; needs MCPHUB_TESTS" OFF)
 
 include(GNUInstallDirs)
 include(cmake/build_settings.cmake)
@@ -20,6 +22,7 @@ add_subdirectory(cli)
 
 if(MCPHUB_TESTS)
   enable_testing()
+  add_subdirectory(tests/fuzz)
   add_subdirectory(tests/unit)
 endif()
 

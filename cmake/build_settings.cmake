@@ -37,6 +37,20 @@ if(MCPHUB_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(MCPHUB_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+endif()
+
+if(MCPHUB_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  add_compile_options(-ffunction-sections -fdata-sections -fno-plt)
+  add_link_options(-Wl,--gc-sections)
+endif()
+
 find_program(MCPHUB_CCACHE ccache)
 if(MCPHUB_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER

@@ -22,5 +22,7 @@ find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 
 # Every file is compiled with the same definitions, so that all can share a precompiled header.
 add_compile_definitions(BOOST_ASIO_SEPARATE_COMPILATION BOOST_ASIO_NO_DEPRECATED FMT_SHARED)
+# Coroutine frames then come from operator new, where daemon/allocation.cpp and the sanitizers see them.
+add_compile_definitions(BOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING)
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated ${Boost_INCLUDE_DIRS})

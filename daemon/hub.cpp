@@ -36,7 +36,7 @@ Task<> record_refusal(audit::Log& audit, std::string server, std::string destina
   record.set_uri(std::move(destination));
   record.set_decision("deny");
   record.set_outcome("refused");
-  std::ignore = co_await audit.append(std::move(record));
+  std::ignore = co_await audit.append(record);
 }
 
 /// The stored settings with those of this start, if the hub may listen so.

@@ -13,6 +13,7 @@
 #include "common/base/log.h"
 #include "common/base/loop.h"
 #include "common/base/report.h"
+#include "daemon/allocation.h"
 #include "daemon/backup/restore.h"
 #include "daemon/hub.h"
 #include "mcphub/version.h"
@@ -132,6 +133,7 @@ Result<> run(const Arguments& arguments) {
 }
 
 int run_daemon(int argc, char** argv) {
+  tune_allocation();
   Arguments arguments = read_arguments(argc, argv);
   if (arguments.exit_status) return *arguments.exit_status;
   Descriptor starter(arguments.detached ? 3 : -1);

@@ -11,7 +11,11 @@ int64_t unix_millis() {
 }
 
 std::string format_time(int64_t millis) {
-  return fmt::format("{:%Y-%m-%dT%H:%M:%S}.{:03}Z", fmt::gmtime(millis / 1000), millis % 1000);
+  // Under load many audit records share a millisecond.
+  thread_local std::pair<int64_t, std::string> last;
+  if (last.first != millis || last.second.empty())
+    last = {millis, fmt::format("{:%Y-%m-%dT%H:%M:%S}.{:03}Z", fmt::gmtime(millis / 1000), millis % 1000)};
+  return last.second;
 }
 
 std::optional<int64_t> parse_time(const std::string& text) {

@@ -57,10 +57,10 @@ std::string random_bytes(size_t count) {
 
 std::string hex(std::string_view bytes) {
   constexpr std::string_view digits = "0123456789abcdef";
-  std::string out;
-  for (unsigned char byte : bytes) {
-    out += digits[byte / 16];
-    out += digits[byte % 16];
+  std::string out(2 * bytes.size(), '0');
+  for (char* at = out.data(); const unsigned char byte : bytes) {
+    *at++ = digits[byte / 16];
+    *at++ = digits[byte % 16];
   }
   return out;
 }

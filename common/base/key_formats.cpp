@@ -22,6 +22,17 @@ const std::vector<std::shared_ptr<const RE2>>& key_formats() {
   return *formats;
 }
 
+bool may_hold_key(std::string_view text) {
+  // Every format but the first is a word of at least this length.
+  constexpr size_t shortest = 20;
+  for (size_t start = 0; start + shortest <= text.size();) {
+    const size_t space = text.substr(start, shortest).rfind(' ');
+    if (space == std::string_view::npos) return true;
+    start += space + 1;
+  }
+  return text.contains("-----BEGIN ");
+}
+
 std::string mask_keys(std::string_view text) {
   std::string masked(text);
   for (const auto& format : key_formats()) RE2::GlobalReplace(&masked, *format, mask);

@@ -17,6 +17,9 @@ inline constexpr std::string_view mask = "[mcphub:redacted]";
 /// Patterns for credentials whose issuers give them a form that can be known.
 const std::vector<std::shared_ptr<const re2::RE2>>& key_formats();
 
+/// False if none of those can match, which is far quicker to tell.
+bool may_hold_key(std::string_view text);
+
 /// The text with the mask in place of each.
 std::string mask_keys(std::string_view text);
 

@@ -24,8 +24,11 @@ class Listeners {
     return held;
   }
 
+  /// For a notification that takes its time.
+  std::vector<std::weak_ptr<Callback>> present() const { return callbacks_; }
+
   void notify(Args... args) const {
-    for (const auto& entry : std::vector(callbacks_)) {
+    for (const auto& entry : present()) {
       if (auto callback = entry.lock()) (*callback)(args...);
     }
   }

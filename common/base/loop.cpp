@@ -102,6 +102,12 @@ Task<> run_promptly(std::function<void()> work) {
   return run_on(pool, std::move(work));
 }
 
+Task<> Pace::keep() {
+  if (Clock::now() - resumed_ < 500us) co_return;
+  co_await asio::post(event_loop(), asio::use_awaitable);
+  resumed_ = Clock::now();
+}
+
 struct Signal::Waiter {
   Signal* signal;
   asio::steady_timer timer{event_loop()};

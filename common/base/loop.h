@@ -37,7 +37,7 @@ Task<> sleep_for(Duration duration, std::stop_token stop = {});
 /// Runs `work` on a worker thread. It must not touch what the loop may change meanwhile.
 Task<> run_blocking(std::function<void()> work);
 
-/// `run_blocking` on a thread that nothing long ever holds up. It is for the audit log, which every call waits for.
+/// `run_blocking` on a thread that nothing long ever holds up. It is for the audit log, which calls wait for.
 Task<> run_promptly(std::function<void()> work);
 
 /// `run_blocking` for work that has a result.
@@ -47,6 +47,15 @@ Task<std::invoke_result_t<Work>> offload(Work work) {
   co_await run_blocking([&] { result.emplace(work()); });
   co_return std::move(*result);
 }
+
+/// For long work on the loop. `keep` is awaited between its steps, and lets other work in now and then.
+class Pace {
+ public:
+  Task<> keep();
+
+ private:
+  TimePoint resumed_ = Clock::now();
+};
 
 /// A condition variable for coroutines. Waiters check their condition again after every wake.
 class Signal {

@@ -1,4 +1,5 @@
 #include "common/base/text.h"
+#include "common/base/find_byte.h"
 
 #include <fmt/format.h>
 
@@ -23,6 +24,14 @@ char32_t next_code_point(const char*& at, const char* end) {
   return U'\uFFFD';
 }
 
+/// Copies the visible ASCII that stands at `at`, and says whether anything follows it.
+bool copy_ascii(const char*& at, const char* end, std::string& out) {
+  const size_t count = find_byte({at, end}, 0, [](auto c) { return (c < 0x20) | (c > 0x7e); });
+  out.append(at, count);
+  at += count;
+  return at != end;
+}
+
 bool steers_a_terminal(char32_t c) {
   if (c == '\n' || c == '\t') return false;
   return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
@@ -31,10 +40,10 @@ bool steers_a_terminal(char32_t c) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view blank = " \t\r\n";
-  size_t first = text.find_first_not_of(blank);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(blank) - first + 1);
+  auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::vector<std::string> split(std::string_view text, char separator) {
@@ -64,14 +73,15 @@ void append_utf8(std::string& out, char32_t code_point) {
 std::string valid_utf8(std::string_view bytes) {
   std::string out;
   out.reserve(bytes.size());
-  for (const char* at = bytes.begin(); at != bytes.end();) append_utf8(out, next_code_point(at, bytes.end()));
+  for (const char* at = bytes.begin(); copy_ascii(at, bytes.end(), out);)
+    append_utf8(out, next_code_point(at, bytes.end()));
   return out;
 }
 
 std::string printable(std::string_view bytes) {
   std::string out;
   out.reserve(bytes.size());
-  for (const char* at = bytes.begin(); at != bytes.end();) {
+  for (const char* at = bytes.begin(); copy_ascii(at, bytes.end(), out);) {
     char32_t c = next_code_point(at, bytes.end());
     if (c == '\r' && at != bytes.end() && *at == '\n') continue;
     if (steers_a_terminal(c)) {
@@ -108,6 +118,7 @@ bool is_made_of(std::string_view text, std::string_view punctuation) {
 }
 
 bool glob_matches(std::string_view glob, std::string_view text) {
+  if (!glob.empty() && glob.back() != '*' && glob.back() != '?' && !text.ends_with(glob.back())) return false;
   size_t next = 0;
   size_t star = std::string_view::npos;
   size_t resumed_at = 0;

@@ -1,5 +1,6 @@
 #include "common/mcp/audit_chain.h"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 #include "common/base/crypto.h"
 #include "common/base/text.h"
@@ -10,16 +11,22 @@ namespace mcphub::mcp {
 namespace {
 
 std::string ending_for(std::string_view hash) {
-  return fmt::format(R"(,"hash":"{}"}})", hash);
+  return fmt::format(FMT_COMPILE(R"(,"hash":"{}"}})"), hash);
 }
 
 }  // namespace
 
 std::string ChainHead::extend(std::string_view object) {
-  std::string line =
-      fmt::format(R"({{"seq":{},{},"previous":"{}")", ++seq, printable(object.substr(1, object.size() - 2)), hash);
+  std::string line;
+  line.reserve(object.size() + 192);
+  line.append(R"({"seq":)")
+      .append(std::to_string(++seq))
+      .append(",")
+      .append(printable(object.substr(1, object.size() - 2)));
+  line.append(R"(,"previous":")").append(hash) += '"';
   hash = hex(sha256(line));
-  return line += ending_for(hash);
+  line += ending_for(hash);
+  return line;
 }
 
 void ChainCheck::add(std::string_view line) {

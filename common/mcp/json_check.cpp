@@ -4,27 +4,21 @@
 #include <simdjson.h>
 
 #include <algorithm>
-#include <cstring>
-#include <deque>
+#include <forward_list>
 #include <vector>
 
+#include "common/base/find_byte.h"
 #include "common/base/text.h"
 #include "common/mcp/json_text.h"
 
 namespace mcphub::json {
 namespace {
 
-/// Whether any of the eight bytes is a quote, a backslash or a control character.
-bool ends_plain_run(uint64_t word) {
-  constexpr uint64_t ones = 0x0101010101010101;
-  auto has_byte_below = [](uint64_t bytes, uint64_t bound) { return (bytes - ones * bound) & ~bytes & ones * 0x80; };
-  return (has_byte_below(word, 0x20) | has_byte_below(word ^ ones * '"', 1) | has_byte_below(word ^ ones * '\\', 1)) !=
-         0;
-}
-
 class Checker {
  public:
-  Checker(std::string_view text, Rules rules) : text_(text), rules_(rules) {}
+  Checker(std::string_view text, Rules rules) : text_(text), rules_(rules) {
+    if (rules.unique_keys) keys_.reserve(16);
+  }
 
   std::optional<Flaw> run() {
     if (value(0)) {
@@ -89,21 +83,27 @@ class Checker {
     return digits() || expected("a digit");
   }
 
+  /// Passes plain text and the two commonest escapes without stopping at each. It begins just after one of them.
+  void skip_prose() {
+    at_ = find_byte<1>(text_, at_, [](auto c, auto last) {
+      return (c < 0x20) | ((c == '"') & (last != '\\')) | ((last == '\\') & (c != 'n') & (c != '"'));
+    });
+    if (text_[at_ - 1] == '\\') --at_;
+  }
+
   bool string() {
     ++at_;
     for (;;) {
-      for (uint64_t word = 0; at_ + sizeof word <= text_.size(); at_ += sizeof word) {
-        std::memcpy(&word, &text_[at_], sizeof word);
-        if (ends_plain_run(word)) break;
-      }
-      while (static_cast<unsigned char>(peek()) >= 0x20 && peek() != '"' && peek() != '\\') ++at_;
+      at_ = plain_end(text_, at_);
       if (take('"')) return true;
       if (!take('\\')) return expected("a closing quote");
       if (take('u')) {
         for (size_t end = at_ + 4; at_ < end; ++at_) {
           if (std::isxdigit(static_cast<unsigned char>(peek())) == 0) return expected("a hex digit");
         }
-      } else if (!std::string_view("\"\\/bfnrt").contains(peek()) || !take(peek())) {
+      } else if (take('n') || take('"')) {
+        skip_prose();
+      } else if (!std::string_view("\\/bfrt").contains(peek()) || !take(peek())) {
         return expected("an escape character");
       }
     }
@@ -116,7 +116,7 @@ class Checker {
     if (!string()) return false;
     if (rules_.unique_keys) {
       std::string_view quoted = text_.substr(start, at_ - start);
-      keys_.push_back(quoted.contains('\\') ? unescaped_.emplace_back(*as_string(quoted))
+      keys_.push_back(quoted.contains('\\') ? unescaped_.emplace_front(*as_string(quoted))
                                             : quoted.substr(1, quoted.size() - 2));
     }
     skip_space();
@@ -153,12 +153,13 @@ class Checker {
   size_t at_ = 0;
   std::optional<Flaw> flaw_;
   std::vector<std::string_view> keys_;  ///< Of the objects that are open, outermost first.
-  std::deque<std::string> unescaped_;
+  std::forward_list<std::string> unescaped_;
 };
 
 }  // namespace
 
 bool is_utf8(std::string_view text) {
+  text.remove_prefix(find_byte(text, 0, [](auto c) { return c > 0x7f; }));
   return text.empty() || simdjson::validate_utf8(text);
 }
 

@@ -14,11 +14,8 @@ using Steps = std::span<const std::string_view>;
 std::optional<std::string> edit_below(std::string_view value, Steps path, const Edit& change) {
   if (value.empty()) return std::nullopt;
   if (path.empty()) return change(value);
-  std::vector<std::string_view> children{get(value, path[0])};
-  if (path[0] == "*") {
-    children = elements(value);
-    for (const MemberView& member : members(value)) children.push_back(member.value);
-  }
+  std::vector<std::string_view> children = path[0] == "*" ? elements(value) : std::vector{get(value, path[0])};
+  for (const MemberView& member : EachMember(path[0] == "*" ? value : "")) children.push_back(member.value);
   std::optional<std::string> out;
   const char* copied = value.begin();
   for (std::string_view child : children) {
@@ -35,9 +32,14 @@ std::optional<std::string> edit_below(std::string_view value, Steps path, const 
 /// A lone surrogate has no other spelling, and must not be taken for the U+FFFD that it is read as.
 std::string canonical_string(std::string_view quoted) {
   if (!quoted.contains('\\')) return std::string(quoted);
-  const std::string text = *as_string(quoted);
-  const bool may_have_lost = text.contains("\uFFFD") && (quoted.contains("\\ud") || quoted.contains("\\uD"));
-  return may_have_lost ? std::string(quoted) : quote(text);
+  std::string text;
+  const std::string_view inner = quoted.substr(1, quoted.size() - 2);
+  for (size_t at = 0; (at = inner.find('\\', at)) != std::string_view::npos; text.clear()) {
+    const size_t length = unescape(inner.substr(at), text);
+    if (text == "\uFFFD" && !equal_ignoring_case(inner.substr(at, length), "\\ufffd")) return std::string(quoted);
+    at += length;
+  }
+  return quote(*as_string(quoted));
 }
 
 void append_canonical(std::string& out, std::string_view value) {

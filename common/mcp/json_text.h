@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -35,6 +36,10 @@ std::optional<double> as_number(std::string_view value);
 
 /// `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD.
 std::string quote(std::string_view text);
+void append_quoted(std::string& out, std::string_view text);
+
+/// The place of the first quote, backslash or control character from `at` on, or the text's size.
+size_t plain_end(std::string_view text, size_t at);
 
 /// `values` as a JSON array.
 std::string array(const std::vector<std::string>& values);
@@ -49,6 +54,32 @@ struct MemberView {
   std::string_view quoted_key;
   std::string_view value;
 };
+/// The next key or value inside a container, or nothing at its end. `at` begins as 1.
+std::string_view next_item(std::string_view container, size_t& at);
+
+/// An object's members, found one by one as a loop asks for them.
+class EachMember {
+ public:
+  explicit EachMember(std::string_view object) : object_(is_object(object) ? object : "") { ++*this; }
+
+  EachMember begin() const { return *this; }
+  static std::default_sentinel_t end() { return {}; }
+  const MemberView& operator*() const { return member_; }
+  bool operator==(std::default_sentinel_t) const { return member_.quoted_key.empty(); }
+  void operator++() {
+    member_.quoted_key = next_item(object_, at_);
+    member_.value = next_item(object_, at_);
+  }
+
+ private:
+  std::string_view object_;
+  size_t at_ = 1;
+  MemberView member_;
+};
+
+/// What a JSON string says, without a copy unless it has escapes. Then it is kept in `room`.
+std::string_view unquoted(std::string_view string, std::string& room);
+
 std::vector<MemberView> members(std::string_view object);
 std::vector<std::string_view> elements(std::string_view array);
 
@@ -83,6 +114,8 @@ class Object {
 
   bool empty() const { return members_.empty(); }
   const std::vector<Member>& members() const { return members_; }
+  /// About that of its text.
+  size_t size() const;
 
   std::string text() const;
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
+#include "common/base/find_byte.h"
 #include "common/base/text.h"
 
 namespace mcphub::mcp {
@@ -26,6 +28,10 @@ std::string fold(std::string_view key) {
   return to_lower(folded);
 }
 
+uint64_t size_bit(std::string_view key) {
+  return uint64_t{1} << key.size() % 64;
+}
+
 /// Encoders escape `/`, `<` and whatever is not ASCII of their own accord. None escapes a letter, digit or `_`.
 bool escapes_a_word_character(std::string_view quoted) {
   for (size_t at = quoted.find('\\'); at != std::string_view::npos; at = quoted.find('\\', at + 2)) {
@@ -44,15 +50,20 @@ KnownKeys::KnownKeys(std::initializer_list<std::string_view> keys) {
 
 void KnownKeys::add(const std::string& key) {
   by_folded_.emplace(fold(key), key);
+  exact_.insert(key);
+  sizes_ |= size_bit(fold(key));
 }
 
 std::optional<std::string> KnownKeys::judge(std::string_view key, std::string_view escaped) const {
+  // A key in plain ASCII can look only like one of its own size.
+  if (escaped.empty() && find_byte(key, 0, [](auto c) { return (c == 0) | (c > 0x7f); }) == key.size() &&
+      ((sizes_ & size_bit(key)) == 0 || exact_.contains(key)))
+    return std::nullopt;
   auto [first, last] = by_folded_.equal_range(fold(key));
   if (first == last && key.contains('\0'))
     std::tie(first, last) = by_folded_.equal_range(fold(key.substr(0, key.find('\0'))));
   if (first == last) return std::nullopt;
-  bool exact = std::any_of(first, last, [&](const auto& known) { return known.second == key; });
-  if (exact && !escapes_a_word_character(escaped)) return std::nullopt;
+  if (exact_.contains(key) && !escapes_a_word_character(escaped)) return std::nullopt;
   return fmt::format("the key {} could be mistaken for \"{}\"; spell it exactly so",
                      excerpt(escaped.empty() ? json::quote(key) : escaped), excerpt(first->second));
 }
@@ -64,9 +75,15 @@ std::optional<std::string> KnownKeys::judge(const json::Object& object) const {
   return std::nullopt;
 }
 
-std::optional<std::string> KnownKeys::judge(const std::vector<json::MemberView>& members) const {
-  for (const auto& [quoted, value] : members) {
-    if (auto verdict = judge(*json::as_string(quoted), quoted.contains('\\') ? quoted : "")) return verdict;
+std::optional<std::string> KnownKeys::judge_quoted(std::string_view quoted) const {
+  std::string room;
+  const std::string_view key = json::unquoted(quoted, room);
+  return judge(key, room.empty() ? "" : quoted);
+}
+
+std::optional<std::string> KnownKeys::judge_members(std::string_view object) const {
+  for (const json::MemberView& member : json::EachMember(object)) {
+    if (auto verdict = judge_quoted(member.quoted_key)) return verdict;
   }
   return std::nullopt;
 }
@@ -124,18 +141,23 @@ std::optional<std::string> SchemaKeys::judge(std::string_view arguments) const {
 
 std::optional<std::string> SchemaKeys::judge_at(std::string_view value, std::vector<size_t> nodes) const {
   if (nodes.empty() || (!json::is_object(value) && !json::is_array(value))) return std::nullopt;
-  std::set<size_t> here;
-  while (!nodes.empty()) {
-    size_t index = nodes.back();
-    nodes.pop_back();
-    if (here.insert(index).second) std::ranges::copy(nodes_[index].same_place, std::back_inserter(nodes));
+  std::vector<size_t> here = std::exchange(nodes, {});
+  if (here.size() > 1 || !nodes_[here[0]].same_place.empty()) {
+    std::set<size_t> reached;
+    while (!here.empty()) {
+      const size_t index = here.back();
+      here.pop_back();
+      if (reached.insert(index).second) std::ranges::copy(nodes_[index].same_place, std::back_inserter(here));
+    }
+    here.assign(reached.begin(), reached.end());
   }
   for (size_t index : here) std::ranges::copy(nodes_[index].any_element, std::back_inserter(nodes));
   for (auto element : json::elements(nodes.empty() ? "" : value)) {
     if (auto verdict = judge_at(element, nodes)) return verdict;
   }
-  for (const auto& [quoted, member] : json::members(value)) {
-    const std::string key = *json::as_string(quoted);
+  std::string room;
+  for (const auto& [quoted, member] : json::EachMember(value)) {
+    const std::string_view key = json::unquoted(quoted, room);
     const bool named = std::ranges::any_of(here, [&](size_t index) { return nodes_[index].properties.contains(key); });
     std::vector<size_t> below;
     for (size_t index : here) {
@@ -144,10 +166,10 @@ std::optional<std::string> SchemaKeys::judge_at(std::string_view value, std::vec
       if (property == node.properties.end()) {
         std::ranges::copy(node.any_member, std::back_inserter(below));
         if (named) continue;
-      } else {
+      } else if (json::is_object(member) || json::is_array(member)) {
         below.push_back(property->second);
       }
-      if (auto verdict = node.keys.judge(key, quoted.contains('\\') ? quoted : "")) return verdict;
+      if (auto verdict = node.keys.judge_quoted(quoted)) return verdict;
     }
     if (auto verdict = judge_at(member, std::move(below))) return verdict;
   }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,15 +21,20 @@ class KnownKeys {
 
   void add(const std::string& key);
 
-  /// A sentence about the key if it is a look-alike. `escaped` is its spelling where that had escapes.
-  std::optional<std::string> judge(std::string_view key, std::string_view escaped) const;
+  /// A sentence about the key if it is a look-alike.
+  std::optional<std::string> judge_quoted(std::string_view quoted) const;
 
   /// The same for the first look-alike among the object's own keys.
   std::optional<std::string> judge(const json::Object& object) const;
-  std::optional<std::string> judge(const std::vector<json::MemberView>& members) const;
+  std::optional<std::string> judge_members(std::string_view object) const;
 
  private:
+  /// `escaped` is its spelling where that had escapes.
+  std::optional<std::string> judge(std::string_view key, std::string_view escaped) const;
+
   std::multimap<std::string, std::string, std::less<>> by_folded_;
+  std::set<std::string, std::less<>> exact_;
+  uint64_t sizes_ = 0;  ///< A bit for the size of each folded key.
 };
 
 /// The keys that a tool's input schema names, at every depth that it describes.

@@ -11,27 +11,30 @@
 namespace mcphub::mcp {
 namespace {
 
-std::optional<std::string> find_lookalike(const std::vector<json::MemberView>& envelope, const Message& message) {
-  static const KnownKeys envelope_keys{"jsonrpc", "id", "method", "params", "result", "error"};
+std::optional<std::string> find_lookalike(const Message& message) {
   static const KnownKeys param_keys{"name", "arguments", "_meta",   "uri",  "cursor", "requestState", "inputResponses",
                                     "ref",  "argument",  "context", "task", "taskId", "requestId"};
   static const KnownKeys meta_keys{meta::progress_token, meta::protocol_version, meta::client_capabilities,
                                    meta::client_info, meta::log_level};
   static const KnownKeys reference_keys{"type", "name", "uri"};
-  auto verdict = envelope_keys.judge(envelope);
-  if (verdict || message.method.empty()) return verdict;
-  verdict = param_keys.judge(message.body);
-  if (!verdict) verdict = meta_keys.judge(json::members(message.body.get("_meta")));
-  if (!verdict) verdict = reference_keys.judge(json::members(message.body.get("ref")));
+  if (message.method.empty()) return std::nullopt;
+  auto verdict = param_keys.judge(message.body);
+  if (!verdict) verdict = meta_keys.judge_members(message.body.get("_meta"));
+  if (!verdict) verdict = reference_keys.judge_members(message.body.get("ref"));
   return verdict;
 }
 
 struct Envelope {
   std::string_view version, id, method, params, result, error;
 
-  explicit Envelope(const std::vector<json::MemberView>& members) {
-    for (const auto& [quoted, value] : members) {
-      const std::string key = *json::as_string(quoted);
+  std::optional<std::string> lookalike;
+
+  Envelope(std::string_view text, Sender sender) {
+    static const KnownKeys keys{"jsonrpc", "id", "method", "params", "result", "error"};
+    std::string room;
+    for (const auto& [quoted, value] : json::EachMember(text)) {
+      const std::string_view key = json::unquoted(quoted, room);
+      if (sender == Sender::host && !lookalike) lookalike = keys.judge_quoted(quoted);
       if (key == "jsonrpc") version = value;
       if (key == "id") id = value;
       if (key == "method") method = value;
@@ -68,8 +71,7 @@ std::expected<Message, Unreadable> read_message(std::string_view text, Sender se
     return std::unexpected(Unreadable{code::invalid_request, flaw->message,
                                       std::string(json::is_string(id) || json::is_number(id) ? id : "")});
   }
-  const auto members = json::members(trim(text));
-  const Envelope envelope(members);
+  const Envelope envelope(trim(text), sender);
   Message message;
   if (json::is_string(envelope.id) || json::is_number(envelope.id)) message.id = envelope.id;
   auto refuse = [&](std::string reason) {
@@ -96,19 +98,21 @@ std::expected<Message, Unreadable> read_message(std::string_view text, Sender se
     return refuse("its error lacks a code or a message");
   }
   if (sender == Sender::host) {
-    if (auto verdict = find_lookalike(members, message)) return refuse(*verdict);
+    if (auto verdict = envelope.lookalike ? envelope.lookalike : find_lookalike(message)) return refuse(*verdict);
   }
   return message;
 }
 
 std::string write_message(Message::Kind kind, std::string_view id, std::string_view method, const json::Object& body,
                           const json::Object& extra) {
-  std::string text = R"({"jsonrpc":"2.0")";
+  std::string text;
+  text.reserve(64 + id.size() + method.size() + body.size() + extra.size());
+  text += R"({"jsonrpc":"2.0")";
   if (!id.empty()) text.append(R"(,"id":)").append(id);
   if (kind == Message::result || kind == Message::error) {
     body.append_to(text.append(kind == Message::result ? R"(,"result":)" : R"(,"error":)"), extra);
   } else {
-    text.append(R"(,"method":)").append(json::quote(method));
+    json::append_quoted(text.append(R"(,"method":)"), method);
     if (!body.empty() || !extra.empty()) body.append_to(text.append(R"(,"params":)"), extra);
   }
   text += '}';

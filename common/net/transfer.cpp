@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <array>
+#include "common/base/descriptor_room.h"
 #include "common/base/loop.h"
 #include "common/base/text.h"
 #include "common/net/multi.h"
@@ -34,6 +35,7 @@ struct Transfer::State {
 
   bool sent = false;
   bool paused = false;
+  bool is_crowded_out = false;
   int status = 0;
   Headers headers;
   size_t head_size = 0;
@@ -72,6 +74,11 @@ struct Transfer::State {
     return std::exchange(self->sent, true) && !self->request.repeatable ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
   }
 
+  static int on_socket(State* self, curl_socket_t socket, curlsocktype /*purpose*/) {
+    self->is_crowded_out = !is_room_for(socket, DescriptorUse::server);
+    return self->is_crowded_out ? CURL_SOCKOPT_ERROR : CURL_SOCKOPT_OK;
+  }
+
   static size_t on_header(char* bytes, size_t /*one*/, size_t size, State* self) {
     self->head_size += size;
     if (self->head_size > max_head) return 0;
@@ -103,6 +110,11 @@ struct Transfer::State {
   }
 
   Error failure() const {
+    if (is_crowded_out && !sent)
+      return {ErrorCode::unavailable,
+              "the hub has as many connections as its limit of open files allows",
+              {},
+              "try again, or raise that limit"};
     const std::string cause = printable(detail[0] != '\0' ? detail.data() : curl_easy_strerror(*ended));
     if (ended == CURLE_PEER_FAILED_VERIFICATION || ended == CURLE_SSL_CACERT_BADFILE) {
       return {ErrorCode::unavailable, "its certificate could not be verified", cause,
@@ -138,7 +150,9 @@ Transfer::Transfer(Request request) : state_(std::make_unique<State>(std::move(r
   state.set(CURLOPT_PREREQFUNCTION, State::before_sending);
   state.set(CURLOPT_HEADERFUNCTION, State::on_header);
   state.set(CURLOPT_WRITEFUNCTION, State::on_body);
-  for (const CURLoption data : {CURLOPT_PREREQDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA}) state.set(data, &state);
+  state.set(CURLOPT_SOCKOPTFUNCTION, State::on_socket);
+  for (const CURLoption data : {CURLOPT_SOCKOPTDATA, CURLOPT_PREREQDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA})
+    state.set(data, &state);
   state.on_done = [&state](CURLcode code) {
     state.ended = code;
     state.changed.notify();

@@ -13,6 +13,7 @@
 #include <csignal>
 
 #include <algorithm>
+#include "common/base/descriptor_room.h"
 #include "common/process/keeper/protocol.h"
 #include "common/process/launch.h"
 #include "common/process/strays.h"
@@ -27,6 +28,7 @@ using keeper::Report;
 /// More lines than this in so many bytes are a flood, which is read in parts of that size.
 constexpr size_t flood_read = 8192;
 constexpr size_t flood_lines = 256;
+constexpr int wide_pipe = 256 << 10;
 
 Task<bool> wait_for(Stream& stream, Stream::wait_type what) {
   boost::system::error_code error;
@@ -75,6 +77,7 @@ struct Child::State {
   bool abandoned = false;
   bool exited = false;
   bool gone = false;
+  bool is_widened = false;
   Stream* flooding = nullptr;
   Signal ended;
 
@@ -84,6 +87,9 @@ struct Child::State {
     ssize_t count = read(stream.native_handle(), buffer.data(), &stream == flooding ? flood_read : buffer.size());
     if (count <= 0) return count;
     const std::string_view bytes(buffer.data(), static_cast<size_t>(count));
+    // A server with large results gets a larger pipe. Not every one does, since a user's pipes share one allowance.
+    if (bytes.size() == buffer.size() && &stream == &output && !std::exchange(is_widened, true))
+      fcntl(stream.native_handle(), F_SETPIPE_SZ, wide_pipe);
     if (flooding == &stream) flooding = nullptr;
     if (std::cmp_greater(std::ranges::count(bytes.substr(0, flood_read), '\n'), flood_lines)) flooding = &stream;
     const auto& handler = &stream == &output ? events.on_stdout : events.on_stderr;
@@ -154,6 +160,8 @@ Task<Result<std::unique_ptr<Child>>> Child::start(Command command, Events events
     }
     Descriptor ours(ends[0]);
     Descriptor theirs(ends[1]);
+    if (!is_room_for(ends[1], DescriptorUse::server))
+      co_return fail_system("could not start " + command.argv[0], EMFILE);
 
     std::vector<std::string> argv{installed_file("libexec/mcphub/mcp-keeper"), command.directory, *program};
     argv.insert(argv.end(), command.argv.begin(), command.argv.end());

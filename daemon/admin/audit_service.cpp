@@ -112,7 +112,7 @@ Task<Result<>> export_audit(Context& context, const v1::ExportAuditRequest& /*re
   closing.set_user(context.caller.user);
   closing.set_client(context.caller.client);
   closing.set_outcome("ok");
-  const auto closed = co_await log.append(std::move(closing));
+  const auto closed = co_await log.append(closing);
   const uint64_t last = closed.value_or(log.last());
 
   std::vector<v1::ExportAuditResponse> page;

@@ -124,7 +124,7 @@ Task<Result<>> run_on_record(Context& context, const google::protobuf::MethodDes
   // The cause of a failure may quote a server or a command, and so a credential.
   record.set_result(valid_utf8(start_of(mask_keys(done ? context.note : done.error().message), 512)));
   record.set_duration_ms(std::chrono::duration_cast<Duration>(Clock::now() - began).count());
-  std::ignore = co_await context.hub.audit.append(std::move(record));
+  std::ignore = co_await context.hub.audit.append(record);
   co_return done;
 }
 

@@ -22,7 +22,7 @@ Result<RuleDraft> RuleDraft::make(const Context& context, const v1::Rule* propos
 }
 
 std::vector<const policy::Rule*> RuleDraft::rules_of(const gateway::Server& server) const {
-  std::vector<const policy::Rule*> rules = server.rules;
+  std::vector<const policy::Rule*> rules = server.rules->all;
   std::erase_if(rules, [&](const policy::Rule* rule) { return without_.contains(rule->id()); });
   if (proposed_ && proposed_->may_concern(server.name()))
     rules.insert(std::ranges::lower_bound(rules, proposed_->id(), {}, &policy::Rule::id), &*proposed_);

@@ -92,7 +92,7 @@ class Scan {
       const policy::Attempt attempt = gateway::View(snapshot_, caller, {}).attempt({&server_, &tool});
       const policy::Decision decision = gateway::View::decide(server_, attempt);
       const bool may_pass = decision.effect == policy::Decision::ask && decision.rule == nullptr &&
-                            !policy::rules_for(server_.rules, policy::Rule::allow, attempt).empty();
+                            !policy::rules_for(server_.rules->covering(attempt), policy::Rule::allow, attempt).empty();
       effect = std::min(effect, may_pass ? policy::Decision::allow : decision.effect);
       if (effect == policy::Decision::allow) break;
     }

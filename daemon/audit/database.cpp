@@ -1,7 +1,11 @@
 #include "daemon/audit/database.h"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <rocksdb/db.h>
+#include <rocksdb/slice_transform.h>
+#include <rocksdb/sst_partitioner.h>
+#include <rocksdb/table.h>
 #include <rocksdb/write_batch.h>
 #include <charconv>
 #include <mutex>
@@ -13,7 +17,7 @@ namespace {
 constexpr std::string_view head_key = "head";
 
 std::string key_of(uint64_t seq) {
-  return fmt::format("r{:016x}", seq);
+  return fmt::format(FMT_COMPILE("r{:016x}"), seq);
 }
 
 uint64_t seq_in(std::string_view key) {
@@ -43,7 +47,19 @@ Database::~Database() = default;
 
 Result<> Database::open() {
   rocksdb::Options options = store::common_rocksdb_options();
-  options.max_open_files = 64;
+  options.write_buffer_size = 16U << 20U;
+  // Records only ever come at the end. Kept apart from the head and the intents, which every flush has too, their files
+  // overlap no others, and move down the levels without being written again.
+  options.sst_partitioner_factory = rocksdb::NewSstPartitionerFixedPrefixFactory(1);
+  options.max_bytes_for_level_base = 64U << 10U;
+  options.max_bytes_for_level_multiplier = 40;
+  options.compression_per_level = {rocksdb::kNoCompression, rocksdb::kLZ4Compression};
+  options.allow_concurrent_memtable_write = false;
+  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(1));
+  rocksdb::BlockBasedTableOptions table;
+  table.block_size = 32U << 10U;
+  table.no_block_cache = true;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
 
   const std::scoped_lock lock(mutex_);
   files_->db.reset();
@@ -64,7 +80,7 @@ Result<> Database::open() {
   return {};
 }
 
-Result<ChainHead> Database::append(const std::vector<Record>& records, bool synced) {
+Result<ChainHead> Database::append(const std::vector<Entry>& records, bool synced) {
   if (fault_ && Clock::now() >= next_try_) {
     const auto opened = open();
     fault_ = opened ? std::nullopt : std::optional(opened.error());
@@ -72,23 +88,32 @@ Result<ChainHead> Database::append(const std::vector<Record>& records, bool sync
   }
   if (fault_) return fail(*fault_);
   if (records.empty()) return head_;
+  return *write(records, synced ? Manner::synced : Manner::unsynced);
+}
 
+std::optional<Result<ChainHead>> Database::append_at_once(const std::vector<Entry>& records) {
+  return fault_ ? std::nullopt : write(records, Manner::at_once);
+}
+
+std::optional<Result<ChainHead>> Database::write(const std::vector<Entry>& records, Manner manner) {
   ChainHead head = head_;
-  rocksdb::WriteBatch batch;
-  for (const Record& record : records) {
-    const std::string line = head.extend(write_record(record));
+  rocksdb::WriteBatch batch(records.size() * 1024);
+  for (const Entry& record : records) {
+    const std::string line = head.extend(record.text);
     batch.Put(key_of(head.seq), line);
-    if (record.intent()) {
-      batch.Put("i" + record.call(), line);
-    } else if (record.continues()) {
-      batch.Delete("i" + record.call());
+    if (record.is_intent) {
+      batch.Put("i" + record.call, line);
+    } else if (record.continues) {
+      batch.Delete("i" + record.call);
     }
-    if (record.pruned_through() > 0) batch.DeleteRange(key_of(0), key_of(record.pruned_through() + 1));
+    if (record.pruned_through > 0) batch.DeleteRange(key_of(0), key_of(record.pruned_through + 1));
   }
   batch.Put(head_key, key_of(head.seq) + head.hash);
   rocksdb::WriteOptions options;
-  options.sync = synced;
+  options.sync = manner == Manner::synced;
+  options.no_slowdown = manner == Manner::at_once;
   if (const auto status = files_->db->Write(options, &batch); !status.ok()) {
+    if (options.no_slowdown && status.IsIncomplete()) return std::nullopt;
     fault_ = failure("written", status).error();
     return fail(*fault_);
   }

@@ -14,15 +14,19 @@ namespace mcphub::audit {
 using mcp::ChainCheck;
 using mcp::ChainHead;
 
-/// The log on disk: a RocksDB of its own, with each line under its number. Everything here blocks. One thread may
-/// write while any others read.
+/// The log on disk: a RocksDB of its own, with each line under its number. Everything but `append_at_once` blocks. One
+/// thread at a time may write while any others read.
 class Database {
  public:
   explicit Database(fs::path directory);
   ~Database();
 
   /// Appends all the records or none, and gives the new head. After a failure it opens the files anew.
-  Result<ChainHead> append(const std::vector<Record>& records, bool synced);
+  Result<ChainHead> append(const std::vector<Entry>& records, bool synced);
+
+  /// An unsynced `append` that only hands its bytes to the kernel. Gives nothing, and has written nothing, if it would
+  /// have to wait or to open the files.
+  std::optional<Result<ChainHead>> append_at_once(const std::vector<Entry>& records);
 
   /// The intents that no later record has concluded.
   Result<std::vector<Record>> open_intents();
@@ -39,6 +43,8 @@ class Database {
  private:
   struct Files;
   Result<> open();
+  enum class Manner { at_once, unsynced, synced };
+  std::optional<Result<ChainHead>> write(const std::vector<Entry>& records, Manner manner);
   Result<> walk(std::string_view from, bool downwards,
                 const std::function<bool(std::string_view, std::string_view)>& visit);
 

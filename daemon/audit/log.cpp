@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t page_bytes = 512U << 10U;
 constexpr size_t most_owed = 4096;
+constexpr size_t most_at_once = 256;
 
 Task<bool> unless_stopped(std::stop_token stop) {
   co_return !stop.stop_requested();
@@ -36,27 +37,35 @@ Task<> Log::stop() {
   while (writing_ || pruning_) co_await changed_.wait();
 }
 
-Result<ChainHead> Log::write(const std::vector<Record>& records) {
+Result<ChainHead> Log::write(const std::vector<Entry>& records) {
   if (!has_recovered_) {
     auto opened = database_.append({}, false);
     auto intents = opened ? database_.open_intents() : fail(opened.error());
     if (!intents) return fail(intents.error());
+    std::vector<Entry> endings;
+    endings.reserve(intents->size());
     for (Record& record : *intents) {
       record.set_result(
           fmt::format("The hub stopped before it learned how this ended. It began at {}.", record.time()));
-      record.set_time(format_time(unix_millis()));
       record.set_intent(false);
       record.set_continues(true);
       record.set_outcome("unknown");
+      endings.emplace_back(record);
     }
-    if (auto concluded = database_.append(*intents, true); !concluded) return concluded;
+    if (auto concluded = database_.append(endings, true); !concluded) return concluded;
     has_recovered_ = true;
   }
-  return database_.append(records, std::ranges::any_of(records, &Record::intent));
+  return database_.append(records, std::ranges::any_of(records, &Entry::is_intent));
 }
 
-Task<Result<uint64_t>> Log::append(Record record) {
-  record.set_time(format_time(unix_millis()));
+/// Handing a few records to another thread takes longer than writing them does.
+std::optional<Result<ChainHead>> Log::write_at_once(const std::vector<Entry>& records) {
+  if (!has_recovered_ || fault_ || records.size() > most_at_once || std::ranges::any_of(records, &Entry::is_intent))
+    return std::nullopt;
+  return database_.append_at_once(records);
+}
+
+Task<Result<uint64_t>> Log::append(Entry record) {
   begin_group();
   const auto group = next_;
   const size_t place = group->records.size();
@@ -82,13 +91,16 @@ void Log::begin_group() {
 
 Task<> Log::write_groups() {
   while (const auto group = std::exchange(next_, nullptr)) {
-    Result<ChainHead> head;
-    co_await run_promptly([&] {
-      if (!owed_.empty()) head = write(owed_);
-      if (!head) return;
-      owed_.clear();
-      head = write(group->records);
-    });
+    auto at_once = write_at_once(group->records);
+    Result<ChainHead> head = at_once ? std::move(*at_once) : ChainHead();
+    if (!at_once) {
+      co_await run_promptly([&] {
+        if (!owed_.empty()) head = write(owed_);
+        if (!head) return;
+        owed_.clear();
+        head = write(group->records);
+      });
+    }
     if (head) {
       if (fault_) log::info("audit.recovered");
       fault_.reset();
@@ -99,8 +111,8 @@ Task<> Log::write_groups() {
       if (!fault_) log::error("audit.failed", {{"error", head.error().text()}});
       fault_ = head.error();
       group->first = fail(head.error());
-      for (Record& record : group->records) {
-        if (record.continues() && !record.intent() && owed_.size() < most_owed) owed_.push_back(std::move(record));
+      for (Entry& record : group->records) {
+        if (record.continues && !record.is_intent && owed_.size() < most_owed) owed_.push_back(std::move(record));
       }
       if (!owed_.empty() && !stopping_) retry_.set(Clock::now() + 500ms, [this] { begin_group(); });
     }
@@ -209,7 +221,7 @@ Task<> Log::prune() {
   note.set_outcome("ok");
   note.set_result("Removed the records that were older than " + format_duration(retention_));
   removing_ = true;
-  std::ignore = co_await append(std::move(note));
+  std::ignore = co_await append(note);
   removing_ = false;
   grown.notify();
 }

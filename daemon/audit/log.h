@@ -19,7 +19,7 @@ class Log {
   Task<> stop();
 
   /// Ends when the record would outlive the hub, and if it is an intent also the machine. Gives its number.
-  Task<Result<uint64_t>> append(Record record);
+  Task<Result<uint64_t>> append(const Record& record) { return append(Entry(record)); }
 
   /// Removes older records now, and from time to time.
   void set_retention(Duration retention);
@@ -48,24 +48,26 @@ class Log {
 
  private:
   struct Group {
-    std::vector<Record> records;
+    std::vector<Entry> records;
     std::optional<Result<uint64_t>> first;
     Signal written;
   };
 
+  Task<Result<uint64_t>> append(Entry record);
   void begin_group();
   Task<> write_groups();
-  Result<ChainHead> write(const std::vector<Record>& records);
+  Result<ChainHead> write(const std::vector<Entry>& records);
+  std::optional<Result<ChainHead>> write_at_once(const std::vector<Entry>& records);
   Task<> keep_pruning();
   Task<> prune();
 
   Database database_;
-  bool has_recovered_ = false;  ///< Of the writing thread.
+  bool has_recovered_ = false;  ///< Of whichever thread writes.
   ChainHead head_;
   std::optional<Error> fault_;
   std::shared_ptr<Group> next_;
   /// How calls ended whose intents are in the log, while it cannot be written.
-  std::vector<Record> owed_;
+  std::vector<Entry> owed_;
   Timer retry_;
   bool writing_ = false;
   Duration retention_{};

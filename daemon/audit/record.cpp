@@ -2,33 +2,58 @@
 
 #include <fmt/format.h>
 #include <cstring>
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/mcp/json_check.h"
 #include "common/mcp/json_text.h"
 
 namespace mcphub::audit {
 
-using Field = google::protobuf::FieldDescriptor;
-
-std::string write_record(const Record& record) {
-  const auto& values = *Record::GetReflection();
-  std::vector<const Field*> fields;
-  values.ListFields(record, &fields);
-  std::string text;
-  for (const Field* field : fields) {
-    if (field->name() == "seq" || field->name() == "previous" || field->name() == "hash") continue;
-    text.append(text.empty() ? "{\"" : ",\"").append(field->json_name()).append("\":");
-    switch (field->cpp_type()) {
-      case Field::CPPTYPE_BOOL: text += "true"; break;
-      case Field::CPPTYPE_UINT32: text += std::to_string(values.GetUInt32(record, field)); break;
-      case Field::CPPTYPE_UINT64: text += std::to_string(values.GetUInt64(record, field)); break;
-      default: text += json::quote(values.GetString(record, field));
+Entry::Entry(const Record& record)
+    : call(record.call()),
+      is_intent(record.intent()),
+      continues(record.continues()),
+      pruned_through(record.pruned_through()) {
+  text.reserve(384 + record.arguments().size() + record.result().size());
+  auto add = [&]<class Value>(std::string_view label, const Value& value) {
+    if (value == Value()) return;
+    text += label;
+    if constexpr (std::is_same_v<Value, std::string>) {
+      json::append_quoted(text, value);
+    } else {
+      text += fmt::to_string(value);
     }
-  }
-  return text += '}';
+  };
+  text.append(R"({"time":")").append(format_time(unix_millis())) += '"';
+  add(R"(,"kind":)", record.kind());
+  add(R"(,"call":)", record.call());
+  add(R"(,"intent":)", record.intent());
+  add(R"(,"continues":)", record.continues());
+  add(R"(,"user":)", record.user());
+  add(R"(,"client":)", record.client());
+  add(R"(,"method":)", record.method());
+  add(R"(,"server":)", record.server());
+  add(R"(,"name":)", record.name());
+  add(R"(,"tool":)", record.tool());
+  add(R"(,"uri":)", record.uri());
+  add(R"(,"risk":)", record.risk());
+  add(R"(,"arguments":)", record.arguments());
+  add(R"(,"argumentsAltered":)", record.arguments_altered());
+  add(R"(,"decision":)", record.decision());
+  add(R"(,"rule":)", record.rule());
+  add(R"(,"approver":)", record.approver());
+  add(R"(,"outcome":)", record.outcome());
+  add(R"(,"result":)", record.result());
+  add(R"(,"durationMs":)", record.duration_ms());
+  add(R"(,"prunedThrough":)", record.pruned_through());
+  add(R"(,"consent":)", record.consent());
+  add(R"(,"screened":)", record.screened());
+
+  text += '}';
 }
 
 Record read_record(std::string_view line) {
+  using Field = google::protobuf::FieldDescriptor;
   Record record;
   const auto& values = *Record::GetReflection();
   for (const auto& [key, value] : json::members(json::check(line) ? "" : line)) {

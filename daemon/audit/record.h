@@ -8,8 +8,17 @@ namespace mcphub::audit {
 
 using Record = v1::AuditRecord;
 
-/// The record as a JSON object, without its place in the chain.
-std::string write_record(const Record& record);
+/// A record as it waits to be written.
+struct Entry {
+  /// Its time is now, whatever the record says.
+  explicit Entry(const Record& record);
+
+  std::string text;  ///< A JSON object, without its place in the chain.
+  std::string call;
+  bool is_intent;
+  bool continues;
+  uint64_t pruned_through;
+};
 
 /// What cannot be read of a damaged line stays empty.
 Record read_record(std::string_view line);

@@ -17,6 +17,7 @@ struct McpRoute {
 };
 
 std::optional<McpRoute> route_of(std::string_view path) {
+  if (path == "/mcp") return McpRoute{};
   const std::vector<std::string> steps = split(path, '/');
   if (steps.size() == 1 && steps[0] == "mcp") return McpRoute{};
   if (steps.size() != 3 || steps[2] != "mcp") return std::nullopt;
@@ -27,12 +28,14 @@ std::optional<McpRoute> route_of(std::string_view path) {
 
 bool is_modern(const Visit& visit, const mcp::Message& message) {
   const bool has_session = visit.header("mcp-session-id").has_value();
+  if (!has_session && message.method != "initialize" &&
+      visit.header("mcp-protocol-version") == mcp::name_of(mcp::modern))
+    return true;
   if (auto named = json::get(message.body.get("_meta"), mcp::meta::protocol_version);
       !named.empty() && !message.method.empty()) {
     return !has_session || mcp::find_revision(json::as_string(named).value_or("")).value_or(mcp::modern) == mcp::modern;
   }
-  return !has_session && message.method != "initialize" &&
-         visit.header("mcp-protocol-version") == mcp::name_of(mcp::modern);
+  return false;
 }
 
 void reject_unreadable(const Visit& visit, const mcp::Unreadable& fault) {
@@ -206,7 +209,7 @@ Task<> Endpoint::post_batch(Visit& visit, std::string body) {
 }
 
 Task<> Endpoint::stop() {
-  announcer_.close();
+  co_await announcer_.close();
   co_await sessions_.stop();
 }
 

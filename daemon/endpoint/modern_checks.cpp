@@ -27,7 +27,8 @@ std::optional<mcp::Reply> check_header(const Visit& visit, std::string_view name
 std::optional<mcp::Reply> check_parameters(const Visit& visit, const json::Object& params) {
   const gateway::View view = visit.view();
   const auto route = view.find(gateway::Kind::tool, params.string("name"));
-  if (visit.is_bridged || !route || !view.shows(*route)) return std::nullopt;
+  if (visit.is_bridged || !route || route->item->arguments().mirrored.empty() || !view.shows(*route))
+    return std::nullopt;
   for (const mcp::HeaderParameter& parameter : route->item->arguments().mirrored) {
     const auto sent = visit.header(to_lower(parameter.header));
     if (!parameter.agrees(sent, params.get("arguments")))
@@ -46,8 +47,14 @@ std::optional<mcp::Reply> check_envelope(const Visit& visit, const mcp::Message&
   auto missing = [](std::string_view key) {
     return mcp::Reply::error(mcp::code::invalid_params, fmt::format("Invalid params: _meta lacks {}", key));
   };
-  const std::string_view meta = message.body.get("_meta");
-  const auto version = json::as_string(json::get(meta, mcp::meta::protocol_version));
+  std::optional<std::string> version;
+  bool has_capabilities = false;
+  std::string room;
+  for (const auto& [quoted, value] : json::EachMember(message.body.get("_meta"))) {
+    const std::string_view key = json::unquoted(quoted, room);
+    if (key == mcp::meta::protocol_version) version = json::as_string(value);
+    if (key == mcp::meta::client_capabilities) has_capabilities = true;
+  }
   if (!version) return missing(mcp::meta::protocol_version);
   if (auto fault = check_header(visit, "MCP-Protocol-Version", *version, false)) return fault;
   if (*version != mcp::name_of(mcp::modern)) {
@@ -55,7 +62,7 @@ std::optional<mcp::Reply> check_envelope(const Visit& visit, const mcp::Message&
         mcp::code::unsupported_version, "Unsupported protocol version",
         json::Object{{"supported", supported_versions()}, {"requested", json::quote(*version)}}.text());
   }
-  if (json::get(meta, mcp::meta::client_capabilities).empty()) return missing(mcp::meta::client_capabilities);
+  if (!has_capabilities) return missing(mcp::meta::client_capabilities);
   if (auto fault = check_header(visit, "Mcp-Method", message.method, false)) return fault;
   if (auto name = mcp::name_for_header(message.method, message.body)) {
     if (auto fault = check_header(visit, "Mcp-Name", *name, true)) return fault;

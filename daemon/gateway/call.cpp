@@ -41,15 +41,18 @@ Verdict refusal(const Call& call, const Error& error) {
 }
 
 policy::Attempt Call::attempt() const {
-  policy::Attempt attempt = view().attempt(route, own_uri);
+  policy::Attempt attempt = View::attempt(*snapshot, caller, route, own_uri);
   // A task's arguments were judged when it was made, and are no longer known.
   if (!task_session) attempt.arguments = arguments();
+  if (route.item != nullptr && route.item->built_arguments)
+    attempt.named_arguments = &route.item->built_arguments->names;
   return attempt;
 }
 
 std::string_view Call::arguments() const {
   const std::string_view given = request.params.get("arguments");
-  return json::is_object(given) && (request.method == "tools/call" || request.method == "prompts/get") ? given : "{}";
+  const std::string_view method = request.method;
+  return json::is_object(given) && (method == "tools/call" || method == "prompts/get") ? given : "{}";
 }
 
 std::string Call::subject() const {
@@ -57,7 +60,8 @@ std::string Call::subject() const {
 }
 
 bool Call::is_a_use() const {
-  return request.method == "tools/call" || request.method == "prompts/get" || request.method == "resources/read";
+  const std::string_view method = request.method;
+  return method == "tools/call" || method == "prompts/get" || method == "resources/read";
 }
 
 Task<> work_on_arguments(const Call& call, std::function<void()> work) {

@@ -70,6 +70,7 @@ Items read_items(std::string_view server, const Definitions& stored, std::string
       return std::nullopt;
     });
     if (directory.serves(item)) hashes += sha256(item.definition);
+    item.place = items.all.size();
     items.all.push_back(std::move(item));
   }
   if (!hashes.empty()) items.hash = sha256(std::string(server) + hashes);
@@ -83,7 +84,7 @@ const Item::Arguments& Item::arguments() const {
     const std::string_view schema = json::get(definition, "inputSchema");
     built_arguments = std::make_unique<Arguments>(
         mcp::SchemaKeys(schema), mcp::find_header_parameters(schema).value_or(std::vector<mcp::HeaderParameter>()),
-        policy::Schema(schema));
+        policy::Schema(schema), policy::argument_names(schema));
   }
   return *built_arguments;
 }

@@ -6,6 +6,7 @@
 #include "common/mcp/lookalike.h"
 #include "common/mcp/protocol.h"
 #include "common/mcp/risk.h"
+#include "daemon/policy/condition.h"
 #include "daemon/policy/schema.h"
 #include "daemon/store/pins.h"
 #include "daemon/store/settings.h"
@@ -20,6 +21,7 @@ struct Item {
   std::string quoted_name;  ///< As the server wrote it.
   std::string definition;   ///< Under its public name.
   bool names_resource = false;
+  size_t place = 0;  ///< In its list.
   bool is_tool = false;
   /// It is new or has changed, and waits for a review.
   bool is_held = false;
@@ -31,6 +33,7 @@ struct Item {
     mcp::SchemaKeys keys;
     std::vector<mcp::HeaderParameter> mirrored;
     policy::Schema schema;
+    policy::ArgumentNames names;
   };
   /// Built when the tool is first called. Event-loop thread only.
   const Arguments& arguments() const;

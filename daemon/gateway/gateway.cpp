@@ -22,7 +22,7 @@ constexpr size_t tasks_a_page = 50;
 
 /// Lists, and methods that the hub does not know, leave no record.
 bool is_audited(const Call& call) {
-  const std::string& method = call.request.method;
+  const std::string_view method = call.request.method;
   return call.is_a_use() || method == "resources/subscribe" || method == "completion/complete" ||
          Tasks::is_about_one(method);
 }
@@ -38,6 +38,16 @@ Verdict given_up(const Call& call, Outcome outcome, std::string_view why) {
   return ended_by_hub(
       call, outcome == Outcome::refused ? Outcome::unknown : outcome,
       fmt::format("The call was given up, because {}. What the server did before it asked is unknown.", why));
+}
+
+std::string new_call_id() {
+  constexpr size_t size = 12;
+  // Asking for random bytes costs far more than the bytes do.
+  static std::string unused;
+  if (unused.empty()) unused = hex(random_bytes(128 * size));
+  std::string id = unused.substr(unused.size() - size);
+  unused.resize(unused.size() - size);
+  return id;
 }
 
 void begin_round(Call& call) {
@@ -88,7 +98,10 @@ Task<Verdict> Gateway::serve(Call& call) {
     }
   }
   if (!is_audited(call)) co_return co_await run_while_admitted(call);
-  if (call.course.id.empty()) call.course = {.id = hex(random_bytes(6)), .began = Clock::now()};
+  if (call.course.id.empty()) {
+    call.course.id = new_call_id();
+    call.course.began = Clock::now();
+  }
   begin_round(call);
   Verdict verdict = co_await run_while_admitted(call);
   if (call.course.sent && verdict.outcome == Outcome::refused)
@@ -125,7 +138,7 @@ Task<Verdict> Gateway::run_while_admitted(Call& call) {
 }
 
 Task<Verdict> Gateway::run(Call& call) {
-  const std::string& method = call.request.method;
+  const std::string_view method = call.request.method;
   if (auto list = list_stored(call, claims_)) co_return std::move(*list);
   if (method == "resources/list" || method == "tasks/list") {
     if (auto refusal = admit(call)) co_return *refusal;

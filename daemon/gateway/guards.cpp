@@ -18,7 +18,7 @@ constexpr Duration longest_check = 2s;
 std::optional<std::string> find_rule_lookalike(const Call& call) {
   const policy::Attempt attempt = call.attempt();
   std::optional<std::string> found;
-  for (const policy::Rule* rule : call.route.server->rules) {
+  for (const policy::Rule* rule : call.route.server->rules->covering(attempt)) {
     if ((rule->when.empty() && rule->unless.empty() && rule->keys.empty()) || !rule->covers(attempt) ||
         rule->excuses(attempt) != nullptr)
       continue;
@@ -100,8 +100,9 @@ std::optional<Verdict> authorize(Call& call) {
 }
 
 std::optional<Verdict> check_limits(Call& call, policy::Limits& limits, bool charge) {
-  if (!call.is_a_use() || call.course.sent) return std::nullopt;
-  const auto rules = policy::rules_for(call.route.server->rules, policy::Rule::limit, call.attempt());
+  if (!call.route.server->rules->has_limits || !call.is_a_use() || call.course.sent) return std::nullopt;
+  const policy::Attempt attempt = call.attempt();
+  const auto rules = policy::rules_for(call.route.server->rules->covering(attempt), policy::Rule::limit, attempt);
   const auto excess = limits.check(rules, call.caller.user, Clock::now());
   if (!excess && charge) {
     limits.charge(rules, call.caller.user, Clock::now());

@@ -32,6 +32,9 @@ mcp::Reply list_items(const View& view, Kind kind, Claims& claims) {
   bool portable = true;
   const bool searches = kind == Kind::tool && view.lists_search();
   const std::vector<Route> routes = view.items(kind);
+  size_t size = 0;
+  for (const Route& route : routes) size += route.item->definition.size() + 1;
+  array.reserve(searches ? 0 : size + 2048);
   if (searches) array += search_tool_definitions(routes);
   for (const auto& [server, item] : searches ? std::span<const Route>() : routes) {
     portable = portable && server->directory->portable;
@@ -97,7 +100,7 @@ Task<> announce_when_ready(supervisor::Supervisor& supervisor, Call call) {
 }  // namespace
 
 std::optional<Verdict> list_stored(const Call& call, Claims& claims) {
-  const std::string& method = call.request.method;
+  const std::string_view method = call.request.method;
   if (method != "tools/list" && method != "prompts/list" && method != "resources/templates/list") return std::nullopt;
   if (!call.request.params.string("cursor").empty()) return bad_cursor();
   if (method == "resources/templates/list") return Verdict{Outcome::ok, list_templates(call.view(), claims)};

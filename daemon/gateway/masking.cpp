@@ -10,6 +10,7 @@ namespace {
 
 /// More than this is redacted on a worker.
 constexpr size_t most_masked_at_once = 128U << 10U;
+constexpr size_t most_searched_at_once = 1U << 20U;
 
 bool is_denied(const Call& call, std::string_view uri) {
   const policy::Decision decision = View::decide(*call.route.server, call.view().attempt({call.route.server}, uri));
@@ -49,9 +50,7 @@ json::Edit without(std::function<bool(std::string_view)> is_withheld, std::strin
 }
 
 void withhold_resources(const Call& call, json::Object& body) {
-  if (std::ranges::all_of(call.route.server->rules,
-                          [](const policy::Rule* rule) { return rule->said().resources().empty(); }))
-    return;
+  if (call.route.server->rules->for_resources.empty()) return;
   auto names_denied = [&](std::string_view holder) {
     const auto uri = json::as_string(json::get(holder, "uri"));
     return uri && !uri->empty() && is_denied(call, *uri);
@@ -79,12 +78,12 @@ void withhold_resources(const Call& call, json::Object& body) {
 
 policy::Redactor redactor_for(const Call& call, policy::Redactor redactor) {
   redactor.add_secrets(call.route.server->spec->secrets);
-  if (call.given) redactor.add_secrets(call.given->secrets);
+  if (call.given && call.given != call.route.server->spec) redactor.add_secrets(call.given->secrets);
+  if (call.route.server->rules->redactions.empty()) return redactor;
   policy::Attempt attempt = call.attempt();
   // Suggestions and tasks may show anything that the thing they are about would.
   if (!call.is_a_use()) attempt.arguments.reset();
-  for (const policy::Rule* rule : call.route.server->rules) {
-    if (rule->kind != policy::Rule::redact) continue;
+  for (const policy::Rule* rule : call.route.server->rules->redactions) {
     // Any reply may have other resources in it than it was asked for.
     const bool is_for_resources = !rule->said().resources().empty() && rule->excuses(attempt) == nullptr &&
                                   call.request.method != "resources/read";
@@ -96,8 +95,8 @@ policy::Redactor redactor_for(const Call& call, policy::Redactor redactor) {
 policy::Redactor redactor_for(const View& view, const Server& server) {
   policy::Redactor redactor;
   redactor.add_secrets(server.spec->secrets);
-  for (const policy::Rule* rule : server.rules) {
-    if (rule->kind == policy::Rule::redact && rule->excuses(view.attempt({&server})) == nullptr) redactor.add(*rule);
+  for (const policy::Rule* rule : server.rules->redactions) {
+    if (rule->excuses(view.attempt({&server})) == nullptr) redactor.add(*rule);
   }
   return redactor;
 }
@@ -106,9 +105,8 @@ Task<> mask_reply(const Call& call, mcp::Reply& reply) {
   withhold_resources(call, reply.body);
   const policy::Redactor redactor = redactor_for(call);
   if (redactor.empty()) co_return;
-  size_t size = 0;
-  for (const auto& member : reply.body.members()) size += member.value.size();
-  if (size <= most_masked_at_once) co_return redactor.message(reply.body);
+  if (reply.body.size() <= (redactor.has_only_secrets() ? most_searched_at_once : most_masked_at_once))
+    co_return redactor.message(reply.body);
   co_await run_blocking([&] { redactor.message(reply.body); });
 }
 

@@ -34,7 +34,7 @@ std::optional<Verdict> complete_without_server(const Call& call) {
 }
 
 void put_in_hosts_terms(const Call& call, Verdict& verdict, Claims& claims) {
-  const std::string& method = call.request.method;
+  const std::string_view method = call.request.method;
   mcp::Reply& reply = verdict.reply;
   if (method == "completion/complete" && reply.error_code() == mcp::code::method_not_found) verdict = no_suggestions();
   if (method == "resources/read" && reply.kind == mcp::Reply::complete) {

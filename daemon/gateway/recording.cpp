@@ -42,20 +42,24 @@ std::string words_of(const mcp::Reply& reply, size_t most) {
   if (reply.kind == mcp::Reply::input_required) return "The host was asked something.";
   std::string text = reply.body.string("message").substr(0, most);
   for (const std::string_view key : {"content", "contents"}) {
-    for (const std::string_view block : json::elements(reply.body.get(key))) {
-      if (text.size() >= most) return text;
-      const json::MemberView* found = nullptr;
-      const auto members = json::members(block);
-      for (const json::MemberView& member : members) found = member.quoted_key == R"("text")" ? &member : found;
+    const std::string_view blocks = reply.body.get(key);
+    for (size_t next = 1; json::is_array(blocks) && text.size() < most;) {
+      const std::string_view block = json::next_item(blocks, next);
+      if (block.empty()) break;
+      const std::string_view found = json::get(block, "text");
       if (!text.empty()) text += '\n';
-      if (found == nullptr || !json::is_string(found->value)) {
+      if (!json::is_string(found)) {
         text += "[not text]";
         continue;
       }
 
-      const std::string_view quoted = found->value.substr(0, found->value.size() - 1);
-      for (size_t at = 1; at < quoted.size() && text.size() < most;)
-        at += quoted[at] == '\\' ? json::unescape(quoted.substr(at), text) : (text += quoted[at], 1);
+      const std::string_view quoted = found.substr(0, found.size() - 1);
+      for (size_t at = 1; at < quoted.size() && text.size() < most;) {
+        const std::string_view ahead = quoted.substr(at, most - text.size());
+        const std::string_view plain = ahead.substr(0, ahead.find('\\'));
+        text += plain;
+        at += plain.empty() ? json::unescape(quoted.substr(at), text) : plain.size();
+      }
     }
   }
   for (const auto& member : reply.body.members()) {
@@ -66,17 +70,20 @@ std::string words_of(const mcp::Reply& reply, size_t most) {
   return text;
 }
 
-audit::Record next_record(Call& call) {
+audit::Record& next_record(Call& call, bool is_intent) {
   Course& course = call.course;
-  audit::Record record = course.record;
+  audit::Record& record = course.record;
+  record.set_intent(is_intent);
+  record.clear_result();
+  record.clear_duration_ms();
   record.set_kind("call");
   record.set_call(course.id);
   record.set_continues(std::exchange(course.is_recorded, true));
   record.set_user(call.caller.user);
   record.set_client(call.caller.client);
   record.set_method(excerpt(call.request.method, 64));
-  record.set_approver(course.approver);
-  record.set_screened(course.screened);
+  if (record.approver() != course.approver) record.set_approver(course.approver);
+  if (record.screened() != course.screened) record.set_screened(course.screened);
   if (!course.refusing_guard.empty()) record.set_rule(course.refusing_guard);
   return record;
 }
@@ -91,6 +98,7 @@ Task<> draft_record(Call& call) {
   if (server == nullptr && !record.server().empty()) co_return;
   const policy::Redactor& redactor = call.course.redactor.emplace(strict_redactor(call));
   auto masked = [&](std::string_view text) {
+    if (text.empty()) return std::string();
     return valid_utf8(start_of(
         redactor.text(text.substr(0, 4 * most_name)).value_or(std::string(text.substr(0, most_name + 4))), most_name));
   };
@@ -118,15 +126,14 @@ Task<> draft_record(Call& call) {
   co_await work_on_arguments(call, take_arguments);
 }
 
-audit::Record intent_record(Call& call) {
-  audit::Record record = next_record(call);
-  record.set_intent(true);
+const audit::Record& intent_record(Call& call) {
+  audit::Record& record = next_record(call, true);
   record.set_outcome(std::string(name_of(Outcome::pending)));
   return record;
 }
 
-audit::Record outcome_record(Call& call, const Verdict& verdict) {
-  audit::Record record = next_record(call);
+const audit::Record& outcome_record(Call& call, const Verdict& verdict) {
+  audit::Record& record = next_record(call, false);
   record.set_outcome(
       std::string(name_of(verdict.reply.kind == mcp::Reply::input_required ? Outcome::pending : verdict.outcome)));
   // More is read than is kept, so that a key which the cut would halve is still known for one.

@@ -10,9 +10,9 @@ namespace mcphub::gateway {
 Task<> draft_record(Call& call);
 
 /// The call is about to be sent.
-audit::Record intent_record(Call& call);
+const audit::Record& intent_record(Call& call);
 
 /// A round of the call has ended.
-audit::Record outcome_record(Call& call, const Verdict& verdict);
+const audit::Record& outcome_record(Call& call, const Verdict& verdict);
 
 }  // namespace mcphub::gateway

@@ -54,7 +54,7 @@ std::vector<OnceKey> keys_of(const Call& call) {
   if (const auto given = json::as_string(call.request.meta.get(mcp::meta::idempotency_key)))
     add(sha256("key " + *given), {.window = idempotency_window, .is_hosts = true});
   const policy::Attempt attempt = call.attempt();
-  const auto rules = policy::rules_for(call.route.server->rules, policy::Rule::once, attempt);
+  const auto rules = policy::rules_for(call.route.server->rules->covering(attempt), policy::Rule::once, attempt);
   for (const policy::Rule* rule : rules)
     add(fingerprint_of(call, keyed_arguments(call, *rule)), {.window = rule->window});
   const auto& window = call.route.server->spec->settings.repeat_window;

@@ -79,8 +79,9 @@ std::optional<Verdict> resolve(Call& call, const Claims& claims) {
 }
 
 std::optional<Verdict> conceal(Call& call) {
-  if (call.route.server == nullptr || !call.view().is_in_profile(call.route)) return no_such_subject(call);
-  policy::Decision outlook = View::decide(*call.route.server, call.view().attempt(call.route, call.own_uri));
+  const View view = call.view();
+  if (call.route.server == nullptr || !view.is_in_profile(call.route)) return no_such_subject(call);
+  policy::Decision outlook = View::decide(*call.route.server, view.attempt(call.route, call.own_uri));
   if (outlook.effect != policy::Decision::deny) return std::nullopt;
   call.decision = std::move(outlook);
   return no_such_subject(call);

@@ -51,14 +51,13 @@ Task<> screen(Call& call, Verdict& verdict) {
   json::Object& body = verdict.reply.body;
   if (setting == Screen::off || verdict.reply.kind == mcp::Reply::input_required) co_return;
   std::string finding;
-  size_t size = 0;
+
   auto look = [&] {
     for (const auto& member : body.members()) {
       if (finding.empty()) finding = policy::screen_json(member.value);
     }
   };
-  for (const auto& member : body.members()) size += member.value.size();
-  if (size > most_screened_at_once) {
+  if (body.size() > most_screened_at_once) {
     co_await run_blocking(look);
   } else {
     look();

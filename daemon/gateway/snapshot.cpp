@@ -119,6 +119,7 @@ Task<Result<>> update_users(store::Store& store, const std::vector<store::Entry>
     auto own = std::make_shared<Server>(common);
     const store::Entry* pointer = find_entry(entries, fmt::format("{}{}/{}", key::directories, server.name(), user));
     const auto was = before.find(user);
+    if (was != before.end()) own->rules = was->second->rules;
     own->directory_version = pointer != nullptr ? pointer->version : store::absent;
     if (pointer != nullptr && was != before.end() && was->second->directory_version == pointer->version &&
         was->second->record_version == server.record_version) {
@@ -156,14 +157,29 @@ Result<> read_rules(const std::vector<store::Entry>& entries, const Snapshot& pr
     const int64_t expires = known.rule->stored.expires_ms();
     if (expires == 0 || expires > unix_millis()) snapshot.rules[id] = std::move(known);
   }
-  for (auto& [name, server] : snapshot.servers) {
-    server.rules.clear();
-    for (const auto& [id, known] : snapshot.rules) {
-      if (known.rule->may_concern(name)) server.rules.push_back(known.rule.get());
-    }
-    for (auto& [user, own] : server.of_users) own->rules = server.rules;
-  }
   return {};
+}
+
+/// Each server comes with the rules that it had in the previous snapshot, if it was there.
+void assign_rules(const Snapshot& previous, Snapshot& snapshot) {
+  auto compiled = [](const auto& entry) { return entry.second.rule.get(); };
+  const bool are_same = std::ranges::equal(snapshot.rules, previous.rules, {}, compiled, compiled);
+  for (auto& [name, server] : snapshot.servers) {
+    ServerRules::List rules;
+    if (are_same && previous.servers.contains(name)) {
+      rules = server.rules->all;
+    } else {
+      for (const auto& [id, known] : snapshot.rules) {
+        if (known.rule->may_concern(name)) rules.push_back(known.rule.get());
+      }
+    }
+    auto assign = [&](Server& to) {
+      if (!to.rules->is_for(*to.directory) || to.rules->all != rules)
+        to.rules = std::make_shared<ServerRules>(name, rules, to.directory);
+    };
+    assign(server);
+    for (auto& [user, own] : server.of_users) assign(*own);
+  }
 }
 
 std::shared_ptr<const re2::RE2> any_secret(const Snapshot& snapshot, const Snapshot& previous,
@@ -178,7 +194,46 @@ std::shared_ptr<const re2::RE2> any_secret(const Snapshot& snapshot, const Snaps
   return policy::pattern_for(values);
 }
 
+/// The servers of a snapshot that is being built. Several tasks take them in turn, so that a start uses every core.
+struct ServerLoading {
+  store::Store& store;
+  const identity::Vault& vault;
+  const std::vector<store::Entry>& entries;
+  const Snapshot& previous;
+  Snapshot& snapshot;
+  size_t next = 0;
+  size_t unfinished = 0;
+  Result<> result;
+
+  Task<> take_turns() {
+    for (Pace pace; result && next < entries.size();) {
+      const store::Entry& entry = entries[next++];
+      if (!entry.key.starts_with(key::servers)) continue;
+      // `run_all` would swallow an exception, and leave the server half made.
+      ++unfinished;
+      if (auto loaded = co_await load(entry); !loaded) result = std::move(loaded);
+      --unfinished;
+      co_await pace.keep();
+    }
+  }
+
+  Task<Result<>> load(const store::Entry& entry) {
+    const std::string name = entry.key.substr(key::servers.size());
+    const auto old = previous.servers.find(name);
+    Server& server =
+        snapshot.servers.emplace(name, old != previous.servers.end() ? old->second : Server()).first->second;
+    auto updated = co_await update_server(store, entry, find_entry(entries, key::directories + name), server);
+    if (!updated) co_return updated;
+    give_secrets(snapshot, vault, server);
+    place_stand_in(server);
+    co_return co_await update_users(store, entries, server, specs_of_users(snapshot, vault, *server.spec));
+  }
+};
+
 void build_routes(Snapshot& snapshot) {
+  size_t tools = 0;
+  for (const auto& [name, server] : snapshot.servers) tools += server.directory->tools.all.size();
+  snapshot.tools.reserve(tools);
   for (const auto& [name, server] : snapshot.servers) {
     if (server.spec->is_personal()) continue;
     for (const Item& tool : server.directory->tools.all)
@@ -202,22 +257,19 @@ Task<Result<std::shared_ptr<const Snapshot>>> load_snapshot(store::Store& store,
   auto snapshot = std::make_shared<Snapshot>();
   if (auto read = co_await offload([&] { return read_hub_and_accounts(*entries, *snapshot); }); !read)
     co_return fail(read.error());
-  for (const store::Entry& entry : *entries) {
-    if (!entry.key.starts_with(key::servers)) continue;
-    const std::string name = entry.key.substr(key::servers.size());
-    Server& server = snapshot->servers[name];
-    if (auto old = previous->servers.find(name); old != previous->servers.end()) server = old->second;
-    auto updated = co_await update_server(store, entry, find_entry(*entries, key::directories + name), server);
-    if (!updated) co_return fail(updated.error());
-    give_secrets(*snapshot, vault, server);
-    place_stand_in(server);
-    updated = co_await update_users(store, *entries, server, specs_of_users(*snapshot, vault, *server.spec));
-    if (!updated) co_return fail(updated.error());
-  }
+  ServerLoading loading{store, vault, *entries, *previous, *snapshot};
+  std::vector<Task<>> loaders(3);
+  std::ranges::generate(loaders, [&] { return loading.take_turns(); });
+  co_await run_all(std::move(loaders));
+  if (!loading.result) co_return fail(loading.result.error());
+  if (loading.unfinished > 0) co_return fail(ErrorCode::failed, "a server could not be loaded");
   auto read = co_await offload([&] {
     build_routes(*snapshot);
     snapshot->any_secret = any_secret(*snapshot, *previous, vault);
-    return read_rules(*entries, *previous, *snapshot);
+    auto rules = read_rules(*entries, *previous, *snapshot);
+    if (rules) assign_rules(*previous, *snapshot);
+    entries->clear();
+    return rules;
   });
   if (!read) co_return fail(read.error());
   co_return snapshot;
@@ -275,7 +327,7 @@ Task<> Snapshots::rebuild() {
     const uint64_t changes = changes_;
     auto snapshot = co_await load_snapshot(store_, vault_, current_);
     if (snapshot) {
-      current_ = std::move(*snapshot);
+      current_.swap(*snapshot);
       await_expiry();
       listeners_.notify(*current_);
     } else if (changes < changes_) {
@@ -286,8 +338,11 @@ Task<> Snapshots::rebuild() {
     }
     changes_built_ = changes;
     built_.notify();
+    // Taking the old one apart is long work too.
+    if (snapshot) co_await run_blocking([&] { snapshot->reset(); });
   }
   building_ = false;
+  built_.notify();
 }
 
 Task<> Snapshots::settled() {

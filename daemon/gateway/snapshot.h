@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "daemon/gateway/directory.h"
+#include "daemon/gateway/server_rules.h"
 #include "daemon/identity/accounts.h"
 #include "daemon/identity/vault.h"
 #include "daemon/policy/profile.h"
@@ -20,7 +21,7 @@ struct Server {
   store::Version record_version = store::absent;
   store::Version directory_version = store::absent;
   std::set<std::string> secret_names;
-  std::vector<const policy::Rule*> rules;  ///< Those that may concern it.
+  std::shared_ptr<const ServerRules> rules = std::make_shared<ServerRules>();
   /// If it is personal: the server as each user has it who has given it a credential.
   std::map<std::string, std::shared_ptr<Server>> of_users;
 
@@ -41,6 +42,12 @@ inline const std::string spellings_prefix = store::key::config + "spelling/";
 struct Route {
   const Server* server = nullptr;
   const Item* item = nullptr;
+};
+
+/// Each differs between two views exactly when what they list does. Resources themselves are not stored, so theirs
+/// follows only the templates and the servers that have any.
+struct Versions {
+  std::string tools, prompts, resources;
 };
 
 /// The whole configuration at one moment. It never changes, and a request holds one from start to end.
@@ -64,6 +71,9 @@ struct Snapshot {
   using Routes = std::unordered_map<std::string_view, Route>;
   Routes tools;
   Routes prompts;
+
+  /// What `View::versions` has worked out, by all that a view depends on. Event-loop thread only.
+  mutable std::unordered_map<std::string, Versions> known_versions;
 };
 
 /// Builds a snapshot from the store, sharing what has not changed with `previous`.

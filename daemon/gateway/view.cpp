@@ -9,6 +9,7 @@ namespace mcphub::gateway {
 namespace {
 
 constexpr size_t max_instructions = 32U << 10U;
+constexpr size_t max_known_versions = 16384;
 
 const Items& items_of(const Server& server, Kind kind) {
   return kind == Kind::tool ? server.directory->tools : server.directory->prompts;
@@ -94,14 +95,16 @@ bool View::cuts_text() const {
   });
 }
 
-policy::Attempt View::attempt(const Route& route, std::string_view own_uri) const {
-  policy::Attempt attempt{snapshot_.accounts, caller_.user, caller_.client, route.server->name()};
+policy::Attempt View::attempt(const Snapshot& snapshot, const identity::Caller& caller, const Route& route,
+                              std::string_view own_uri) {
+  policy::Attempt attempt{snapshot.accounts, caller.user, caller.client, route.server->name()};
   attempt.uri = own_uri;
   if (route.item == nullptr) return attempt;
   attempt.kind = route.item->is_tool ? policy::Attempt::tool : policy::Attempt::prompt;
   attempt.name = route.item->name;
   attempt.definition = route.item->definition;
   attempt.public_name = route.item->public_name;
+  attempt.place = route.item->place;
   attempt.risk = route.server->risk_of(*route.item);
   return attempt;
 }
@@ -124,12 +127,12 @@ bool View::shows(const Route& route, std::string_view own_uri) const {
 
 bool View::shows(const Server& server) const {
   auto is_shown = [&](const Item& item) { return shows(Route{&server, &item}); };
-  return shows(Route{&server}) || std::ranges::any_of(server.directory->tools.all, is_shown) ||
+  return std::ranges::any_of(server.directory->tools.all, is_shown) || shows(Route{&server}) ||
          std::ranges::any_of(server.directory->prompts.all, is_shown);
 }
 
 bool View::hides_output_schema(const Route& route) const {
-  return !policy::rules_for(route.server->rules, policy::Rule::redact, attempt(route)).empty();
+  return !policy::rules_for(route.server->rules->redactions, policy::Rule::redact, attempt(route)).empty();
 }
 
 std::vector<const Server*> View::servers() const {
@@ -151,8 +154,9 @@ const Server* View::server(std::string_view name) const {
 std::vector<Route> View::items(Kind kind) const {
   std::vector<Route> routes;
   for (const Server* server : servers()) {
+    const bool is_whole = shows_whole(*server);
     for (const Item& item : items_of(*server, kind).all) {
-      if (!shows(Route{server, &item})) continue;
+      if (is_whole ? !server->directory->serves(item) : !shows(Route{server, &item})) continue;
       const auto named = is_combined() ? find(kind, item.public_name) : std::nullopt;
       if (!is_combined() || (named && named->item == &item)) routes.push_back({server, &item});
     }
@@ -191,7 +195,25 @@ std::optional<Route> View::find_personal(Kind kind, std::string_view name) const
   return std::nullopt;
 }
 
-View::Versions View::versions() const {
+bool View::shows_whole(const Server& server) const {
+  const policy::Attempt any = attempt({&server});
+  return (only_.empty() || server.name() == only_) && is_in_profile({&server}) &&
+         server.spec->settings.default_decision != store::ServerSettings::Default::deny &&
+         std::ranges::all_of(server.rules->hiding, [&](const policy::Rule* rule) { return rule->excuses(any); });
+}
+
+Versions View::versions() const {
+  auto& known = snapshot_.known_versions;
+  if (known.size() >= max_known_versions) known.clear();
+  const auto [entry, is_new] = known.try_emplace(fmt::format("{} {} {} {} {} {} {} {} {}", json::quote(caller_.user),
+                                                             json::quote(caller_.client), json::quote(only_),
+                                                             fmt::ptr(profiles_[0]), fmt::ptr(profiles_[1]), is_void_,
+                                                             is_combined(), std::to_underlying(mode_), tool_budget_));
+  if (is_new) entry->second = work_out_versions();
+  return entry->second;
+}
+
+Versions View::work_out_versions() const {
   const bool searches = lists_search();
   size_t tools = (searches ? 2 : 0) + (cuts_text() ? 1 : 0);
   size_t prompts = 0;
@@ -199,7 +221,7 @@ View::Versions View::versions() const {
   auto number = [](const std::string& hash) { return hash.empty() ? 0 : std::hash<std::string>()(hash); };
   auto version_of = [&](const Server& server, const Items& items) {
     size_t sum = 0;
-    const bool is_whole = server.rules.empty() && is_in_profile({&server});
+    const bool is_whole = shows_whole(server);
     bool has_any = is_whole;
     for (size_t at = 0; !is_whole && at < items.all.size(); ++at) {
       const Route route{&server, &items.all[at]};
@@ -217,9 +239,8 @@ View::Versions View::versions() const {
     prompts += version_of(*server, server->directory->prompts);
     if (server->spec->record.stopped() || !server->directory->has_resources || !shows(Route{server})) continue;
     resources += number(server->directory->resources_hash);
-    for (const policy::Rule* rule : server->rules) {
-      if (!rule->said().resources().empty() && rule->excuses(attempt({server})) == nullptr)
-        resources += number(rule->id());
+    for (const policy::Rule* rule : server->rules->for_resources) {
+      if (rule->excuses(attempt({server})) == nullptr) resources += number(rule->id());
     }
   }
   return {std::to_string(tools), std::to_string(prompts), std::to_string(resources)};

@@ -18,9 +18,13 @@ class View {
 
   bool is_combined() const { return scope_.empty(); }
   /// The caller's use of a tool or a prompt, with any arguments; or without an item, of a resource or of any.
-  policy::Attempt attempt(const Route& route, std::string_view own_uri = {}) const;
+  policy::Attempt attempt(const Route& route, std::string_view own_uri = {}) const {
+    return attempt(snapshot_, caller_, route, own_uri);
+  }
+  static policy::Attempt attempt(const Snapshot& snapshot, const identity::Caller& caller, const Route& route,
+                                 std::string_view own_uri);
   static policy::Decision decide(const Server& server, const policy::Attempt& attempt) {
-    return decide(server, server.rules, attempt);
+    return decide(server, server.directory->is_stand_in ? server.rules->all : server.rules->covering(attempt), attempt);
   }
   /// As if the server had those rules.
   static policy::Decision decide(const Server& server, policy::Rules rules, const policy::Attempt& attempt);
@@ -53,11 +57,6 @@ class View {
   /// Whether a server that is shown has `max-text` set.
   bool cuts_text() const;
 
-  /// Each differs between two views exactly when what they list does. Resources themselves are not stored, so theirs
-  /// follows only the templates and the servers that have any.
-  struct Versions {
-    std::string tools, prompts, resources;
-  };
   Versions versions() const;
 
   /// The hub's `ServerCapabilities`. Tasks are there in the form of each era of which a server has them.
@@ -68,6 +67,9 @@ class View {
 
  private:
   std::optional<Route> find_personal(Kind kind, std::string_view name) const;
+  /// Whether no rule, default or profile keeps any of the server's tools and prompts from this caller, or changes one.
+  bool shows_whole(const Server& server) const;
+  Versions work_out_versions() const;
 
   const Snapshot& snapshot_;
   const identity::Caller& caller_;

@@ -14,12 +14,21 @@ constexpr Duration idle_limit = 5min;
 constexpr Duration stall_limit = 30s;
 constexpr Duration heartbeat = 15s;
 constexpr Duration linger_limit = 5s;
+/// While the hub is crowded: for the head of a first request, and of a later one.
+constexpr Duration crowded_first_limit = 1s;
+constexpr Duration crowded_idle_limit = 1min;
 constexpr size_t congestion_mark = 1U << 20U;
 
 }  // namespace
 
 Task<> Connection::serve(const Handler& handler, const std::function<size_t()>& max_headers) {
   while (!last_request_ && co_await read_head(max_headers())) {
+    if (is_turned_away_) {
+      last_request_ = true;
+      respond(503, {{"Content-Type", "text/plain"}, {"Retry-After", "2"}},
+              "The hub has as many connections as its limit of open files allows. Try again.\n");
+      break;
+    }
     if (parser_->is_done()) wire_->watch_for_end();
     co_await handler(*this);
     if (response_ == Response::none) respond(500, {}, {});
@@ -33,7 +42,7 @@ Task<> Connection::serve(const Handler& handler, const std::function<size_t()>& 
   // Closing with input unread resets the connection, and the peer may lose the response that says why.
   if (!idle_ && !parser_->is_done()) {
     wire_->end_output();
-    read_deadline_ = Clock::now() + linger_limit;
+    read_deadline_ = Clock::now() + (is_turned_away_ ? crowded_first_limit : linger_limit);
     while (co_await wire_->receive(true)) wire_->consume(wire_->input().size());
   }
   wire_->close();
@@ -52,7 +61,8 @@ Task<bool> Connection::read_head(size_t limit) {
   response_ = Response::none;
   stream_at_ = never;
   idle_ = true;
-  read_deadline_ = Clock::now() + idle_limit;
+  awaited_since_ = Clock::now();
+  read_deadline_ = awaited_since_ + idle_limit;
   for (size_t consumed = 0;;) {
     // Some clients end a body with a line break that they did not count.
     if (!parser_->got_some()) wire_->consume(std::min(wire_->input().find_first_not_of("\r\n"), wire_->input().size()));
@@ -73,7 +83,8 @@ Task<bool> Connection::read_head(size_t limit) {
     if (parser_->is_header_done()) break;
     if (!co_await wire_->receive()) co_return false;
   }
-  read_deadline_ = never;
+  read_deadline_ = awaited_since_ = never;
+  has_asked_ = true;
   co_return true;
 }
 
@@ -84,7 +95,8 @@ Task<std::expected<std::string, Exchange::BodyError>> Connection::read_body(size
     wire_->queue("HTTP/1.1 100 Continue\r\n\r\n");
     wire_->flush();
   }
-  parser_->body.reserve(announced);
+  // What is only announced gets no more than this, or a few idle peers could take all the memory.
+  parser_->body.reserve(std::min<uint64_t>(announced, congestion_mark));
   parser_->eager(true);
   while (!parser_->is_done()) {
     auto error = parse();
@@ -105,7 +117,10 @@ Task<std::expected<std::string, Exchange::BodyError>> Connection::read_body(size
 std::string Connection::head(int status, const Headers& headers) {
   last_request_ = last_request_ || !parser_->is_done() || !parser_->keep_alive() || parser_->is_http_1_0;
   const std::string_view reason = boost::beast::http::obsolete_reason(static_cast<boost::beast::http::status>(status));
-  std::string text = fmt::format("HTTP/1.1 {} {}\r\n{}", status, reason, last_request_ ? "Connection: close\r\n" : "");
+  std::string text;
+  text.reserve(256);
+  text.append("HTTP/1.1 ").append(std::to_string(status)).append(" ").append(reason);
+  text += last_request_ ? "\r\nConnection: close\r\n" : "\r\n";
   for (const auto& [name, value] : headers) text.append(name).append(": ").append(value).append("\r\n");
   return text;
 }
@@ -113,8 +128,9 @@ std::string Connection::head(int status, const Headers& headers) {
 void Connection::respond(int status, const Headers& headers, std::string body) {
   if (response_ != Response::none) return;
   response_ = Response::whole;
-  wire_->queue(head(status, headers) +
-               (status == 204 || status == 304 ? "\r\n" : fmt::format("Content-Length: {}\r\n\r\n", body.size())));
+  std::string text = head(status, headers);
+  if (status != 204 && status != 304) text.append("Content-Length: ").append(std::to_string(body.size())) += "\r\n";
+  wire_->queue(std::move(text += "\r\n"));
   if (request().method != "HEAD") wire_->queue(std::move(body));
   wire_->flush();
 }
@@ -149,8 +165,16 @@ bool Connection::is_congested() const {
   return wire_->backlog() > congestion_mark;
 }
 
-void Connection::check_time(TimePoint now) {
-  if (now >= read_deadline_ || (wire_->backlog() > 0 && now >= wire_->last_write() + stall_limit)) return close();
+void Connection::check_time(TimePoint now, bool is_crowded) {
+  if (now >= read_deadline_ && !idle_) {
+    last_request_ = true;
+    respond(408, {{"Content-Type", "text/plain"}},
+            fmt::format("The rest of the request did not come within {}.\n", format_duration(stall_limit)));
+  }
+  const bool makes_room = (is_crowded || is_turned_away_) && wire_->backlog() == 0 &&
+                          awaited_since_ <= now - (has_asked_ ? crowded_idle_limit : crowded_first_limit);
+  if (now >= read_deadline_ || makes_room || (wire_->backlog() > 0 && now >= wire_->last_write() + stall_limit))
+    return close();
   if (now >= stream_at_) open_stream();
   if (is_streaming() && wire_->backlog() == 0 && now >= wire_->last_write() + heartbeat) queue_chunk(":", {}, "\n\n");
 }

@@ -14,8 +14,12 @@ class Connection final : public Exchange {
   /// Ends when the connection has closed.
   Task<> serve(const Handler& handler, const std::function<size_t()>& max_headers);
 
-  /// Call about once a second. Closes a connection that has stalled, and keeps a quiet stream alive.
-  void check_time(TimePoint now);
+  /// Call about once a second. Closes a connection that has stalled, and keeps a quiet stream alive. While the hub
+  /// is crowded, one that makes no request has far less time.
+  void check_time(TimePoint now, bool is_crowded);
+
+  /// Answers the first request with 503, and closes. To be called before `serve` starts.
+  void turn_away() { is_turned_away_ = true; }
 
   /// Closes after the present request, or at once if there is none.
   void wind_down();
@@ -45,6 +49,9 @@ class Connection final : public Exchange {
   Response response_ = Response::none;
   bool last_request_ = false;
   bool idle_ = true;
+  bool is_turned_away_ = false;
+  bool has_asked_ = false;
+  TimePoint awaited_since_ = never;  ///< Of a request whose head is not in yet.
   TimePoint read_deadline_ = never;
   TimePoint stream_at_ = never;
 };

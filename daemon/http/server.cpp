@@ -8,6 +8,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <list>
 
+#include "common/base/descriptor_room.h"
 #include "common/base/listeners.h"
 #include "common/base/log.h"
 #include "daemon/http/connection.h"
@@ -35,6 +36,7 @@ class TcpServer final : public Server {
 
   Task<> stop(TimePoint deadline) override {
     acceptor_.close();
+    changed_.notify();
     for (Connection& connection : connections_) connection.wind_down();
     while (!connections_.empty() && co_await changed_.wait(deadline)) {
     }
@@ -54,7 +56,15 @@ class TcpServer final : public Server {
         continue;
       }
       if (connections_.empty()) schedule_time_check();
-      spawn(serve(connections_.emplace(connections_.end(), std::move(socket), certificates_.current().get())));
+      const int descriptor = socket.native_handle();
+      const auto connection =
+          connections_.emplace(connections_.end(), std::move(socket), certificates_.current().get());
+      spawn(serve(connection));
+      if (is_room_for(descriptor, DescriptorUse::host)) continue;
+      is_crowded_ = true;
+      connection->turn_away();
+      // The rest wait in the kernel's queue until some connection has closed.
+      if (!is_room_for(descriptor, DescriptorUse::refusal)) co_await changed_.wait();
     }
     accepting_ = false;
     changed_.notify();
@@ -73,7 +83,9 @@ class TcpServer final : public Server {
   void schedule_time_check() {
     time_check_.set(Clock::now() + 1s, [this] {
       const TimePoint now = Clock::now();
-      for (Connection& connection : connections_) connection.check_time(now);
+      if (is_crowded_) log::warn("http.crowded", {{"connections", std::ssize(connections_)}});
+      for (Connection& connection : connections_) connection.check_time(now, is_crowded_);
+      is_crowded_ = false;
       if (!connections_.empty()) schedule_time_check();
     });
   }
@@ -85,6 +97,7 @@ class TcpServer final : public Server {
   std::function<size_t()> max_headers_;
   std::list<Connection> connections_;
   bool accepting_ = false;
+  bool is_crowded_ = false;  ///< A connection was turned away since the last check of time.
   Signal changed_;
   Timer time_check_;
 };

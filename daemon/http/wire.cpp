@@ -1,5 +1,6 @@
 #include "daemon/http/wire.h"
 
+#include <sys/socket.h>
 #include <array>
 
 namespace mcphub::http {
@@ -27,6 +28,7 @@ void Wire::begin_read(size_t size) {
         // Part of a TLS record, or of its handshake, is no input yet.
         if (self->input_.size() == had && !self->ended_.stop_requested())
           return self->begin_read(self->landing_.size());
+        if (self->watching_) self->watch_for_end();
         self->changed_.notify();
       });
 }
@@ -49,12 +51,14 @@ std::string Wire::peer() const {
 
 Task<bool> Wire::receive(bool expect_much) {
   const size_t had = input().size();
+  watching_ = false;
   begin_read(expect_much ? large_read : small_read);
   while (reading_) co_await changed_.wait();
   co_return input().size() > had;
 }
 
 void Wire::watch_for_end() {
+  watching_ = true;
   if (input().size() < max_read_ahead) begin_read(small_read);
 }
 
@@ -78,23 +82,33 @@ void Wire::queue_raw(std::string bytes) {
 }
 
 void Wire::flush() {
-  if (writing_ || output_.empty()) return;
-  writing_ = true;
-  std::array<boost::asio::const_buffer, 32> buffers;
-  for (size_t i = 0; i < std::min(buffers.size(), output_.size()); ++i) buffers.at(i) = boost::asio::buffer(output_[i]);
-  buffers[0] += written_;
-  socket_.async_write_some(buffers, [self = shared_from_this()](boost::system::error_code error, size_t count) {
-    self->writing_ = false;
-    if (error || !self->socket_.is_open()) return self->close();
-    self->last_write_ = Clock::now();
-    self->backlog_ -= count;
-    for (self->written_ += count; !self->output_.empty() && self->written_ >= self->output_.front().size();
-         self->output_.pop_front()) {
-      self->written_ -= self->output_.front().size();
+  while (!writing_ && !output_.empty()) {
+    std::array<iovec, 16> parts{};
+    msghdr message{.msg_iov = parts.data(), .msg_iovlen = std::min(parts.size(), output_.size())};
+    for (size_t at = 0; at < message.msg_iovlen; ++at) {
+      const size_t done = at == 0 ? written_ : 0;
+      parts.at(at) = {output_[at].data() + done, output_[at].size() - done};
     }
-    if (self->backlog_ == 0) self->changed_.notify();
+    const ssize_t count = sendmsg(socket_.native_handle(), &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (count < 0) return await_room();
+    last_write_ = Clock::now();
+    backlog_ -= count;
+    for (written_ += count; !output_.empty() && written_ >= output_.front().size(); output_.pop_front())
+      written_ -= output_.front().size();
+  }
+}
+
+/// A failed write is met here too, so that closing, which stops calls, never happens within a caller's own write.
+void Wire::await_room() {
+  const bool has_failed = errno != EAGAIN && errno != EINTR;
+  writing_ = true;
+  auto go_on = [self = shared_from_this(), has_failed](boost::system::error_code error = {}) {
+    self->writing_ = false;
+    if (error || has_failed || !self->socket_.is_open()) return self->close();
     self->flush();
-  });
+    if (self->backlog_ == 0) self->changed_.notify();
+  };
+  has_failed ? post(go_on) : socket_.async_wait(boost::asio::socket_base::wait_write, go_on);
 }
 
 Task<> Wire::drained() {
@@ -109,7 +123,7 @@ void Wire::end_output() {
 void Wire::close() {
   boost::system::error_code ignored;
   socket_.close(ignored);
-  if (!writing_) output_.clear();
+  output_.clear();
   backlog_ = 0;
   ended_.request_stop();
   changed_.notify();

@@ -29,11 +29,12 @@ class Wire : public std::enable_shared_from_this<Wire> {
   /// Waits for more input. False once there will be none.
   Task<bool> receive(bool expect_much = false);
 
-  /// Reads ahead a little, without waiting.
+  /// Reads ahead a little, without waiting, until the next `receive`.
   void watch_for_end();
 
   void queue(std::string bytes);
   void flush();
+
   size_t backlog() const { return backlog_; }
 
   /// Waits until all that was queued is written, or never will be.
@@ -53,6 +54,7 @@ class Wire : public std::enable_shared_from_this<Wire> {
   void begin_read(size_t size);
   void take(std::string_view bytes);
   void queue_raw(std::string bytes);
+  void await_room();
 
   boost::asio::ip::tcp::socket socket_;
   std::optional<TlsSession> tls_;
@@ -63,6 +65,7 @@ class Wire : public std::enable_shared_from_this<Wire> {
   size_t consumed_ = 0;
   std::vector<char> landing_;
   bool reading_ = false;
+  bool watching_ = false;
 
   std::deque<std::string> output_;
   size_t written_ = 0;  ///< Of the first in `output_`.

@@ -41,7 +41,7 @@ Task<> Parts::record(std::string method, std::string user, std::string server, s
   entry.set_server(std::move(server));
   entry.set_decision("allow");
   entry.set_outcome("ok");
-  std::ignore = co_await audit.append(std::move(entry));
+  std::ignore = co_await audit.append(entry);
 }
 
 }  // namespace mcphub::oauth

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <utility>
 #include "common/base/text.h"
 #include "common/mcp/json_check.h"
 #include "common/mcp/json_edit.h"
@@ -81,6 +82,8 @@ Result<std::shared_ptr<const RE2>> compile_pattern(const std::string& expression
 }
 
 struct ArgumentPath::Search {
+  /// Null unless look-alikes are looked for.
+  const std::map<size_t, mcp::KnownKeys>* keys = nullptr;
   std::vector<std::string_view> values;
   std::optional<std::string> lookalike;
 
@@ -96,8 +99,7 @@ struct ArgumentPath::Search {
     } else if (path.empty() || !json::is_object(value)) {
       values.push_back(path.empty() ? value : "");
     } else {
-      const auto members = json::members(value);
-      if (!lookalike) lookalike = mcp::KnownKeys{step, path}.judge(members);
+      if (!lookalike && keys != nullptr) lookalike = keys->at(path.size()).judge_members(value);
       // Some servers read a key with dots as a path, and others do not, so it can only make things unclear.
       if (const std::string_view whole = rest.empty() ? "" : json::get(value, path); !whole.empty()) descend(whole, {});
       descend(json::get(value, step), rest);
@@ -111,6 +113,12 @@ Result<ArgumentPath> ArgumentPath::parse(std::string_view text) {
     return fail(ErrorCode::invalid, fmt::format("'{}' is not an argument such as path or order.total", excerpt(text)));
   ArgumentPath path;
   path.text_ = text;
+  path.steps_ = split(text, '.');
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view step = rest.substr(0, rest.find('.'));
+    path.keys_[rest.size()] = {step, rest};
+    rest.remove_prefix(std::min(step.size() + 1, rest.size()));
+  }
   return path;
 }
 
@@ -120,21 +128,29 @@ std::vector<std::string_view> ArgumentPath::values_in(std::string_view arguments
   return std::move(search.values);
 }
 
-bool ArgumentPath::may_be_taken_by(std::string_view definition) const {
-  const std::vector<std::string> steps = split(text_, '.');
+ArgumentNames argument_names(std::string_view schema) {
+  ArgumentNames names;
+  if (json::is_object(json::get(schema, "items"))) return names;
+  for (const json::MemberView& member : json::EachMember(json::get(schema, "properties")))
+    names.insert(*json::as_string(member.quoted_key));
+  return names;
+}
+
+bool ArgumentPath::may_be_taken_by(std::string_view definition, const ArgumentNames* named) const {
+  if (named != nullptr && steps_.size() == 1 && named->contains(steps_[0])) return true;
   std::string_view schema = json::get(definition, "inputSchema");
   if (schema.empty() && !definition.empty()) {
     return std::ranges::any_of(json::elements(json::get(definition, "arguments")), [&](std::string_view argument) {
-      return json::as_string(json::get(argument, "name")) == steps[0];
+      return json::as_string(json::get(argument, "name")) == steps_[0];
     });
   }
-  for (const std::string& step : steps) {
+  for (const std::string& step : steps_) {
     while (json::is_object(json::get(schema, "items"))) schema = json::get(schema, "items");
     if (json::as_integer(step)) continue;
-    const json::Object here(schema);
     const std::string_view properties = json::get(schema, "properties");
-    schema = json::get(properties, step);
+    const std::string_view above = std::exchange(schema, json::get(properties, step));
     if (!schema.empty()) continue;
+    const json::Object here(above);
     if (std::ranges::any_of(std::array{"$ref", "allOf", "anyOf", "oneOf", "if"},
                             [&](const char* key) { return here.has(key); }))
       return definition.contains(json::quote(step));
@@ -146,7 +162,7 @@ bool ArgumentPath::may_be_taken_by(std::string_view definition) const {
 }
 
 std::optional<std::string> ArgumentPath::find_lookalike(std::string_view arguments) const {
-  Search search;
+  Search search{&keys_};
   search.descend(arguments, text_);
   return std::move(search.lookalike);
 }

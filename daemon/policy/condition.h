@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,11 @@ namespace mcphub::policy {
 /// What is `unclear` takes the stricter outcome.
 enum class Truth { no, unclear, yes };
 
+using ArgumentNames = std::set<std::string, std::less<>>;
+
+/// The arguments that an input schema names at its top.
+ArgumentNames argument_names(std::string_view schema);
+
 /// A dotted path into a call's arguments.
 class ArgumentPath {
  public:
@@ -29,14 +35,17 @@ class ArgumentPath {
 
   /// False if the tool or prompt with that definition says what it takes, and this is not among it. A server ignores
   /// such an argument, so its value proves nothing.
-  bool may_be_taken_by(std::string_view definition) const;
+  bool may_be_taken_by(std::string_view definition, const ArgumentNames* named = nullptr) const;
 
   /// A sentence about a key on the way that a server could take for one of the path's.
   std::optional<std::string> find_lookalike(std::string_view arguments) const;
 
  private:
   struct Search;
+
   std::string text_;
+  std::vector<std::string> steps_;
+  std::map<size_t, mcp::KnownKeys> keys_;  ///< For each step, by the length of the path from there on.
 };
 
 /// `ARG OP VALUE`.

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <set>
 #include "common/base/crypto.h"
+#include "common/base/find_byte.h"
 #include "common/base/key_formats.h"
 #include "common/base/text.h"
 #include "common/mcp/json_check.h"
@@ -101,6 +102,15 @@ class Splice {
   size_t copied_ = 0;
 };
 
+bool has_blob(std::string_view value) {
+  auto ends_key = [](auto c, auto b, auto o, auto l) { return (c == '"') & (b == 'b') & (o == 'o') & (l == 'l'); };
+  return find_byte<1, 2, 3>(value, 3, ends_key) < value.size();
+}
+
+size_t least_of(const std::vector<std::string>& texts) {
+  return texts.empty() ? SIZE_MAX : std::ranges::min_element(texts, {}, &std::string::size)->size();
+}
+
 std::optional<std::string> as_json(const std::optional<std::string>& text) {
   return text ? std::optional(json::quote(*text)) : std::nullopt;
 }
@@ -124,8 +134,14 @@ void Redactor::add_kind(std::string_view name) {
   const auto place = std::ranges::find(kind_names, name) - kind_names.begin();
   for (const auto& expression : place == 0 ? key_formats() : std::vector{expressions.at(place - 1)}) {
     if (std::ranges::count(patterns_, expression, &Pattern::expression) == 0)
-      patterns_.push_back({expression, name == "card"});
+      patterns_.push_back({expression, name == "card", place == 0});
   }
+}
+
+void Redactor::add_field(std::string_view path) {
+  auto fields = fields_ ? *fields_ : std::vector<std::vector<std::string>>();
+  fields.push_back(steps_of(path));
+  fields_ = std::make_shared<decltype(fields)>(std::move(fields));
 }
 
 void Redactor::add(const Rule& rule) {
@@ -165,7 +181,9 @@ std::vector<Redactor::Span> Redactor::find(std::string_view text, int depth) con
       add(at - secret.size(), at);
     }
   }
-  for (const auto& [expression, is_card] : patterns_) {
+  const bool skips_keys = patterns_.empty() || !may_hold_key(text);
+  for (const auto& [expression, is_card, is_key] : patterns_) {
+    if (is_key && skips_keys) continue;
     re2::StringPiece found;
     for (size_t at = 0; at < text.size() && expression->Match(text, at, text.size(), RE2::UNANCHORED, &found, 1);) {
       const size_t begin = found.begin() - text.begin();
@@ -187,7 +205,7 @@ std::vector<Redactor::Span> Redactor::find(std::string_view text, int depth) con
 }
 
 bool Redactor::is_field(const std::vector<std::string>& keys) const {
-  return std::ranges::any_of(fields_, [&](const std::vector<std::string>& steps) {
+  return std::ranges::any_of(*fields_, [&](const std::vector<std::string>& steps) {
     auto step = steps.rbegin();
     // An array has no key. A `*` may stand for it, and need not.
     for (auto key = keys.rbegin(); key != keys.rend() && step != steps.rend(); ++key) {
@@ -200,7 +218,7 @@ bool Redactor::is_field(const std::vector<std::string>& keys) const {
 
 /// The text need not be JSON: it may have some among prose, be cut short, or be a dictionary as Python prints it.
 std::optional<std::string> Redactor::mask_fields(std::string_view text, int depth) const {
-  if (fields_.empty() || !text.contains(':')) return std::nullopt;
+  if (!fields_ || !text.contains(':')) return std::nullopt;
   constexpr std::string_view space = " \t\r\n";
   Splice out(text);
   std::vector<std::string> keys{""};  // The present key of each container that is open.
@@ -211,7 +229,7 @@ std::optional<std::string> Redactor::mask_fields(std::string_view text, int dept
     if ((c == '}' || c == ']') && keys.size() > 1) keys.pop_back();
     if (keys.size() > 2 * json::depth_ceiling) keys.erase(keys.begin(), keys.begin() + json::depth_ceiling);
     const bool opens = c == '"' ? at == 0 || text[at - 1] != '\\' : c == '\'' && (before == '{' || before == ',');
-    if (!space.contains(c)) before = c;
+    if (c != ' ' && c != '\n' && c != '\t' && c != '\r') before = c;
     if (!opens) continue;
     const std::string_view token = text.substr(at, end_of_value(text, at) - at);
     const size_t colon = text.find_first_not_of(space, at + token.size());
@@ -228,7 +246,7 @@ std::optional<std::string> Redactor::mask_fields(std::string_view text, int dept
         out.replace(token, as_json(mask_fields(unescaped(inner), depth + 1)));
       continue;
     }
-    keys.back() = to_lower(unescaped(inner));
+    keys.back() = inner.contains('\\') ? to_lower(unescaped(inner)) : to_lower(inner);
     const size_t value = text.find_first_not_of(space, colon + 1);
     if (value == std::string_view::npos || !is_field(keys)) continue;
     at = end_of_value(text, value) - 1;
@@ -254,16 +272,28 @@ std::optional<std::string> Redactor::mask_text(std::string_view text, int depth)
   return masked ? masked : without_fields;
 }
 
+/// Whether the JSON, as it is written, shows that no string in it has anything to mask. That saves taking it apart.
+bool Redactor::is_plainly_clear(std::string_view value) const {
+  auto may_spell_a_letter = [](auto c, auto last) { return (last == '\\') & ((c == 'u') | (c == '/')); };
+  return has_only_secrets() && find_byte<1>(value, 1, may_spell_a_letter) >= value.size() &&
+         std::ranges::all_of(secrets_, [&](const std::string& secret) {
+           return json::plain_end(secret, 0) == secret.size() &&
+                  memmem(value.data(), value.size(), secret.data(), secret.size()) == nullptr;
+         });
+}
+
 std::optional<std::string> Redactor::mask_string(std::string_view value) const {
-  if (!value.contains('\\')) return as_json(text(value.substr(1, value.size() - 2)));
-  return as_json(text(*json::as_string(value)));
+  if (is_plainly_clear(value)) return std::nullopt;
+  std::string room;
+  return as_json(text(json::unquoted(value, room)));
 }
 
 std::optional<std::string> Redactor::data(std::string_view value) const {
   auto without_fields = mask_fields(value, 0);
   if (without_fields) value = *without_fields;
   Splice out(value);
-  for (size_t at = 0; (at = value.find_first_of("\"-0123456789", at)) != std::string_view::npos;) {
+  auto begins_token = [](auto c) { return (c == '"') | (c == '-') | ((c >= '0') & (c <= '9')); };
+  for (size_t at = 0; (at = find_byte(value, at, begins_token)) < value.size();) {
     const std::string_view token = value.substr(at, json::value_end(value, at) - at);
     out.replace(token, json::is_string(token)   ? mask_string(token)
                        : find(token, 0).empty() ? std::nullopt
@@ -300,6 +330,7 @@ std::optional<std::string> Redactor::mask_member(std::string_view key, std::stri
       return masked;
     }
     if (key != "data" && !the_protocols.contains(key)) return mask_string(value);
+    if (value.size() < least_of(secrets_)) return std::nullopt;
     Redactor only_secrets;
     only_secrets.secrets_ = key == "requestState" ? std::vector<std::string>() : secrets_;
     return only_secrets.mask_string(value);
@@ -307,8 +338,9 @@ std::optional<std::string> Redactor::mask_member(std::string_view key, std::stri
   Splice out(value);
   for (const std::string_view element : json::elements(value))
     out.replace(element, mask_member(key, element, depth + 1));
-  for (const auto& [name, member] : json::members(value))
-    out.replace(member, mask_member(*json::as_string(name), member, depth + 1));
+  std::string room;
+  for (const auto& [name, member] : json::EachMember(value))
+    out.replace(member, mask_member(json::unquoted(name, room), member, depth + 1));
   return out.finish();
 }
 
@@ -317,6 +349,7 @@ void Redactor::message(json::Object& body) const {
   std::vector<std::pair<std::string, std::string>> changes;
   // Of members with one key, hosts read the last; and setting it removes the others.
   for (const auto& member : body.members()) {
+    if (is_plainly_clear(member.value) && member.key != "blob" && !has_blob(member.value)) continue;
     if (auto masked = mask_member(member.key, member.value, 0)) changes.emplace_back(member.key, std::move(*masked));
   }
   for (auto& [key, value] : changes) body.set(key, std::move(value));

@@ -18,10 +18,12 @@ class Redactor {
   void add_secrets(const std::map<std::string, std::string>& secrets, size_t least = least_secret);
   void add_kind(std::string_view name);
   void add_pattern(std::shared_ptr<const re2::RE2> expression) { patterns_.push_back({std::move(expression)}); }
-  void add_field(std::string_view path) { fields_.push_back(steps_of(path)); }
+  void add_field(std::string_view path);
   void add(const Rule& rule);
 
-  bool empty() const { return secrets_.empty() && patterns_.empty() && fields_.empty(); }
+  bool empty() const { return secrets_.empty() && has_only_secrets(); }
+  /// Then it takes a fraction of the time.
+  bool has_only_secrets() const { return patterns_.empty() && !fields_; }
 
   /// Plain text, with whatever JSON is in it.
   std::optional<std::string> text(std::string_view text) const { return mask_text(text, 0); }
@@ -43,6 +45,7 @@ class Redactor {
   struct Pattern {
     std::shared_ptr<const re2::RE2> expression;
     bool is_card = false;
+    bool is_key = false;
   };
 
   std::vector<Span> find(std::string_view text, int depth) const;
@@ -51,10 +54,11 @@ class Redactor {
   std::optional<std::string> mask_string(std::string_view quoted) const;
   std::optional<std::string> mask_member(std::string_view key, std::string_view value, int depth) const;
   bool is_field(const std::vector<std::string>& keys) const;
+  bool is_plainly_clear(std::string_view value) const;
 
   std::vector<std::string> secrets_;
   std::vector<Pattern> patterns_;
-  std::vector<std::vector<std::string>> fields_;
+  std::shared_ptr<const std::vector<std::vector<std::string>>> fields_;  ///< Shared, so that a copy is cheap.
 };
 
 /// Whether any string in the JSON holds the hub's mask, however it is escaped.

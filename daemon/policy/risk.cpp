@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <set>
+#include <unordered_set>
 #include <vector>
 #include "common/base/text.h"
 #include "common/mcp/json_edit.h"
@@ -24,7 +24,7 @@ class Vocabulary {
   }
 
  private:
-  std::set<std::string> words_;
+  std::unordered_set<std::string> words_;
 };
 
 struct Language {
@@ -143,13 +143,17 @@ Arguments arguments_of(std::string_view definition, const Words& tool, bool read
     const Words words = words_of(name);
     found.names.insert(found.names.end(), words.begin(), words.end());
     const auto choices = json::elements(json::get(schema, "enum"));
-    const Words told = words_of(json::get(schema, "description").substr(0, 300));
+    const std::string_view description = json::get(schema, "description").substr(0, 300);
+    // Splitting every description into words would take most of a large hub's start.
+    auto tells = [&, lower = to_lower(description)](const char* word) {
+      return lower.contains(word) && std::ranges::count(words_of(description), word) > 0;
+    };
     auto is = [&](std::initializer_list<std::string_view> names) {
       return !words.empty() && std::ranges::count(names, words.back()) > 0;
     };
     const Language& known = language();
     const bool is_for_a_database = (known.databases.is_in(tool) && (!reads || std::ranges::count(tool, "query") > 0)) ||
-                                   std::ranges::count(told, "sql") + std::ranges::count(told, "cypher") > 0;
+                                   tells("sql") || tells("cypher");
     const bool takes_text = choices.empty() && !json::get(schema, "type").contains("boolean");
     if (takes_text && (is({"sql"}) || (is({"query", "statement", "command", "code"}) && is_for_a_database) ||
                        (!reads && (is({"command", "cmd", "script"}) ||
@@ -161,9 +165,7 @@ Arguments arguments_of(std::string_view definition, const Words& tool, bool read
       if (picks_action && !verbs_of(words_of(choice)).changes.empty()) found.writes = name;
     }
     const bool names_file = to_lower(name).contains("path") || to_lower(name).contains("file");
-    if (names_file &&
-        std::ranges::count(told, "save") + std::ranges::count(told, "saved") + std::ranges::count(told, "write") > 0)
-      found.writes = name;
+    if (names_file && (tells("save") || tells("saved") || tells("write"))) found.writes = name;
   }
   return found;
 }

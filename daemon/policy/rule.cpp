@@ -15,6 +15,11 @@ bool has(const Texts& texts, std::string_view text) {
   return std::ranges::count(texts, text) > 0;
 }
 
+bool is_joined(std::string_view whole, std::string_view server, std::string_view name) {
+  return whole.size() == server.size() + 2 + name.size() && whole.starts_with(server) && whole.ends_with(name) &&
+         whole.substr(server.size()).starts_with("__");
+}
+
 /// URL parsers also drop control characters and turn backslashes.
 std::string decoded(std::string_view uri) {
   std::string text = mcp::percent_decoded(uri);
@@ -60,7 +65,9 @@ bool target_covers(std::string_view target, std::string_view server, std::string
   if (glob_matches(target, server)) return true;
   if (!target.starts_with(server) && target.substr(0, server.size()).find_first_of("*?") == std::string_view::npos)
     return false;
-  return glob_matches(target, fmt::format("{}__{}", server, name));
+  fmt::memory_buffer whole;
+  for (const std::string_view part : {server, std::string_view("__"), name}) whole.append(part);
+  return glob_matches(target, {whole.data(), whole.size()});
 }
 
 bool Rule::may_concern(std::string_view server) const {
@@ -70,12 +77,13 @@ bool Rule::may_concern(std::string_view server) const {
   return is_open ? (std::string(server) + "_").starts_with(fixed) : fixed == server;
 }
 
-bool Rule::covers(const Attempt& attempt) const {
+bool Rule::covers(std::string_view server, std::string_view name, std::string_view public_name) const {
   const std::string& target = said().target();
-  if (kind == consent) return target == attempt.server || target == fmt::format("{}__{}", attempt.server, attempt.name);
+  if (kind == consent) return target == server || target == fmt::format("{}__{}", server, name);
   // People write what they see, so a name that was changed to fit can still be narrowed by it; but never widened.
-  return target_covers(target, attempt.server, attempt.name) ||
-         (kind != allow && !attempt.public_name.empty() && glob_matches(target, attempt.public_name));
+  const bool was_changed = !public_name.empty() && !is_joined(public_name, server, name);
+  if (!public_name.empty() && !was_changed) return glob_matches(target, server) || glob_matches(target, public_name);
+  return target_covers(target, server, name) || (kind != allow && was_changed && glob_matches(target, public_name));
 }
 
 const char* Rule::excuses(const Attempt& attempt) const {
@@ -113,8 +121,9 @@ Rule::Match Rule::match(const Attempt& attempt) const {
   constexpr const char* unclear =
       "cannot be told, for the argument is missing, mixed, of another form or not one that is taken";
   auto judge = [&](const Condition& condition) {
-    return condition.path().may_be_taken_by(attempt.definition) ? condition.judge(*attempt.arguments, attempt.user)
-                                                                : Truth::unclear;
+    return condition.path().may_be_taken_by(attempt.definition, attempt.named_arguments)
+               ? condition.judge(*attempt.arguments, attempt.user)
+               : Truth::unclear;
   };
   Match found{Truth::yes, nullptr};
   for (const Condition& condition : when) {

@@ -28,6 +28,9 @@ struct Attempt {
   std::optional<std::string_view> arguments;
   /// Of a tool or a prompt, if it is known.
   std::string_view definition;
+  /// Shortcuts, which may be left out: its place in its list, and the arguments that its schema names at the top.
+  size_t place = 0;
+  const ArgumentNames* named_arguments = nullptr;
 };
 
 Result<> check_target(const std::string& target);
@@ -46,7 +49,8 @@ struct Rule {
 
   /// False if it can concern nothing of that server's.
   bool may_concern(std::string_view server) const;
-  bool covers(const Attempt& attempt) const;
+  bool covers(std::string_view server, std::string_view name, std::string_view public_name) const;
+  bool covers(const Attempt& attempt) const { return covers(attempt.server, attempt.name, attempt.public_name); }
   /// Why it is not for that caller at this time; null if it is.
   const char* excuses(const Attempt& attempt) const;
 

@@ -28,7 +28,7 @@ Outcome wrong(std::string problem) {
 /// One value of the arguments, taken apart once for all the schemas that describe it.
 struct Value {
   explicit Value(std::string_view value) : text(value), parts(json::elements(value)) {
-    for (const auto& [key, member] : json::members(value)) {
+    for (const auto& [key, member] : json::EachMember(value)) {
       keys.push_back(*json::as_string(key));
       parts.push_back(member);
     }

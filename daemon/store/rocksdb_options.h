@@ -21,6 +21,7 @@ inline rocksdb::Options common_rocksdb_options() {
   options.allow_fallocate = false;
   options.write_buffer_size = 4U << 20U;
   options.max_file_opening_threads = 1;
+  options.max_open_files = 20;
   return options;
 }
 

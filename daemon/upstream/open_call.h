@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <map>
 #include "daemon/upstream/rpc.h"
 
@@ -67,7 +67,7 @@ class OpenCall {
   std::string capabilities_;
   std::map<std::string, Question> questions_;  ///< By the key that the host sees.
   uint64_t asked_ = 0;
-  std::deque<mcp::Message> kept_;
+  std::list<mcp::Message> kept_;
   size_t kept_bytes_ = 0;
   std::stop_source news_{std::nostopstate};
 };

@@ -66,15 +66,16 @@ Task<Answer> Rpc::finish(std::shared_ptr<Pending> pending, Deadlines deadlines, 
 
 Task<> Rpc::wait(Pending& pending, Deadlines deadlines, std::stop_token stop, std::function<bool()> enough) {
   while (!pending.answer) {
+    const TimePoint now = Clock::now();
     const TimePoint quiet_limit = pending.last_progress + deadlines.without_progress;
     const TimePoint limit = pending.started + deadlines.in_all;
     if (stop.stop_requested()) {
       cancel(pending, {ErrorCode::cancelled, "the call was cancelled"});
-    } else if (Clock::now() >= limit && limit < quiet_limit) {
+    } else if (now >= limit && limit < quiet_limit) {
       cancel(pending, {ErrorCode::failed, "it timed out at its max-time of " + format_duration(deadlines.in_all)});
-    } else if (Clock::now() >= quiet_limit && pending.is_excused && pending.is_excused()) {
-      pending.last_progress = Clock::now();
-    } else if (Clock::now() >= quiet_limit) {
+    } else if (now >= quiet_limit && pending.is_excused && pending.is_excused()) {
+      pending.last_progress = now;
+    } else if (now >= quiet_limit) {
       cancel(pending, {ErrorCode::failed,
                        "it timed out, with no reply or progress for " + format_duration(deadlines.without_progress)});
     } else if (enough()) {

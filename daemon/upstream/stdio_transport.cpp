@@ -5,6 +5,7 @@
 #include <deque>
 
 #include <algorithm>
+#include <climits>
 #include "common/base/text.h"
 #include "common/mcp/line_framer.h"
 #include "common/process/child.h"
@@ -48,7 +49,8 @@ class StdioTransport final : public Transport, public std::enable_shared_from_th
     message.text += '\n';
     queued_bytes_ += message.text.size();
     (message.id == 0 ? urgent_ : requests_).push_back(std::move(message));
-    if (!waiting_for_room_) flush();
+    // What one turn of the loop sends goes out in one write.
+    if (!std::exchange(will_flush_, true)) post([self = shared_from_this()] { self->flush(); });
     return {};
   }
 
@@ -62,6 +64,7 @@ class StdioTransport final : public Transport, public std::enable_shared_from_th
 
   Task<> close(bool gently) override {
     if (child_) {
+      flush();
       closed_ = true;
       co_await (gently ? child_->stop(stop_grace) : child_->kill_and_wait());
     }
@@ -78,32 +81,37 @@ class StdioTransport final : public Transport, public std::enable_shared_from_th
   }
 
  private:
+  /// Moves whole messages into `current_`: one, or a few small ones. Those can no longer be withdrawn.
+  void take_next() {
+    current_ = std::string();
+    current_written_ = 0;
+    while (!starts_.empty() && starts_.front().second + pipe_capacity < written_) starts_.pop_front();
+    while (!urgent_.empty() || !requests_.empty()) {
+      auto& queue = urgent_.empty() ? requests_ : urgent_;
+      Outgoing& next = queue.front();
+      if (!current_.empty() && current_.size() + next.text.size() > PIPE_BUF) return;
+      if (next.id != 0) starts_.emplace_back(next.id, written_ + current_.size());
+      queued_bytes_ -= next.text.size();
+      current_.empty() ? current_ = std::move(next.text) : current_ += next.text;
+      queue.pop_front();
+    }
+  }
+
   void flush() {
     while (!closed_) {
-      if (current_written_ == current_.text.size()) {
-        auto& queue = urgent_.empty() ? requests_ : urgent_;
-        current_ = queue.empty() ? Outgoing() : std::move(queue.front());
-        current_written_ = 0;
-        if (queue.empty()) return;
-        queue.pop_front();
-        queued_bytes_ -= current_.text.size();
-        while (!starts_.empty() && starts_.front().second + pipe_capacity < written_) starts_.pop_front();
-        if (current_.id != 0) starts_.emplace_back(current_.id, written_);
-      }
-      auto count = child_->write(std::string_view(current_.text).substr(current_written_));
-      if (!count || *count == 0) {
-        waiting_for_room_ = true;
-        spawn(count ? await_room(shared_from_this()) : await_exit(shared_from_this(), count.error()));
-        return;
-      }
+      if (current_written_ == current_.size()) take_next();
+      if (current_.empty()) break;
+      auto count = child_->write(std::string_view(current_).substr(current_written_));
+      if (!count || *count == 0)
+        return spawn(count ? await_room(shared_from_this()) : await_exit(shared_from_this(), count.error()));
       current_written_ += *count;
       written_ += *count;
     }
+    will_flush_ = false;
   }
 
   static Task<> await_room(std::shared_ptr<StdioTransport> self) {
     if (!self->closed_) co_await self->child_->writable();
-    self->waiting_for_room_ = false;
     self->flush();
   }
 
@@ -171,9 +179,9 @@ class StdioTransport final : public Transport, public std::enable_shared_from_th
   std::deque<Outgoing> urgent_;
   std::deque<Outgoing> requests_;
   size_t queued_bytes_ = 0;
-  Outgoing current_;
+  std::string current_;
   size_t current_written_ = 0;
-  bool waiting_for_room_ = false;
+  bool will_flush_ = false;
   uint64_t written_ = 0;
   std::deque<std::pair<RequestId, uint64_t>> starts_;  ///< Where in the input each recent request begins.
 
