@@ -1,5 +1,5 @@
 // An MCP server that costs next to nothing, so that a benchmark measures what stands in front of it.
-// usage: echo [--modern] [--tools COUNT] [--http PORT]
+// usage: echo [--modern] [--tools COUNT] [--seed NUMBER] [--http PORT]
 // It trusts its input: keys must be unescaped, and a POST must have a Content-Length.
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -69,9 +69,11 @@ Text unquoted(Text string) {
   return string.size() < 2 ? Text() : string.substr(1, string.size() - 2);
 }
 
-/// Makes up English-like text, the same in every run, already escaped for a JSON string.
+/// Makes up English-like text, the same for the same seed, already escaped for a JSON string.
 class Writer {
  public:
+  explicit Writer(size_t seed) : state_(seed + 1) {}
+
   Text pick(const auto& words) { return words[next() % words.size()]; }
 
   /// At least `bytes` of sentences, with line breaks, figures and quoted words.
@@ -114,13 +116,13 @@ class Writer {
  private:
   size_t next() { return state_ = state_ * 48'271 % 2'147'483'647; }
 
-  size_t state_ = 1;
+  size_t state_;
 };
 
 class Server {
  public:
   /// Lists `tool_count` tools, but at least the three that can be called.
-  Server(bool modern, size_t tool_count) : modern_(modern) {
+  Server(bool modern, size_t tool_count, size_t seed) : modern_(modern) {
     Text schema = R"("inputSchema":{"type":"object","properties":{"text":{"type":"string"},)"
                   R"("bytes":{"type":"integer","minimum":0}},"required":["text"]})";
     Text read_only = R"(,"annotations":{"readOnlyHint":true})";
@@ -128,7 +130,7 @@ class Server {
     append(tools_, R"({"name":"read_prose","description":"Returns that many bytes, then its text.",)", schema);
     append(tools_, read_only, R"(},{"name":"create_note","description":"Plays a write; returns its text.",)");
     append(tools_, schema, R"(,"annotations":{"readOnlyHint":false,"destructiveHint":false}})");
-    Writer writer;
+    Writer writer(seed);
     for (size_t index = 3; index < tool_count; ++index) append(tools_, ",", writer.tool(index));
   }
 
@@ -173,7 +175,7 @@ class Server {
 
   const std::string& prose(size_t bytes) {
     auto [entry, added] = prose_.try_emplace(bytes);
-    if (added) entry->second = Writer().prose(bytes);
+    if (added) entry->second = Writer(0).prose(bytes);
     return entry->second;
   }
 
@@ -288,6 +290,7 @@ int serve_http(Server& server, size_t port) {
 int main(int argc, char** argv) {
   bool modern = false;
   size_t tool_count = 0;
+  size_t seed = 0;
   Text port;
   for (int index = 1; index < argc; ++index) {
     Text flag = argv[index];
@@ -295,14 +298,16 @@ int main(int argc, char** argv) {
       modern = true;
     } else if (flag == "--tools" && index + 1 < argc) {
       tool_count = to_number(argv[++index]);
+    } else if (flag == "--seed" && index + 1 < argc) {
+      seed = to_number(argv[++index]);
     } else if (flag == "--http" && index + 1 < argc) {
       port = argv[++index];
     } else {
-      write_all(STDERR_FILENO, "usage: echo [--modern] [--tools COUNT] [--http PORT]\n");
+      write_all(STDERR_FILENO, "usage: echo [--modern] [--tools COUNT] [--seed NUMBER] [--http PORT]\n");
       return 2;
     }
   }
   std::signal(SIGPIPE, SIG_IGN);
-  Server server(modern, tool_count);
+  Server server(modern, tool_count, seed);
   return port.empty() ? serve_stdio(server) : serve_http(server, to_number(port));
 }
