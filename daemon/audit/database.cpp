@@ -3,7 +3,7 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 #include <rocksdb/db.h>
-#include <rocksdb/slice_transform.h>
+
 #include <rocksdb/sst_partitioner.h>
 #include <rocksdb/table.h>
 #include <rocksdb/write_batch.h>
@@ -54,8 +54,7 @@ Result<> Database::open() {
   options.max_bytes_for_level_base = 64U << 10U;
   options.max_bytes_for_level_multiplier = 40;
   options.compression_per_level = {rocksdb::kNoCompression, rocksdb::kLZ4Compression};
-  options.allow_concurrent_memtable_write = false;
-  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(1));
+
   rocksdb::BlockBasedTableOptions table;
   table.block_size = 32U << 10U;
   table.no_block_cache = true;
@@ -158,6 +157,20 @@ Result<ChainHead> Database::stored_head() {
 Result<> Database::scan(uint64_t from, bool downwards, const Visit& visit) {
   return walk(key_of(from), downwards,
               [&](std::string_view key, std::string_view line) { return visit(seq_in(key), line); });
+}
+
+Result<> Database::reclaim(uint64_t through) {
+  const std::shared_lock lock(mutex_);
+  if (!files_->db) return {};
+  const std::string first = key_of(0);
+  const std::string last = key_of(through);
+  const rocksdb::Slice begin(first);
+  const rocksdb::Slice end(last);
+  rocksdb::CompactRangeOptions options;
+  options.exclusive_manual_compaction = false;
+  if (const auto status = files_->db->CompactRange(options, &begin, &end); !status.ok())
+    return failure("compacted", status);
+  return {};
 }
 
 Result<> Database::copy_to(const fs::path& directory) {

@@ -33,6 +33,8 @@ class Database {
 
   /// The head that was stored with the last append.
   Result<ChainHead> stored_head();
+  /// Frees the disk of removed records. Left to itself RocksDB would not, since no new file overlaps theirs.
+  Result<> reclaim(uint64_t through);
   /// Into a new directory, as of one moment.
   Result<> copy_to(const fs::path& directory);
 

@@ -221,9 +221,12 @@ Task<> Log::prune() {
   note.set_outcome("ok");
   note.set_result("Removed the records that were older than " + format_duration(retention_));
   removing_ = true;
-  std::ignore = co_await append(note);
+  const auto removed = co_await append(note);
   removing_ = false;
   grown.notify();
+  if (!removed) co_return;
+  if (auto freed = co_await offload([&] { return database_.reclaim(note.pruned_through()); }); !freed)
+    log::warn("audit.retention", {{"error", freed.error().text()}});
 }
 
 Task<Result<>> Log::copy_to(fs::path directory) {

@@ -27,9 +27,11 @@ class ServerRules {
   bool has_limits = false;
 
  private:
+  void index(std::string_view server);
+
   std::shared_ptr<const Directory> directory_;
-  List by_item_;                ///< Of each tool in turn, and then of each prompt.
-  std::vector<uint32_t> ends_;  ///< Where each item's part of `by_item_` ends.
+  std::vector<List> lists_;             ///< Items that the same rules cover share one.
+  std::vector<uint32_t> list_of_item_;  ///< Of each tool in turn, and then of each prompt. It may end early.
 };
 
 }  // namespace mcphub::gateway

@@ -197,7 +197,11 @@ std::optional<Route> View::find_personal(Kind kind, std::string_view name) const
 
 bool View::shows_whole(const Server& server) const {
   const policy::Attempt any = attempt({&server});
-  return (only_.empty() || server.name() == only_) && is_in_profile({&server}) &&
+  return (only_.empty() || server.name() == only_) && !is_void_ &&
+         std::ranges::all_of(profiles_,
+                             [&](const policy::Profile* profile) {
+                               return profile == nullptr || profile->covers_whole(server.name());
+                             }) &&
          server.spec->settings.default_decision != store::ServerSettings::Default::deny &&
          std::ranges::all_of(server.rules->hiding, [&](const policy::Rule* rule) { return rule->excuses(any); });
 }

@@ -36,6 +36,13 @@ Result<Profile> Profile::compile(store::v1::Profile record) {
   return profile;
 }
 
+bool Profile::covers_whole(const std::string& server) const {
+  const std::string start = server + "__";
+  return names_.contains(server) || std::ranges::any_of(globs_, [&](const std::string& glob) {
+           return glob_matches(glob, server) || (glob.ends_with('*') && glob_matches(glob, start));
+         });
+}
+
 bool Profile::covers(const std::string& server, const std::string& name, const std::string& public_name) const {
   if (names_.contains(server) || names_.contains(public_name)) return true;
   const std::string own_name = server + "__" + name;

@@ -21,6 +21,9 @@ class Profile {
   /// A tool or a prompt, by its own and its public name; or with both empty, the server's resources.
   bool covers(const std::string& server, const std::string& name, const std::string& public_name) const;
 
+  /// Whether it covers whatever tools and prompts the server may have.
+  bool covers_whole(const std::string& server) const;
+
  private:
   store::v1::Profile record_;
   Mode mode_{};

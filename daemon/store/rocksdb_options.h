@@ -22,6 +22,7 @@ inline rocksdb::Options common_rocksdb_options() {
   options.write_buffer_size = 4U << 20U;
   options.max_file_opening_threads = 1;
   options.max_open_files = 20;
+  options.table_cache_numshardbits = 0;  // Or each of its 64 shards would keep a file open.
   return options;
 }
 

@@ -45,6 +45,11 @@ for (const route of ROUTES) {
 }
 
 describe('a target', () => {
+  test('that fits the start of every name, but no whole one, lists no tool', async () => {
+    await create('starts', '*s_?');
+    assert.deepEqual(await toolsOf(await hub.host('modern', at('starts'))), []);
+  });
+
   test('covers resources only if it covers their server whole', async () => {
     await create('targets', 'files');
     const host = await hub.host('modern', at('targets'));

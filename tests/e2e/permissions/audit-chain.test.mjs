@@ -1,6 +1,7 @@
 // What `audit verify` finds, in an export and in the store, and what retention leaves of the chain.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
@@ -153,4 +154,23 @@ test('retention removes old records and says so, and what is left verifies', asy
   await own.cli(['audit', 'verify', file]);
   writeFileSync(file, `${lines.slice(1).join('\n')}\n`);
   await assertBroken(own, [file], prunedThrough + 1, prunedThrough + 2);
+});
+
+test('retention of many records takes them off the disk, and the hub starts again', async (t) => {
+  const own = await startHub(t, { guarded: true });
+  await addOpenServer(own, 'fx');
+  const [host, old] = [await own.host('modern'), randomBytes(8).toString('hex')];
+  for (let calls = 0; calls < 60; calls++) await host.text('fx__echo', { text: old });
+  const folder = join(own.home, 'audit');
+  // A file may go between the listing and the search, which is no match.
+  const isOnDisk = () => spawnSync('grep', ['-rqsF', old, folder]).status === 0;
+  assert.ok(isOnDisk());
+  const [{ time }] = (await recordsWith(own, old)).slice(-1);
+  await waitFor('the records to be old', () => Date.now() > Date.parse(time) + 1500);
+  await own.configure({ 'audit-retention': '1s' });
+  await waitFor('the records to leave the disk', () => !isOnDisk());
+  await own.cli(['config', 'unset', 'audit-retention']);
+  await own.down();
+  await own.up();
+  assert.ok(!JSON.stringify(await verifiedLog(own)).includes(old) && !isOnDisk());
 });

@@ -47,6 +47,7 @@ export class Hub {
       MCPHUB_HOME: this.home,
       ASAN_OPTIONS: joined(process.env.ASAN_OPTIONS, asanOptions, report),
       UBSAN_OPTIONS: joined(process.env.UBSAN_OPTIONS, 'print_stacktrace=1', report),
+      TSAN_OPTIONS: joined(process.env.TSAN_OPTIONS, report),
       // No hub of a test may ask the official registry, and nothing listens here.
       MCPHUB_REGISTRY_URL: 'http://127.0.0.1:1',
       ...env,

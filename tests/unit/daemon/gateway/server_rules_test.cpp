@@ -58,13 +58,25 @@ TEST_F(IndexedRules, EachItemMeetsItsOwnInOrderAndAStrangerMeetsAll) {
   EXPECT_EQ(rules.covering({.accounts = accounts, .server = "s"}).size(), all.size());
 }
 
-TEST_F(IndexedRules, NoRuleIsLostWhereTheIndexIsCutShort) {
-  for (int at = 0; at < 400; ++at) {
+TEST_F(IndexedRules, ToolsThatTheSameRulesCoverShareOneList) {
+  for (const char* name : {"get", "list", "put"}) add_item(directory->tools, name);
+  for (const char* target : {"*", "s__*", "s__put"}) add_rule(Rule::ask, target);
+  const ServerRules rules("s", all, directory);
+  auto of = [&](size_t at) { return rules.covering(attempt_of(directory->tools.all[at], Attempt::tool)); };
+  EXPECT_EQ(of(0).data(), of(1).data());
+  EXPECT_EQ(of(0).size(), 2U);
+  EXPECT_EQ(of(2).size(), 3U);
+}
+
+TEST_F(IndexedRules, PastItsRoomAToolMeetsAllRules) {
+  for (int at = 0; at < 100; ++at) {
     add_item(directory->tools, std::to_string(1000 + at));
     add_rule(Rule::ask, "s");
+    add_rule(Rule::deny, directory->tools.all.back().public_name);
   }
   const ServerRules rules("s", all, directory);
-  for (const Item& tool : directory->tools.all) EXPECT_EQ(rules.covering(attempt_of(tool, Attempt::tool)).size(), 400U);
+  EXPECT_EQ(rules.covering(attempt_of(directory->tools.all.front(), Attempt::tool)).size(), 101U);
+  EXPECT_EQ(rules.covering(attempt_of(directory->tools.all.back(), Attempt::tool)).size(), 200U);
 }
 
 }  // namespace
