@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -23,6 +24,17 @@ size_t find_byte(std::string_view text, size_t at, auto test) {
   for (; at + sizeof(Bytes) <= text.size(); at += sizeof(Bytes)) {
     const auto [low, high] = std::bit_cast<std::array<uint64_t, 2>>(test(sixteen(at), sixteen(at - Behind)...));
     if ((low | high) != 0) return at + (low != 0 ? std::countr_zero(low) : 64 + std::countr_zero(high)) / 8;
+  }
+  if constexpr (sizeof...(Behind) == 0) {
+    // Most texts are short and have no such byte. Four words, which may overlap, show that at once.
+    if (at + 4 <= text.size()) {
+      const size_t last = text.size() - 4;
+      std::array<uint32_t, 4> words{};
+      for (size_t word = 0; word < words.size(); ++word)
+        std::memcpy(&words[word], text.data() + std::min(at + 4 * word, last), 4);
+      const auto [low, high] = std::bit_cast<std::array<uint64_t, 2>>(test(std::bit_cast<Bytes>(words)));
+      if ((low | high) == 0) return text.size();
+    }
   }
   auto one = [&](size_t from) { return static_cast<unsigned char>(text[from]); };
   while (at < text.size() && test(one(at), one(at - Behind)...) == 0) ++at;

@@ -6,6 +6,14 @@
 
 namespace mcphub {
 
+/// An order of texts that seldom has to read them.
+struct ShorterFirst {
+  using is_transparent = void;
+  bool operator()(std::string_view left, std::string_view right) const {
+    return left.size() != right.size() ? left.size() < right.size() : left < right;
+  }
+};
+
 std::string_view trim(std::string_view text);
 
 /// The non-empty pieces between separators, trimmed.

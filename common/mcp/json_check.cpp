@@ -139,7 +139,7 @@ class Checker {
     } while (take(','));
     if (!take(closer)) return expected(object ? "',' or '}'" : "',' or ']'");
 
-    std::sort(keys_.begin() + first_key, keys_.end());
+    std::sort(keys_.begin() + first_key, keys_.end(), ShorterFirst());
     if (auto twice = std::adjacent_find(keys_.begin() + first_key, keys_.end()); twice != keys_.end()) {
       flaw_ = {Flaw::duplicate_key, fmt::format("the key '{}' is duplicated", excerpt(*twice))};
       return false;

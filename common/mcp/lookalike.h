@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/text.h"
 #include "common/mcp/json_text.h"
 
 /// The hub and a server must never read a request differently. Some parsers fold the case of keys, some stop at a
@@ -33,7 +34,7 @@ class KnownKeys {
   std::optional<std::string> judge(std::string_view key, std::string_view escaped) const;
 
   std::multimap<std::string, std::string, std::less<>> by_folded_;
-  std::set<std::string, std::less<>> exact_;
+  std::set<std::string, ShorterFirst> exact_;
   uint64_t sizes_ = 0;  ///< A bit for the size of each folded key.
 };
 
