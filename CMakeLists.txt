@@ -22,6 +22,7 @@ add_subdirectory(cli)
 
 if(MCPHUB_TESTS)
   enable_testing()
+  add_subdirectory(tests/bench)
   add_subdirectory(tests/fuzz)
   add_subdirectory(tests/unit)
 endif()

@@ -123,7 +123,7 @@ std::string_view unquoted(std::string_view string, std::string& room) {
   room.resize(string.size());
   char* out = room.data();
   for (std::string piece; escape < string.size(); escape = next_escape()) {
-    out = std::copy_n(string.data(), escape, out);
+    out = std::ranges::copy(string.substr(0, escape), out).out;
     if (const char c = string[escape + 1]; c == '"' || c == 'n') {
       *out++ = c == 'n' ? '\n' : c;
       string.remove_prefix(escape + 2);
