@@ -70,9 +70,13 @@ test('a crash loop ends in the failed state with its cause, keeps its tools list
   writeFileSync(broken, '');
   signal(server.pids()[0], 'SIGKILL');
 
-  const { lastError, pid } = await hub.waitForServer('looping', 'failed');
+  const { lastError } = await hub.waitForServer('looping', 'failed');
   assert.match(lastError, /exited with status 1[^]*FIXTURE_TOKEN is not set/);
-  assert.equal(pid, 0);
+  // It is still tried again, and has a process during each try.
+  await waitFor('it to be failed, with no process', async () => {
+    const { state, pid } = await hub.server('looping');
+    return state === 'failed' && pid === 0;
+  });
   assert.equal(outcomeOf(await host.call('looping__echo')), 'error');
   assert.deepEqual(await host.tools('looping'), tools);
 
