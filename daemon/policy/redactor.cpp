@@ -107,10 +107,6 @@ bool has_blob(std::string_view value) {
   return find_byte<1, 2, 3>(value, 3, ends_key) < value.size();
 }
 
-size_t least_of(const std::vector<std::string>& texts) {
-  return texts.empty() ? SIZE_MAX : std::ranges::min_element(texts, {}, &std::string::size)->size();
-}
-
 std::optional<std::string> as_json(const std::optional<std::string>& text) {
   return text ? std::optional(json::quote(*text)) : std::nullopt;
 }
@@ -330,7 +326,6 @@ std::optional<std::string> Redactor::mask_member(std::string_view key, std::stri
       return masked;
     }
     if (key != "data" && !the_protocols.contains(key)) return mask_string(value);
-    if (value.size() < least_of(secrets_)) return std::nullopt;
     Redactor only_secrets;
     only_secrets.secrets_ = key == "requestState" ? std::vector<std::string>() : secrets_;
     return only_secrets.mask_string(value);
