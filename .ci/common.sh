@@ -56,20 +56,25 @@ prepare_uv() {
   export PATH=$PATH:$dir/bin
 }
 
-# Puts promtool on PATH. Debian's package is only unpacked, since installing it would start a Prometheus.
-prepare_promtool() {
-  if have promtool; then return; fi
-  local dir=$cache/prometheus
-  if [[ ! -x $dir/usr/bin/promtool ]]; then
-    step "Unpacking promtool in $dir"
+# unpack_program FOLDER PACKAGE PATH: puts the program at that path in a Debian package on PATH, unless one is there.
+# The package is only unpacked, in that folder of the cache, since installing it would start a service.
+unpack_program() {
+  local dir=$cache/$1 package=$2 path=$3 program=${3##*/}
+  if have "$program"; then return; fi
+  if [[ ! -x $dir/$path ]]; then
+    step "Unpacking $program in $dir"
     rm -rf -- "$dir"
     mkdir -p -- "$dir"
-    (cd "$dir" && { apt-get -q download prometheus || { run_apt update && apt-get -q download prometheus; }; } &&
-      dpkg-deb -x prometheus_*.deb . && rm prometheus_*.deb) ||
-      die "the tests need promtool" "Put it on PATH, or run apt-get update and try again."
+    (cd "$dir" && { apt-get -q download "$package" || { run_apt update && apt-get -q download "$package"; }; } &&
+      dpkg-deb -x "$package"_*.deb . && rm "$package"_*.deb) ||
+      die "the tests need $program" "Put it on PATH, or run apt-get update and try again."
   fi
-  export PATH=$PATH:$dir/usr/bin
+  export PATH=$PATH:$dir/${path%/*}
 }
+
+prepare_promtool() { unpack_program prometheus prometheus usr/bin/promtool; }
+prepare_etcd() { unpack_program etcd etcd-server usr/bin/etcd; }
+prepare_nginx() { unpack_program nginx nginx usr/sbin/nginx; }
 
 # run_parts PREFIX PART...: calls PREFIX_PART for each, and fails at the end if any of them did.
 run_parts() {
