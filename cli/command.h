@@ -115,5 +115,6 @@ Command authorize_command();
 Command console_command();
 std::vector<Command> apply_commands();
 std::vector<Command> backup_commands();
+std::vector<Command> cluster_commands();
 
 }  // namespace mcphub::cli

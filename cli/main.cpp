@@ -43,6 +43,7 @@ std::vector<Command> all_commands() {
                             config_commands(),
                             apply_commands(),
                             backup_commands(),
+                            cluster_commands(),
                             login_commands(),
                             {console_command(), doctor_command(), completion_command()}}) {
     commands.insert(commands.end(), group.begin(), group.end());

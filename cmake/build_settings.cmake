@@ -63,5 +63,5 @@ endif()
 
 find_program(MCPHUB_MOLD mold)
 if(MCPHUB_MOLD)
-  add_link_options(-fuse-ld=mold)
+  add_link_options(-fuse-ld=mold $<$<CONFIG:Release>:-Wl,--icf=safe>)
 endif()

@@ -1,10 +1,10 @@
 # A folder depends only on those before it.
 foreach(folder store identity audit policy upstream supervisor install ranking gateway telemetry oauth config backup
-               http endpoint admin console)
+               http endpoint cluster admin console)
   add_subdirectory(${folder})
 endforeach()
 
-add_executable(mcphubd main.cpp hub.cpp allocation.cpp)
+add_executable(mcphubd main.cpp hub.cpp state.cpp service_manager.cpp allocation.cpp)
 target_link_libraries(mcphubd PRIVATE mcphub_console)
 target_precompile_headers(mcphubd REUSE_FROM mcphub_precompiled)
 if(MCPHUB_SANITIZE OR MCPHUB_SANITIZE_THREADS)

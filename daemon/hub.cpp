@@ -5,11 +5,13 @@
 #include "common/process/strays.h"
 #include "daemon/admin/grpc_server.h"
 #include "daemon/admin/monitoring.h"
+#include "daemon/admin/other_nodes.h"
 #include "daemon/admin/server_status.h"
+#include "daemon/cluster/migration.h"
 #include "daemon/console/routes.h"
 #include "daemon/endpoint/endpoint.h"
 #include "daemon/http/server.h"
-#include "daemon/store/rocksdb_store.h"
+#include "daemon/state.h"
 #include "mcphub/version.h"
 
 namespace mcphub {
@@ -18,7 +20,10 @@ namespace {
 void apply(const gateway::Snapshot& snapshot, supervisor::Supervisor& supervisor, audit::Log& audit) {
   audit.set_retention(snapshot.settings.audit_retention);
   log::set_level(snapshot.settings.log_level);
-  if (!snapshot.settings.tls_key.empty()) process::forbid(snapshot.settings.tls_key);
+  for (const std::string* file :
+       {&snapshot.settings.tls_key, &snapshot.settings.etcd_key, &snapshot.settings.etcd_password_file}) {
+    if (!file->empty()) process::forbid(*file);
+  }
   std::vector<std::shared_ptr<const supervisor::ServerSpec>> servers;
   servers.reserve(snapshot.servers.size());
   for (const auto& [name, server] : snapshot.servers) servers.push_back(server.spec);
@@ -41,13 +46,7 @@ Task<> record_refusal(audit::Log& audit, std::string server, std::string destina
 
 /// The stored settings with those of this start, if the hub may listen so.
 Result<store::HubSettings> settings_for(const store::v1::Hub& hub, const HubOptions& options) {
-  std::map<std::string, std::string> values(hub.settings().begin(), hub.settings().end());
-  for (const auto& [key, value] : options.settings) {
-    if (auto known = store::find_setting<store::HubSettings>(key); !known) return fail(known.error());
-    values.erase(key);
-    if (!value.empty()) values[key] = value;
-  }
-  auto settings = store::read_settings<store::HubSettings>(values);
+  auto settings = settings_at_start(hub, options.settings);
   if (!settings) return settings;
   if (auto safe = store::check_exposure(*settings); !safe) return fail(safe.error());
   if (options.no_auth && (!store::parse_listen_address(settings->listen)->is_loopback() ||
@@ -86,8 +85,14 @@ Task<Result<>> open_admin(admin::Hub& hub, std::vector<std::unique_ptr<admin::Gr
   co_return Result<>();
 }
 
-Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_source stop, store::Store& store,
+Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_source stop, const State& state,
                      const identity::Vault& vault, gateway::Snapshots& snapshots, http::Certificates& certificates) {
+  store::Store& store = state.store();
+  const auto peer_key = state.node ? co_await cluster::open_peer_key(store, vault, options.vault.forget_secrets) : "";
+  const auto is_unmigrated = !peer_key    ? fail(peer_key.error())
+                             : state.node ? co_await cluster::is_unmigrated(*state.node)
+                                          : false;
+  if (!is_unmigrated) co_return fail(is_unmigrated.error());
   // Nothing of this start's settings is stored until they are known to work.
   const auto settings = settings_for(snapshots.current()->hub, options);
   if (!settings) co_return fail(settings.error());
@@ -121,15 +126,21 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   install::Registries registries(home, store);
   if (auto loaded = co_await registries.own().load(); !loaded) co_return loaded;
   install::Installer installer(home, store, vault, registries, supervisor, [&] { return snapshots.settled(); });
-  if (auto swept = co_await installer.sweep(); !swept) co_return swept;
+  if (auto swept = co_await installer.sweep(!*is_unmigrated); !swept) co_return swept;
 
   co_await audit.start();
   gateway::Gateway gateway(store, snapshots, supervisor, audit);
   if (auto started = co_await gateway.start(); !started) co_return started;
   telemetry::Telemetry telemetry(gateway, snapshots, vault);
   endpoint::OAuthRoutes oauth_routes(oauth, authorizer);
-  endpoint::Endpoint endpoint(store, snapshots, gateway, oauth_routes, registries.own(),
-                              {http.port(), options.no_auth, certificates.current() != nullptr});
+  endpoint::Endpoint endpoint(
+      store, snapshots, gateway, oauth_routes, registries.own(),
+      {http.port(), options.no_auth, certificates.current() != nullptr, state.node ? state.node->id() : ""});
+  std::optional<cluster::Node> node;
+  if (state.node)
+    node.emplace(cluster::Hub{home, *state.node, snapshots, supervisor, installer, registries.own(), gateway,
+                              authorizer, endpoint},
+                 *peer_key, *is_unmigrated);
 
   admin::Hub hub{home,
                  store,
@@ -147,15 +158,19 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
                  telemetry,
                  origin,
                  options.no_auth,
-                 [&] { stop.request_stop(); }};
+                 [&] { stop.request_stop(); },
+                 node ? &*node : nullptr};
   authorizer.list_for = [&](std::string server, std::string user) {
     return admin::list_for(hub, std::move(server), std::move(user), stop.get_token());
   };
   std::vector<std::unique_ptr<admin::GrpcServer>> admin;
-  if (auto opened = co_await open_admin(hub, admin); !opened) {
+  auto opened = node ? co_await node->start() : Result<>();
+  if (opened) opened = co_await open_admin(hub, admin);
+  if (!opened) {
     for (const auto& server : admin) co_await server->stop();
     std::ignore = co_await remember(store, snapshots, {{"admin-listen", working_admin_address}});
     co_await endpoint.stop();
+    if (node) co_await node->stop();
     co_await gateway.stop();
     co_return opened;
   }
@@ -174,6 +189,10 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
     return admin::is_monitoring_route(path) ? admin::serve_monitoring(hub, http, exchange) : endpoint.handle(exchange);
   };
   http.start(route, [&] { return snapshots.current()->settings.max_headers; });
+  if (node) {
+    admin::serve_other_nodes(hub);
+    node->serve();
+  }
   log::info("hub.started", {{"version", version}, {"endpoint", hub.url()}, {"auth", options.no_auth ? "off" : "on"}});
   options.on_ready(hub.url());
 
@@ -185,6 +204,7 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   co_await supervisor.shut_down();
   co_await endpoint.stop();
   closing.request_stop();
+  if (node) co_await node->stop();
   co_await http.stop(Clock::now() + 2s);
   for (const auto& server : admin) co_await server->stop();
   co_await oauth.stop();
@@ -199,23 +219,23 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
 }  // namespace
 
 Task<Result<>> run_hub(Home home, HubOptions options, std::stop_source stop) {
-  auto store = store::open_rocksdb(home.store());
-  if (!store) co_return fail(store.error());
+  const auto state = co_await State::open(home, options.settings);
+  if (!state) co_return fail(state.error());
   process::adopt_home(home.root());
-  auto done = co_await identity::ensure_owner(**store);
-  auto vault = done ? co_await identity::Vault::open(**store, home, options.vault) : fail(done.error());
+  Result<> done;
+  auto vault = co_await identity::Vault::open(state->store(), home, options.vault);
   if (vault) {
     if (vault->key_file() != home.key_file()) process::forbid(vault->key_file());
-    gateway::Snapshots snapshots(**store, *vault);
+    gateway::Snapshots snapshots(state->store(), *vault);
     done = co_await snapshots.start();
     http::Certificates certificates;
-    if (done) done = co_await serve(home, options, stop, **store, *vault, snapshots, certificates);
+    if (done) done = co_await serve(home, options, stop, *state, *vault, snapshots, certificates);
     co_await certificates.stop();
     co_await snapshots.stop();
   } else {
     done = fail(vault.error());
   }
-  co_await (*store)->close();
+  co_await state->close();
   co_return done;
 }
 

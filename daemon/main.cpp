@@ -16,13 +16,14 @@
 #include "daemon/allocation.h"
 #include "daemon/backup/restore.h"
 #include "daemon/hub.h"
+#include "daemon/service_manager.h"
 #include "mcphub/version.h"
 
 namespace mcphub {
 namespace {
 
 constexpr const char* usage =
-    R"(Usage: mcphubd [--listen ADDR] [--set KEY=VALUE] [--no-auth] [--key-file FILE] [--forget-secrets]
+    R"(Usage: mcphubd [--listen ADDR] [--set KEY=VALUE] [--no-auth] [--key-file FILE] [--etcd URL,...] [--forget-secrets]
 
 Runs the hub in the foreground, with its state in $MCPHUB_HOME. SIGTERM or SIGINT stops it.
 
@@ -30,6 +31,7 @@ Runs the hub in the foreground, with its state in $MCPHUB_HOME. SIGTERM or SIGIN
   --set KEY=VALUE   A hub setting, which is stored. An empty value unsets it.
   --no-auth         Serves MCP without tokens, for this run.
   --key-file FILE   The 32 bytes that encrypt secrets. The path is remembered.
+  --etcd URL,...    Makes it a node of the cluster in that etcd. This is remembered.
   --forget-secrets  Deletes the secrets whose key is lost.
   --restore FILE    Makes a backup the home's state, in place of running.
   --version         Prints the version.
@@ -44,10 +46,11 @@ struct Arguments {
 };
 
 Arguments read_arguments(int argc, char** argv) {
-  const std::array<option, 10> options{{{"listen", required_argument, nullptr, 'l'},
+  const std::array<option, 11> options{{{"listen", required_argument, nullptr, 'l'},
                                         {"set", required_argument, nullptr, 's'},
                                         {"no-auth", no_argument, nullptr, 'n'},
                                         {"key-file", required_argument, nullptr, 'k'},
+                                        {"etcd", required_argument, nullptr, 'e'},
                                         {"forget-secrets", no_argument, nullptr, 'f'},
                                         {"restore", required_argument, nullptr, 'r'},
                                         {"detached", no_argument, nullptr, 'd'},
@@ -57,6 +60,7 @@ Arguments read_arguments(int argc, char** argv) {
   for (int found = 0; (found = getopt_long(argc, argv, "h", options.data(), nullptr)) != -1;) {
     switch (found) {
       case 'l': arguments.options.settings["listen"] = optarg; break;
+      case 'e': arguments.options.settings["etcd"] = optarg; break;
       case 's': {
         const std::string pair = optarg;
         if (!pair.contains('=')) return {.exit_status = (fmt::print(stderr, "{}", usage), 2)};
@@ -126,6 +130,9 @@ Result<> run(const Arguments& arguments) {
   if (!done) return done;
   const std::stop_source stop;
   stop_on_signals(stop);
+  const std::stop_callback on_stop(stop.get_token(), [&] {
+    if (!arguments.detached) notify_service_manager("STOPPING=1");
+  });
   allow_many_connections();
   run_until_done(keep_result(run_hub(home, arguments.options, stop), done));
   if (!done) log::error("hub.failed", {{"error", done.error().text()}});
@@ -140,7 +147,9 @@ int run_daemon(int argc, char** argv) {
   auto tell_starter = [&](std::string_view text) {
     return starter && write(std::exchange(starter, Descriptor()).get(), text.data(), text.size()) > 0;
   };
-  arguments.options.on_ready = [&](const std::string&) { tell_starter("ready"); };
+  arguments.options.on_ready = [&](const std::string&) {
+    if (!tell_starter("ready")) notify_service_manager("READY=1");
+  };
   Result<> done;
   if (arguments.backup.empty()) {
     done = run(arguments);

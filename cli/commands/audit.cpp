@@ -19,13 +19,16 @@ std::vector<std::string> row_of(const v1::AuditRecord& record) {
   const std::string& subject = !record.tool().empty()  ? record.tool()
                                : !record.uri().empty() ? record.uri()
                                                        : record.method();
-  return {record.time(),
-          or_dash(record.user()),
-          or_dash(record.client()),
-          excerpt(subject, 80),
-          or_dash(record.decision()) + (record.approver().empty() ? "" : " by " + record.approver()),
-          record.outcome(),
-          excerpt(record.kind() == "call" || record.result().empty() ? record.arguments() : record.result())};
+  std::vector<std::string> row{
+      record.time(),
+      or_dash(record.user()),
+      or_dash(record.client()),
+      excerpt(subject, 80),
+      or_dash(record.decision()) + (record.approver().empty() ? "" : " by " + record.approver()),
+      record.outcome(),
+      excerpt(record.kind() == "call" || record.result().empty() ? record.arguments() : record.result())};
+  if (!record.node().empty()) row.insert(row.begin() + 1, record.node());
+  return row;
 }
 
 Result<> read_audit(const Invocation& invocation) {
@@ -41,6 +44,9 @@ Result<> read_audit(const Invocation& invocation) {
   }
   std::vector<std::vector<std::string>> rows{{"TIME", "USER", "CLIENT", "WHAT", "DECISION", "OUTCOME", "DETAILS"}};
   auto done = invocation.ask<v1::AuditRecord>(request, [&](const auto& record) {
+    if (record.seq() == 0)
+      return warn(fmt::format("the records of the node '{}' are missing: {}", record.node(), record.result()));
+    if (rows.size() == 1 && !record.node().empty() && !request.follow()) rows[0].insert(rows[0].begin() + 1, "NODE");
     if (request.follow()) return print(fmt::format("{}", fmt::join(row_of(record), "  ")));
     rows.push_back(row_of(record));
   });

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/hub_starter.h"
 #include "common/process/command.h"
+#include "mcphub/v1/cluster.pb.h"
 #include "mcphub/v1/hub.pb.h"
 
 namespace mcphub::cli {
@@ -22,8 +23,8 @@ Result<> check_running_hub(const Invocation& invocation, const v1::GetStatusResp
   if (listen.starts_with("localhost:")) listen.replace(0, listen.find(':'), "127.0.0.1");
   const bool same_address = listen.empty() || listen == "0" || listen.ends_with(":0") ||
                             status.endpoint().ends_with(listen + "/mcp") || listen == stored_listen(invocation);
-  const bool is_for_a_start =
-      invocation.has("--set") || invocation.has("--key-file") || invocation.has("--forget-secrets");
+  const bool is_for_a_start = invocation.has("--set") || invocation.has("--etcd") || invocation.has("--key-file") ||
+                              invocation.has("--forget-secrets");
   if (same_address && !is_for_a_start && (status.no_auth() || !invocation.has("--no-auth"))) return {};
   return fail(ErrorCode::exists, "the hub is already running, with other options",
               fmt::format("it serves {} {} tokens", status.endpoint(), status.no_auth() ? "without" : "with"),
@@ -38,6 +39,7 @@ Result<> up(const Invocation& invocation) {
   std::vector<std::string> arguments;
   if (invocation.has("--listen")) arguments = {"--listen", invocation.get("--listen")};
   for (const std::string& pair : invocation.all("--set")) arguments.insert(arguments.end(), {"--set", pair});
+  if (invocation.has("--etcd")) arguments.insert(arguments.end(), {"--etcd", invocation.get("--etcd")});
   if (invocation.has("--no-auth")) arguments.emplace_back("--no-auth");
   if (invocation.has("--key-file"))
     arguments.insert(arguments.end(), {"--key-file", fs::absolute(invocation.get("--key-file"))});
@@ -53,6 +55,10 @@ Result<> up(const Invocation& invocation) {
   if (auto answered = invocation.client.call(v1::GetStatusRequest(), status); !answered) return answered;
   if (auto same = *started ? Result<>() : check_running_hub(invocation, status); !same) return same;
   if (status.no_auth()) warn("tokens are off: any program or user on this machine can call every tool");
+  if (v1::GetClusterStatusResponse cluster; !invocation.get("--etcd").empty() &&
+                                            invocation.client.call(v1::GetClusterStatusRequest(), cluster) &&
+                                            cluster.unmigrated())
+    warn("the cluster does not have this home's servers, users and rules; mcphub cluster migrate copies them in");
   if (invocation.has("--json")) {
     print_json(status);
   } else {
@@ -72,6 +78,7 @@ Command up_command() {
            {"--foreground", "Stays in the foreground, and logs to stderr too"},
            {"--no-auth", "Serves MCP without tokens, for this run"},
            {"--key-file", "The 32 bytes that encrypt secrets; the path is remembered", "FILE"},
+           {"--etcd", "Makes it a node of the cluster in that etcd; this is remembered", "URL,..."},
            {"--forget-secrets", "Deletes the secrets whose key is lost"}},
           up};
 }

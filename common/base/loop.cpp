@@ -93,6 +93,10 @@ Task<> sleep_for(Duration duration, std::stop_token stop) {
   co_await silent.wait(Clock::now() + duration, std::move(stop));
 }
 
+Task<> next_turn() {
+  return asio::post(event_loop(), asio::use_awaitable);
+}
+
 Task<> run_blocking(std::function<void()> work) {
   return run_on(workers(), std::move(work));
 }
@@ -104,7 +108,7 @@ Task<> run_promptly(std::function<void()> work) {
 
 Task<> Pace::keep() {
   if (Clock::now() - resumed_ < 500us) co_return;
-  co_await asio::post(event_loop(), asio::use_awaitable);
+  co_await next_turn();
   resumed_ = Clock::now();
 }
 

@@ -34,6 +34,9 @@ Task<> run_all(std::vector<Task<>> tasks);
 /// Ends early when `stop` is requested.
 Task<> sleep_for(Duration duration, std::stop_token stop = {});
 
+/// Lets all that is ready run first.
+Task<> next_turn();
+
 /// Runs `work` on a worker thread. It must not touch what the loop may change meanwhile.
 Task<> run_blocking(std::function<void()> work);
 

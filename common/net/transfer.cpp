@@ -55,6 +55,8 @@ struct Transfer::State {
       set(CURLOPT_CAINFO_BLOB, &ca);
       set(CURLOPT_PROXY_CAINFO_BLOB, &ca);
     }
+    if (!path.certificate_file.empty()) set(CURLOPT_SSLCERT, path.certificate_file.c_str());
+    if (!path.key_file.empty()) set(CURLOPT_SSLKEY, path.key_file.c_str());
     if (path.proxy == "none" || (path.proxy.empty() && request.url.is_loopback())) {
       set(CURLOPT_PROXY, "");
     } else if (!path.proxy.empty()) {

@@ -18,6 +18,9 @@ struct Path {
   std::string ca;       ///< Certificates in PEM, trusted beside the system's.
   std::string proxy;    ///< A URL or `none`. If it is empty the environment decides, but never for loopback.
   std::string address;  ///< Numeric. If it is set, the host is not looked up.
+  /// The PEM files of a certificate to show the server, if any.
+  std::string certificate_file;
+  std::string key_file;
 };
 
 struct Request {

@@ -1,6 +1,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <algorithm>
 #include "common/base/text.h"
+#include "daemon/admin/other_nodes.h"
 #include "daemon/admin/server_status.h"
 #include "daemon/store/servers.h"
 #include "mcphub/v1/activity.pb.h"
@@ -111,6 +112,7 @@ Task<Result<>> watch_servers(Context& context, const v1::WatchServersRequest& re
   ++context.hub.server_watchers;
   Finally leave([&] { --context.hub.server_watchers; });
   while (!context.stop.stop_requested()) {
+    co_await survey_others(context, request.server());
     v1::WatchServersResponse response = co_await watch.changes();
 
     if (context.caller.admin) {

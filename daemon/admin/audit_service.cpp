@@ -1,8 +1,10 @@
+#include <fmt/format.h>
 #include <algorithm>
 #include "common/mcp/json_check.h"
 #include "daemon/admin/arguments.h"
 #include "daemon/admin/audit_filter.h"
 #include "daemon/admin/method.h"
+#include "daemon/admin/other_nodes.h"
 
 namespace mcphub::admin {
 namespace {
@@ -11,6 +13,10 @@ constexpr uint32_t default_limit = 50;
 
 /// Up to this many records are kept as they are found. More are read a second time, in their order.
 constexpr size_t most_kept = 1000;
+
+size_t limit_of(const v1::ReadAuditRequest& request) {
+  return request.limit() > 0 ? request.limit() : request.since().empty() ? default_limit : SIZE_MAX;
+}
 
 /// Sends what a page gave, and says whether the caller is still there.
 template <class Message>
@@ -45,7 +51,8 @@ Task<Result<>> send_past(Context& context, const v1::ReadAuditRequest& request, 
                          uint64_t last) {
   auto since = time_ago(request.since());
   if (!since) co_return fail(since.error());
-  const size_t limit = request.limit() > 0 ? request.limit() : since->empty() ? default_limit : SIZE_MAX;
+  const size_t limit = limit_of(request);
+  const std::string node = context.hub.node == nullptr ? "" : context.hub.node->name();
   // What is older is of an earlier user of that name.
   const auto& users = context.hub.snapshots.current()->accounts.users;
   if (const auto user = users.find(context.caller.user); !context.caller.admin && user != users.end())
@@ -55,6 +62,9 @@ Task<Result<>> send_past(Context& context, const v1::ReadAuditRequest& request, 
   auto choose = [&](uint64_t seq, std::string_view line) {
     if ((request.before() != 0 && seq >= request.before()) || !filter.passes(line) || json::check(line)) return true;
     if (audit::peek(line, "time") < *since) return true;
+    if (!request.before_place().empty() &&
+        fmt::format("{}/{}/{:020}", audit::peek(line, "time"), node, seq) >= request.before_place())
+      return true;
     chosen.push_back(seq);
     if (chosen.size() <= most_kept) kept.push_back(audit::read_record(line));
     return chosen.size() < limit;
@@ -87,6 +97,8 @@ Task<Result<>> read_audit(Context& context, const v1::ReadAuditRequest& request)
   };
   uint64_t last = log.last();
   auto done = narrow_to_own();
+  if (const auto since = time_ago(request.since()); !since) co_return fail(since.error());
+  if (done && spans_nodes(context)) co_return co_await merge_audit(context, request, limit_of(request));
   if (done) done = co_await send_past(context, request, *filter, last);
   if (done && request.follow() && request.mark_live()) context.responses.write(audit::Record());
 

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <set>
 #include "common/base/text.h"
+#include "daemon/admin/other_nodes.h"
 #include "daemon/admin/server_status.h"
 #include "daemon/store/servers.h"
 #include "mcphub/v1/hub.pb.h"
@@ -41,6 +42,7 @@ Task<Result<>> get_status(Context& context, const v1::GetStatusRequest& request,
   response.set_no_auth(context.hub.no_auth);
   response.set_admin_address(context.hub.admin_address);
   if (const auto& fault = context.hub.audit.fault()) response.set_audit_error(valid_utf8(fault->text()));
+  co_await survey_others(context, request.server());
   const auto snapshot = context.hub.snapshots.current();
   if (!request.server().empty() && !snapshot->servers.contains(request.server()))
     co_return fail(store::no_such_server(request.server()));

@@ -93,6 +93,8 @@ Task<Result<>> run(Context& context, const Methods::Method& method, const Messag
 Task<Result<>> run_on_record(Context& context, const google::protobuf::MethodDescriptor& rpc,
                              const Methods::Method& method, const Message& request) {
   auto done = authorize(rpc.full_name(), context.caller);
+  // The token may have been revoked meanwhile.
+  if (done && !context.caller.credential.empty()) done = context.hub.gateway.check_fresh();
   const Effect effect = is_dry_run(request) ? Effect::none : effect_of(rpc.full_name());
   if (done && effect == Effect::none) co_return co_await run(context, method, request);
 
@@ -115,6 +117,8 @@ Task<Result<>> run_on_record(Context& context, const google::protobuf::MethodDes
     record.set_continues(true);
     const Subscription turn = rpc.name() == "Apply" ? nullptr : co_await context.hub.turns.take();
     done = co_await run(context, method, request);
+    if (done && context.hub.node != nullptr && rpc.name() != "Shutdown")
+      co_await context.hub.snapshots.settled_everywhere();
   }
   const ErrorCode code = done ? ErrorCode::failed : done.error().code;
   record.set_outcome(done                           ? "ok"

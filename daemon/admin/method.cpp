@@ -55,6 +55,7 @@ const Methods& api() {
     add_console_service(all);
     add_activity_service(all);
     add_access_grid(all);
+    add_cluster_service(all);
     return all;
   }();
   return methods;

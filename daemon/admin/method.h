@@ -13,6 +13,10 @@
 #include "daemon/install/installer.h"
 #include "daemon/telemetry/telemetry.h"
 
+namespace mcphub::cluster {
+class Node;
+}
+
 namespace mcphub::admin {
 
 /// The parts of the hub that the methods work on.
@@ -34,6 +38,7 @@ struct Hub {
   std::string own_origin;  ///< Of the HTTP listener.
   bool no_auth = false;
   std::function<void()> shut_down;
+  cluster::Node* node = nullptr;  ///< Null on a single hub.
   std::string admin_address;
   Turns turns;
   int server_watchers = 0;
@@ -73,6 +78,10 @@ struct Context {
   std::stop_token stop;
   /// For the audit record of a change: what the request alone does not say.
   std::string note;
+  /// Another node has passed it on, and has authorized and recorded it. It concerns this node alone.
+  bool is_forwarded = false;
+  /// What the other nodes last said of their instances, by server: see `survey_others`.
+  std::multimap<std::string, supervisor::ServerStatus, std::less<>> elsewhere;
 
   /// For a method that goes on: takes up the caller's present role, and fails once their token has ended.
   Result<> refresh_caller();
@@ -144,5 +153,6 @@ void add_backup_service(Methods& methods);
 void add_console_service(Methods& methods);
 void add_activity_service(Methods& methods);
 void add_access_grid(Methods& methods);
+void add_cluster_service(Methods& methods);
 
 }  // namespace mcphub::admin

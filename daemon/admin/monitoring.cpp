@@ -68,6 +68,8 @@ Task<> serve_monitoring(Hub& hub, const http::Server& listener, http::Exchange& 
   const std::string& path = exchange.request().path;
   if (path == "/metrics") co_return co_await serve_metrics(hub, listener, exchange);
   if (path == "/readyz" && hub.gateway.is_draining()) co_return respond_line(exchange, 503, "shutting down");
+  if (auto fresh = hub.gateway.check_fresh(); path == "/readyz" && !fresh)
+    co_return respond_line(exchange, 503, fresh.error().message);
   if (path == "/readyz" && !co_await hub.audit.is_writable())
     co_return respond_line(exchange, 503, "the audit log cannot be written");
   respond_line(exchange, 200, "ok");

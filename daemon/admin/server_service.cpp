@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "common/base/text.h"
+#include "daemon/admin/other_nodes.h"
 #include "daemon/admin/server_status.h"
 #include "daemon/policy/rule_store.h"
 #include "daemon/store/servers.h"
@@ -8,14 +9,39 @@
 namespace mcphub::admin {
 namespace {
 
+/// The server is gone by now. Data that is kept is the same server's again if it is installed again.
+Task<Result<bool>> purge_elsewhere(Context& context, const v1::RemoveServerRequest& request) {
+  cluster::Membership& membership = context.hub.node->parts().membership;
+  bool had_data = false;
+  Result<> done;
+  for (const auto& [node, member] : std::map(membership.members())) {
+    if (node == membership.id()) continue;
+    v1::RemoveServerResponse response;
+    const auto answered = co_await call_on(context, node, request)->next(response, context.stop);
+    had_data = had_data || answered;
+    if (!answered && answered.error().error.code != ErrorCode::not_found) done = fail(answered.error().error);
+  }
+  if (!done)
+    co_return fail(ErrorCode::failed, fmt::format("'{}' is removed, but some of its data is left", request.name()),
+                   done.error().text(), "run the command again once that node is back");
+  co_return had_data;
+}
+
 Task<Result<>> remove_server(Context& context, const v1::RemoveServerRequest& request,
                              v1::RemoveServerResponse& response) {
-  auto kept = co_await context.hub.installer.remove(request.name(), request.purge());
-  if (!kept) co_return fail(kept.error());
-  response.set_kept_data(valid_utf8(*kept));
-  auto forgotten = co_await policy::forget_consents(context.hub.store, {}, request.name());
+  if (context.is_forwarded) {
+    co_await context.hub.node->parts().catch_up();
+    if (context.hub.supervisor.find(request.name())) co_return fail(store::no_such_server(request.name()));
+  }
+  const auto kept = co_await context.hub.installer.remove(request.name(), request.purge());
+  if (!kept && kept.error().code != ErrorCode::not_found) co_return fail(kept.error());
+  response.set_kept_data(valid_utf8(kept.value_or("")));
+  auto forgotten = kept ? co_await policy::forget_consents(context.hub.store, {}, request.name()) : fail(kept.error());
   co_await context.hub.snapshots.settled();
-  co_return forgotten;
+  if (!request.purge() || !spans_nodes(context)) co_return forgotten;
+  const auto purged = co_await purge_elsewhere(context, request);
+  if (!purged) co_return fail(purged.error());
+  co_return *purged && !kept ? Result<>() : forgotten;
 }
 
 Task<Result<std::shared_ptr<supervisor::ServerRunner>>> set_stopped(Hub& hub, std::string name, bool stopped) {
@@ -34,10 +60,13 @@ Task<Result<std::shared_ptr<supervisor::ServerRunner>>> set_stopped(Hub& hub, st
 Task<Result<>> bring_up(Context& context, std::string name, bool restart, v1::ServerStatus& status) {
   auto runner = co_await set_stopped(context.hub, name, false);
   if (!runner) co_return fail(runner.error());
-  (*runner)->restart(restart ? supervisor::State::ready : supervisor::State::restarting);
+  const supervisor::State least = restart ? supervisor::State::ready : supervisor::State::restarting;
+  (*runner)->restart(least);
+  if (context.hub.node != nullptr) co_await context.hub.node->instances().restart_elsewhere(name, least);
   auto listed = co_await (*runner)->start_and_list(context.caller.user, context.stop);
   if (!listed) co_return fail(listed.error().within(fmt::format("could not start '{}'", name)));
   co_await context.hub.snapshots.settled();
+  co_await survey_others(context, name);
   co_return describe_server(context, name, status);
 }
 
@@ -61,6 +90,10 @@ Task<Result<>> stop_server(Context& context, const v1::StopServerRequest& reques
 Task<Result<>> read_logs(Context& context, const v1::ReadLogsRequest& request) {
   auto runner = context.hub.supervisor.find(request.name());
   if (!runner) co_return fail(store::no_such_server(request.name()));
+  if (const std::string node = other_home(context, runner->spec()); !node.empty()) {
+    v1::ReadLogsResponse response;
+    co_return co_await pass_on(context, *call_on(context, node, request), response);
+  }
   supervisor::ServerLog& log = runner->log();
   const uint64_t end = request.follow() ? UINT64_MAX : log.end();
   uint64_t next = request.has_lines() ? log.end() - std::min<uint64_t>(log.end(), request.lines()) : 0;

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "common/net/url.h"
+#include "daemon/admin/other_nodes.h"
 #include "daemon/admin/trust_warnings.h"
 #include "daemon/gateway/personal.h"
 #include "daemon/install/releases.h"
@@ -21,6 +23,24 @@ void describe_grants(const store::v1::Grants& stored, v1::Grants& grants) {
   *grants.mutable_write() = stored.write();
   grants.set_net(stored.net().empty() && stored.sandbox() ? "public" : stored.net());
   grants.set_sandbox(stored.sandbox());
+}
+
+supervisor::ServerStatus status_on_all_nodes(const Context& context, const supervisor::ServerRunner& runner) {
+  supervisor::ServerStatus all = runner.status(context.caller.user);
+  for (auto& instance : all.instances) instance.node = context.hub.node == nullptr ? "" : context.hub.node->name();
+  const auto [first, last] = context.elsewhere.equal_range(runner.spec().record.name());
+  for (const auto& [name, other] : std::ranges::subrange(first, last)) {
+    all.state = std::max(all.state, other.state);
+    all.restarts += other.restarts;
+    if (all.pid == 0) all.pid = other.pid;
+    if (!all.last_error) all.last_error = other.last_error;
+    if (!all.listing_error) all.listing_error = other.listing_error;
+    all.unattributed = all.unattributed || other.unattributed;
+    all.needs_login = all.needs_login || other.needs_login;
+    all.refused.insert(other.refused.begin(), other.refused.end());
+    all.instances.insert(all.instances.end(), other.instances.begin(), other.instances.end());
+  }
+  return all;
 }
 
 }  // namespace
@@ -115,7 +135,12 @@ Result<> describe_server(const Context& context, std::string_view name, v1::Serv
   };
   for (const std::string& message : directory.warnings) warn("definition-left-out", message);
 
-  const supervisor::ServerStatus live = runner->status(context.caller.user);
+  const supervisor::ServerStatus live = status_on_all_nodes(context, *runner);
+  if (const std::string home = other_home(context, *own.spec);
+      !home.empty() && !hub.node->parts().membership.is_live(home))
+    warn("node-unavailable",
+         fmt::format("your instance is on the node '{}', which is unavailable; see mcphub cluster status",
+                     hub.node->parts().membership.name_of(home)));
   for (const auto& [code, message] : trust_warnings(server->second, live)) warn(code, message);
   const supervisor::ServerSpec& spec = *own.spec;
   const auto has_secrets = gateway::check_own_secrets(*hub.snapshots.current(), spec, context.caller.user);
@@ -148,6 +173,7 @@ Result<> describe_server(const Context& context, std::string_view name, v1::Serv
     entry.set_user(instance.user);
     entry.set_state(std::string(name_of(instance.state)));
     entry.set_pid(instance.pid);
+    entry.set_node(instance.node);
   }
   return {};
 }

@@ -6,6 +6,7 @@
 #include <set>
 #include "daemon/install/pin.h"
 #include "daemon/policy/rule.h"
+#include "daemon/store/settings.h"
 
 namespace mcphub::config {
 
@@ -49,7 +50,7 @@ inline bool names_its_paths(const store::v1::Server& entry) {
 
 /// These belong to one machine, and so to no file.
 inline bool is_of_the_machine(std::string_view setting) {
-  return setting.ends_with("listen") || setting.starts_with("tls-") || setting == "public-url" || setting == "oidc-ca";
+  return store::is_node_setting(setting) || setting == "public-url" || setting == "oidc-ca";
 }
 
 inline Error at_line(std::string_view file, size_t line, Error error) {

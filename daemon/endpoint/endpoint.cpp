@@ -51,9 +51,9 @@ Endpoint::Endpoint(store::Store& store, gateway::Snapshots& snapshots, gateway::
       gateway_(gateway),
       oauth_(oauth),
       publications_(publications),
-      options_(options),
+      options_(std::move(options)),
       announcer_(snapshots, gateway),
-      sessions_(store, snapshots, [&gateway](const std::string& key) { gateway.end_session(key); }),
+      sessions_(store, snapshots, options_.node, [&gateway](const std::string& key) { gateway.end_session(key); }),
       modern_(gateway, announcer_),
       legacy_(gateway, snapshots, sessions_, announcer_) {}
 
@@ -148,6 +148,8 @@ Task<> Endpoint::relay(http::Exchange& exchange, identity::Caller caller, std::s
 Task<> Endpoint::serve_mcp(Visit& visit) {
   http::Exchange& exchange = visit.exchange;
   const http::Request& request = exchange.request();
+  if (auto fresh = gateway_.check_fresh(); !fresh)
+    co_return reject(exchange, 503, "Unavailable: " + fresh.error().message, {}, {{"Retry-After", "5"}});
   if (const std::string& profile = visit.caller.profile;
       !profile.empty() && !visit.snapshot->profiles.contains(profile))
     co_return reject(exchange, 404, "Not found: " + policy::no_such_profile(profile).message);
@@ -155,6 +157,7 @@ Task<> Endpoint::serve_mcp(Visit& visit) {
     co_return reject(exchange, 404, fmt::format("Not found: there is no server named '{}'", excerpt(visit.scope)));
 
   if (request.method == "POST") co_return co_await post(visit);
+  if (may_forward(visit) && co_await forward(visit, {})) co_return;
   const bool modern =
       !visit.header("mcp-session-id") && visit.header("mcp-protocol-version") == mcp::name_of(mcp::modern);
   if (request.method == "GET" && !modern) co_return co_await legacy_.open_stream(visit);
@@ -179,6 +182,7 @@ Task<> Endpoint::post(Visit& visit) {
   if (!visit.snapshot->accounts.still_admits(visit.caller))
     co_return reject(visit.exchange, 401, "Unauthorized: the token has ended");
   if (body->starts_with("\xEF\xBB\xBF")) body->erase(0, 3);
+  if (may_forward(visit) && co_await forward(visit, *body)) co_return;
   if (json::is_array(trim(*body))) co_return co_await post_batch(visit, std::move(*body));
 
   auto message = mcp::read_message(std::exchange(*body, {}), mcp::Sender::host, visit.snapshot->settings.max_depth);

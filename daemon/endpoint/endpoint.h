@@ -16,6 +16,7 @@ class Endpoint {
     uint16_t port = 0;
     bool no_auth = false;
     bool has_tls = false;
+    std::string node;  ///< Empty on a single hub.
   };
 
   Endpoint(store::Store& store, gateway::Snapshots& snapshots, gateway::Gateway& gateway, OAuthRoutes& oauth,
@@ -35,6 +36,11 @@ class Endpoint {
   /// as it holds a GET open, with or without a legacy session.
   Task<> relay(http::Exchange& exchange, identity::Caller caller, std::string scope, std::string bridge);
 
+  /// In a cluster: has the node of the request's session serve it, with that body. False if it is for this one to.
+  std::function<Task<bool>(Visit& visit, const std::string& body)> forward;
+  /// Serves a request whose caller has been let in.
+  Task<> serve_mcp(Visit& visit);
+
   /// Closes the streams that hosts keep open. Sessions stay in the store.
   Task<> stop();
 
@@ -42,7 +48,9 @@ class Endpoint {
   Task<> admit(http::Exchange& exchange, std::string scope, std::string profile);
   Task<> turn_away(http::Exchange& exchange, Error why);
   Task<> read_registry(http::Exchange& exchange);
-  Task<> serve_mcp(Visit& visit);
+  bool may_forward(const Visit& visit) const {
+    return forward && !visit.is_forwarded && visit.header("mcp-session-id");
+  }
   Task<> post(Visit& visit);
   Task<> post_batch(Visit& visit, std::string body);
 

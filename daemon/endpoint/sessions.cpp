@@ -11,18 +11,29 @@ constexpr int saves_in_a_lifetime = 10;
 /// Subscriptions keep servers running, which is of no use to a host that has had no stream for this long.
 constexpr Duration subscription_rest = 1min;
 
-std::string key_of(std::string_view id) {
-  return hex(sha256(id)).substr(0, 32);
-}
+constexpr size_t session_id_bytes = 24;
 
 }  // namespace
 
-Sessions::Sessions(store::Store& store, gateway::Snapshots& snapshots, std::function<void(const std::string&)> on_end)
+Sessions::Sessions(store::Store& store, gateway::Snapshots& snapshots, std::string node,
+                   std::function<void(const std::string&)> on_end)
     : store_(store),
       snapshots_(snapshots),
+      node_(std::move(node)),
       on_end_(std::move(on_end)),
       subscription_(snapshots.on_change([this](const gateway::Snapshot&) { wake_.notify(); })) {
   spawn(sweep());
+  if (!node_.empty())
+    watch_ = store.watch(store::key::sessions,
+                         [this](const std::string& key) { note_stored(key.substr(store::key::sessions.size())); });
+}
+
+std::string Sessions::key_of(std::string_view id) {
+  return hex(sha256(id)).substr(0, 32);
+}
+
+std::string Sessions::first_node_of(std::string id) {
+  return std::move(id.erase(0, 2 * session_id_bytes));
 }
 
 Task<Result<std::string>> Sessions::create(const identity::Caller& caller, store::v1::Session record) {
@@ -30,13 +41,16 @@ Task<Result<std::string>> Sessions::create(const identity::Caller& caller, store
     auto oldest = std::ranges::min_element(own, {}, [](const auto& entry) { return entry.second->last_used_ms; });
     if (auto ended = co_await end(oldest->second); !ended) co_return fail(ended.error());
   }
-  const std::string id = hex(random_bytes(24));
+  const std::string id = hex(random_bytes(session_id_bytes)) + node_;
+  record.set_node(node_);
   record.set_credential(caller.credential);
   record.set_client(caller.client);
   record.set_last_used_ms(unix_millis());
   auto session = remember(caller, key_of(id), std::move(record));
   session->known = gateway::View(*snapshots_.current(), caller, session->record.scope()).versions();
-  if (auto saved = co_await save(*session); !saved) {
+  if (auto saved = co_await save(*session); !saved && !node_.empty()) {
+    save_later(*session);
+  } else if (!saved) {
     forget(session);
     co_return fail(saved.error());
   }
@@ -51,7 +65,7 @@ Task<Result<std::shared_ptr<Session>>> Sessions::find(const identity::Caller& ca
     session = own.at(key);
     if (session->record.client() != caller.client) co_return nullptr;
   } else {
-    auto entry = co_await store_.get(store::key::sessions + key);
+    auto entry = co_await store::recall_or_get(store_, store::key::sessions + key);
     if (!entry) co_return fail(entry.error());
     auto record = *entry ? store::decode<store::v1::Session>(**entry) : store::v1::Session();
     if (!record || record->credential() != caller.credential || record->client() != caller.client ||
@@ -61,9 +75,14 @@ Task<Result<std::shared_ptr<Session>>> Sessions::find(const identity::Caller& ca
     session = remember(caller, key, std::move(*record));
   }
   session->last_used_ms = unix_millis();
-  if (session->last_used_ms >= session->record.last_used_ms() + save_interval) {
-    session->record.set_last_used_ms(session->last_used_ms);
-    if (auto saved = co_await save(*session); !saved) log::warn("session.save", {{"error", saved.error().text()}});
+  if (session->last_used_ms < session->record.last_used_ms() + save_interval && session->record.node() == node_)
+    co_return session;
+  session->record.set_last_used_ms(session->last_used_ms);
+  session->record.set_node(node_);
+  if (!node_.empty()) {
+    save_later(*session);
+  } else if (auto saved = co_await save(*session); !saved) {
+    log::warn("session.save", {{"error", saved.error().text()}});
   }
   co_return session;
 }
@@ -87,17 +106,54 @@ std::shared_ptr<Session> Sessions::remember(const identity::Caller& caller, std:
     session->key = std::move(key);
     session->record = std::move(record);
     session->revision = revision;
+    if (!node_.empty()) by_key_[session->key] = session;
     session->last_used_ms = unix_millis();
   }
   return session;
 }
 
-void Sessions::forget(const std::shared_ptr<Session>& session) {
-  if (clients_[session->record.credential()].sessions.erase(session->key) == 0) return;
-  for (auto& [id, call] : session->calls) call.request_stop();
+/// False if that was done before.
+bool Sessions::let_go(const std::shared_ptr<Session>& session) {
+  if (clients_[session->record.credential()].sessions.erase(session->key) == 0) return false;
+  by_key_.erase(session->key);
   session->stream_stop.request_stop();
   session->subscriptions.clear();
+  return true;
+}
+
+void Sessions::forget(const std::shared_ptr<Session>& session) {
+  if (!let_go(session)) return;
+  for (auto& [id, call] : session->calls) call.request_stop();
   on_end_(session->key);
+}
+
+/// An empty key stands for all.
+void Sessions::note_stored(const std::string& key) {
+  for (auto at = by_key_.lower_bound(key); at != by_key_.end() && at->first.starts_with(key); ++at)
+    background_.spawn(follow_record(at->second));
+}
+
+Task<> Sessions::follow_record(std::shared_ptr<Session> session) {
+  const auto entry = co_await store_.recall(store::key::sessions + session->key);
+  if (!entry || unsaved_.contains(session->key)) co_return;
+  if (!*entry) co_return forget(session);
+  if (store::decode<store::v1::Session>(**entry).value_or(session->record).node() != node_) let_go(session);
+}
+
+void Sessions::save_later(const Session& session) {
+  unsaved_.insert(session.key);
+  saving_.poke();
+}
+
+Task<Result<>> Sessions::save_unsaved() {
+  while (!unsaved_.empty()) {
+    const std::string key = *unsaved_.begin();
+    if (const auto session = by_key_.contains(key) ? by_key_.at(key) : nullptr) {
+      if (auto saved = co_await save(*session); !saved) co_return saved;
+    }
+    unsaved_.erase(key);
+  }
+  co_return Result<>();
 }
 
 Task<Result<>> Sessions::save(const Session& session) {
@@ -142,6 +198,7 @@ Task<> Sessions::sweep() {
 Task<> Sessions::stop() {
   stopping_.request_stop();
   while (sweeping_) co_await wake_.wait();
+  co_await background_.stop();
 }
 
 }  // namespace mcphub::endpoint

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <set>
 
+#include "common/base/background.h"
 #include "daemon/endpoint/announcer.h"
 
 namespace mcphub::endpoint {
@@ -38,12 +40,18 @@ class Sessions {
   /// A client that opens more loses the one it has used least recently. Few hosts ever end a session.
   static constexpr size_t max_of_a_client = 16384;
 
-  Sessions(store::Store& store, gateway::Snapshots& snapshots, std::function<void(const std::string& key)> on_end);
+  /// `node` is empty on a single hub.
+  Sessions(store::Store& store, gateway::Snapshots& snapshots, std::string node,
+           std::function<void(const std::string& key)> on_end);
+
+  static std::string key_of(std::string_view id);
+  /// The node that began the session, as its id says. Its record, where there is one, knows better.
+  static std::string first_node_of(std::string id);
 
   /// Gives the id.
   Task<Result<std::string>> create(const identity::Caller& caller, store::v1::Session record);
 
-  /// Null if the session is unknown, has expired or is another client's. Counts as use.
+  /// Null if the session is unknown, has expired or is another client's. Counts as use, and makes it this node's.
   Task<Result<std::shared_ptr<Session>>> find(const identity::Caller& caller, std::string id);
 
   /// Stores a change of its record.
@@ -66,16 +74,29 @@ class Sessions {
   void forget(const std::shared_ptr<Session>& session);
 
   Task<> sweep();
+  bool let_go(const std::shared_ptr<Session>& session);
+  void note_stored(const std::string& key);
+  Task<> follow_record(std::shared_ptr<Session> session);
+  void save_later(const Session& session);
+  Task<Result<>> save_unsaved();
   Duration lifetime() const { return snapshots_.current()->settings.session_ttl; }
 
   store::Store& store_;
   gateway::Snapshots& snapshots_;
+  std::string node_;
   std::function<void(const std::string&)> on_end_;
   std::map<std::string, Client> clients_;  ///< By credential.
   Subscription subscription_;
   Signal wake_;
   std::stop_source stopping_;
   bool sweeping_ = true;
+
+  /// In a cluster, where no request waits for the store and another node may end a session or take it over.
+  std::map<std::string, std::shared_ptr<Session>> by_key_;
+  std::set<std::string> unsaved_;
+  Subscription watch_;
+  Background background_;
+  Chore saving_{background_, "session.save", [this] { return save_unsaved(); }};
 };
 
 }  // namespace mcphub::endpoint

@@ -17,6 +17,8 @@ struct Visit {
   std::string session;
   /// A host on stdio has no headers to mirror its requests in.
   bool is_bridged = false;
+  /// Another node has passed it on, so it is served here.
+  bool is_forwarded = false;
 
   std::optional<std::string_view> header(std::string_view name) const { return exchange.request().header(name); }
 

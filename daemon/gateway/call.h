@@ -9,6 +9,8 @@
 
 namespace mcphub::gateway {
 
+class Cluster;
+
 /// What the gateway keeps of a call from one round to the next: here, or where the host holds it, in the sealed state.
 struct Course {
   std::string id;
@@ -111,6 +113,10 @@ struct Call {
   Round round;
   /// What the instance that answered was started with.
   std::shared_ptr<const supervisor::ServerSpec> given;
+  /// Null on a single hub.
+  Cluster* cluster = nullptr;
+  /// In a cluster: the node of the instance that has the call's task or question, or has answered.
+  std::string node;
 };
 
 enum class Outcome { ok, error, refused, pending, duplicate, cancelled, unknown };

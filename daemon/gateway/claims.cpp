@@ -15,16 +15,28 @@ bool is_installed(const Snapshot& snapshot, std::string_view name, std::string_v
 }  // namespace
 
 Task<Result<>> Claims::load() {
-  auto entries = co_await store_.scan(store::key::claims);
+  if (auto loaded = co_await reload(); !loaded) co_return loaded;
+  follow(*snapshots_.current());
+  subscription_ = snapshots_.on_change([this](const Snapshot& snapshot) { follow(snapshot); });
+  co_return Result<>();
+}
+
+Task<Result<>> Claims::reload() {
+  Result<std::vector<store::Entry>> entries;
+  for (std::optional<uint64_t> changes; entries && changes != changes_;) {
+    while (saving_) co_await saved_.wait();
+    changes = changes_;
+    entries = co_await store_.scan(store::key::claims);
+  }
   if (!entries) co_return fail(entries.error());
+  claims_.clear();
+  counts_.clear();
   for (const store::Entry& entry : *entries) {
     auto record = store::decode<store::v1::Claim>(entry);
     if (!record) co_return fail(record.error());
     ++counts_[record->server_id()];
     claims_.emplace(entry.key.substr(store::key::claims.size()), std::move(*record));
   }
-  follow(*snapshots_.current());
-  subscription_ = snapshots_.on_change([this](const Snapshot& snapshot) { follow(snapshot); });
   co_return Result<>();
 }
 
@@ -100,6 +112,7 @@ Claims::Location Claims::locate(const View& view, const std::string& uri) const 
 
 void Claims::note_change(const std::string& origin) {
   unsaved_.insert(origin);
+  ++changes_;
   if (!std::exchange(saving_, true)) spawn(save());
 }
 

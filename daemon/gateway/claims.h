@@ -15,6 +15,8 @@ class Claims {
   Claims(store::Store& store, Snapshots& snapshots) : store_(store), snapshots_(snapshots) {}
 
   Task<Result<>> load();
+  /// Takes up what other nodes have claimed.
+  Task<Result<>> reload();
 
   /// Ends when nothing is being written.
   Task<> stop();
@@ -45,6 +47,7 @@ class Claims {
   std::map<std::string, store::v1::Claim> claims_;  ///< By origin.
   std::map<std::string, size_t> counts_;            ///< By the server's id.
   std::set<std::string> unsaved_;
+  uint64_t changes_ = 0;
   bool saving_ = false;
   Signal saved_;
 };

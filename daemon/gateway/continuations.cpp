@@ -54,6 +54,7 @@ Task<std::optional<Verdict>> Continuations::resume(Call& call) {
   if (!spent) co_return ended_by_hub(call, Outcome::error, "The answers were not passed on: " + spent.error().text());
   Course& course = call.course;
   course.id = state.call();
+  call.node = state.node();
   course.is_recorded = true;
   course.sent = state.sent();
   course.approver = state.approver();
@@ -78,6 +79,7 @@ Task<> Continuations::suspend(Call& call, mcp::Reply& reply) const {
       std::min(unix_millis() + settings.input_timeout.count(), state.began_ms() + settings.max_time.count()));
   state.set_call(call.course.id);
   state.set_sent(call.course.sent);
+  state.set_node(call.node);
   state.set_approver(call.course.approver);
   state.mutable_once_keys()->Assign(call.course.once_keys.begin(), call.course.once_keys.end());
   state.mutable_root_keys()->Assign(call.course.root_keys.begin(), call.course.root_keys.end());

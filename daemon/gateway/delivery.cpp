@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include "common/base/crypto.h"
 #include "common/mcp/questions.h"
+#include "daemon/gateway/cluster.h"
 #include "daemon/gateway/guards.h"
 #include "daemon/gateway/personal.h"
 #include "daemon/gateway/project_roots.h"
@@ -38,8 +39,8 @@ Task<std::optional<Verdict>> check_after_start(supervisor::Lease& lease, Snapsho
   if (item == nullptr || call.resumed || call.task_session ||
       server->spec->settings.changes != store::ServerSettings::Changes::hold || lease.has_listed())
     co_return std::nullopt;
-  co_await lease.await_listing(Clock::now() + 10s, call.channel.stop);
-  co_await snapshots.settled();
+  co_await lease.await_definitions(Clock::now() + 10s, call.channel.stop);
+  if (!lease.lists_as_stored()) co_await snapshots.settled();
   const auto& servers = snapshots.current()->servers;
   const auto now = servers.find(server->name());
   if (now == servers.end()) co_return std::nullopt;
@@ -126,7 +127,18 @@ Verdict verdict_of(const Call& call, upstream::Answer answer) {
   return {answer->is_error() ? Outcome::error : Outcome::ok, std::move(*answer)};
 }
 
+Task<upstream::Answer> follow_here(supervisor::Supervisor& supervisor, const Call& call,
+                                   const upstream::Follower& follower) {
+  auto lease = co_await acquire(supervisor, call, follower.stop);
+  if (!lease) co_return std::unexpected(upstream::Failure{lease.error(), false});
+  co_return co_await lease->follow(call.request, call.channel, follower);
+}
+
 Task<Verdict> send(supervisor::Supervisor& supervisor, Snapshots& snapshots, Call& call) {
+  return call.cluster == nullptr ? send_here(supervisor, snapshots, call) : call.cluster->send(call);
+}
+
+Task<Verdict> send_here(supervisor::Supervisor& supervisor, Snapshots& snapshots, Call& call) {
   mcp::Request& request = call.request;
   if (!call.resumed) request.input_errors = {};
   if (!call.route.server->spec->offers_roots()) {

@@ -20,6 +20,13 @@ Task<Result<supervisor::Lease>> acquire(supervisor::Supervisor& supervisor, cons
 /// cannot have acted on it.
 Task<Verdict> send(supervisor::Supervisor& supervisor, Snapshots& snapshots, Call& call);
 
+/// The same, where the instance belongs on this node.
+Task<Verdict> send_here(supervisor::Supervisor& supervisor, Snapshots& snapshots, Call& call);
+
+/// Holds a subscription at the call's instance on this node, until it is stopped or lost.
+Task<upstream::Answer> follow_here(supervisor::Supervisor& supervisor, const Call& call,
+                                   const upstream::Follower& follower);
+
 Verdict verdict_of(const Call& call, upstream::Answer answer);
 
 }  // namespace mcphub::gateway

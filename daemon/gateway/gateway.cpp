@@ -88,13 +88,14 @@ Task<> Gateway::stop() {
 Task<Verdict> Gateway::serve(Call& call) {
   const Subscription in_flight = hold(call.caller);
   call.request.user = call.caller.user;
+  call.cluster = cluster_;
   if (names_own_tool(call)) {
     unwrap(call);
     // Like lists, the hub's own tools reach no server and leave no record.
     if (const bool searches = is_for_search(call);
         searches || (calls(call, own_tool::read_more) && call.view().cuts_text())) {
       if (auto refusal = admit(call)) co_return *refusal;
-      co_return searches ? co_await answer_search(call, finder_, claims_) : long_texts_.read_more(call);
+      co_return searches ? co_await answer_search(call, finder_, claims_) : co_await read_more(call);
     }
   }
   if (!is_audited(call)) co_return co_await run_while_admitted(call);
@@ -148,10 +149,16 @@ Task<Verdict> Gateway::run(Call& call) {
 
   if (auto refusal = co_await judge(call, true)) co_return *refusal;
   if (auto refusal = on(Ground::overload, call, admit(call))) co_return *refusal;
-  if (auto answer = co_await clear(call)) co_return std::move(*answer);
-  if (auto empty = complete_without_server(call)) co_return *empty;
-  if (auto refusal = on(Ground::limit, call, check_limits(call, limits_, true))) co_return *refusal;
-  if (auto refusal = on(Ground::once, call, co_await repeats_.begin(call))) co_return *refusal;
+  for (;;) {
+    if (auto answer = co_await clear(call)) co_return std::move(*answer);
+    if (auto empty = complete_without_server(call)) co_return *empty;
+    if (auto refusal = on(Ground::limit, call, check_limits(call, limits_, true))) co_return *refusal;
+    const auto begun = co_await repeats_.begin(call);
+    if (begun) break;
+    if (begun.error().code != ErrorCode::conflict) co_return *on(Ground::once, call, refusal(call, begun.error()));
+    // The same call came first on another node, which makes this one a repeat.
+    refund(call);
+  }
   co_await draft_record(call);
   if (!only_reads(call)) {
     if (auto recorded = co_await audit_.append(intent_record(call)); !recorded)
@@ -227,9 +234,7 @@ Task<> Gateway::present(Call& call, Verdict& verdict) {
 /// The one exit. No server's words leave before the log has a record of their call.
 Task<Verdict> Gateway::conclude(Call& call, Verdict verdict) {
   if (verdict.reply.kind != mcp::Reply::input_required) co_await repeats_.settle(call, verdict);
-  for (const std::string& rule : std::exchange(call.course.charged_limits, {})) {
-    if (!call.course.sent) limits_.refund(rule, call.caller.user);
-  }
+  refund(call);
   if (!call.course.sent && verdict.outcome == Outcome::error) co_await approval_.give_back(call);
   const bool has_intent = call.course.sent && call.course.is_recorded;
   const auto recorded = co_await audit_.append(outcome_record(call, verdict));
@@ -248,7 +253,20 @@ Task<Verdict> Gateway::conclude(Call& call, Verdict verdict) {
   co_return verdict;
 }
 
+void Gateway::refund(Call& call) {
+  for (const std::string& rule : std::exchange(call.course.charged_limits, {})) {
+    if (!call.course.sent) limits_.refund(rule, call.caller.user);
+  }
+}
+
+Task<Verdict> Gateway::read_more(const Call& call) {
+  const std::string node = LongTexts::node_of(call);
+  if (cluster_ == nullptr || node.empty() || node == cluster_->node()) co_return long_texts_.read_more(call);
+  co_return co_await cluster_->read_more(node, call);
+}
+
 std::optional<Verdict> Gateway::admit(const Call& call) const {
+  if (auto fresh = check_fresh(); !fresh) return refusal(call, fresh.error());
   if (call.resumed) return std::nullopt;
   if (draining_) return ended_by_hub(call, Outcome::error, "The call was not sent: the hub is shutting down.");
   if (in_flight_.at({call.caller.user, call.caller.client}) <= call.snapshot->settings.max_calls) return std::nullopt;

@@ -3,6 +3,7 @@
 #include <map>
 #include "daemon/audit/log.h"
 #include "daemon/gateway/approval.h"
+#include "daemon/gateway/cluster.h"
 #include "daemon/gateway/continuations.h"
 #include "daemon/gateway/finder.h"
 #include "daemon/gateway/long_text.h"
@@ -38,7 +39,14 @@ class Gateway {
   /// Ends a call whose host was asked something and will not go on. `why` follows "because".
   Task<Verdict> give_up(Call& call, Outcome outcome, std::string why);
 
-  const Claims& claims() const { return claims_; }
+  /// For a node of a cluster, before any call.
+  void set_cluster(Cluster& cluster) { cluster_ = &cluster; }
+  /// Fails once a node has been without etcd for too long to know who may do what.
+  Result<> check_fresh() const { return cluster_ == nullptr ? Result<>() : cluster_->check_fresh(); }
+
+  Claims& claims() { return claims_; }
+  policy::Limits& limits() { return limits_; }
+  const LongTexts& long_texts() const { return long_texts_; }
   Finder& finder() { return finder_; }
   policy::Approvals& approvals() { return approval_.queue; }
   policy::OnceRecords& once_records() { return repeats_.records; }
@@ -50,7 +58,10 @@ class Gateway {
   }
 
   /// Stops what was running for that session alone.
-  void end_session(const std::string& session) { supervisor_.end_session(session); }
+  void end_session(const std::string& session) {
+    supervisor_.end_session(session);
+    if (cluster_ != nullptr) cluster_->note_session_end(session);
+  }
 
   /// Refuses new calls, and ends when none is in flight or at the deadline.
   Task<> drain(TimePoint deadline);
@@ -74,10 +85,13 @@ class Gateway {
   std::optional<Verdict> admit(const Call& call) const;
 
   Task<Verdict> list_tasks(const Call& call);
+  Task<Verdict> read_more(const Call& call);
+  void refund(Call& call);
 
   Snapshots& snapshots_;
   supervisor::Supervisor& supervisor_;
   audit::Log& audit_;
+  Cluster* cluster_ = nullptr;
   Claims claims_;
   Continuations continuations_;
   Tasks tasks_;

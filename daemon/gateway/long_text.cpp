@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/mcp/json_edit.h"
+#include "daemon/gateway/cluster.h"
 #include "daemon/gateway/own_tools.h"
 #include "daemon/policy/screening.h"
 
@@ -14,6 +15,7 @@ namespace {
 
 constexpr size_t most_kept = 256U << 20U;
 constexpr Duration kept_for = 1h;
+constexpr size_t rest_id_bytes = 12;
 constexpr size_t most_cut_at_once = 64U << 10U;
 
 /// Leaves `most` bytes of text in the list's blocks, and gives the rest. The hub's own blocks do not count: the
@@ -82,7 +84,7 @@ Task<> LongTexts::cut(const Call& call, Verdict& verdict) {
 
   const bool is_labelled =
       !call.course.screened.empty() && !json::get(result.get("_meta"), mcp::meta::untrusted).empty();
-  Rest rest{hex(random_bytes(12)),
+  Rest rest{hex(random_bytes(rest_id_bytes)) + (call.cluster == nullptr ? "" : call.cluster->node()),
             call.caller,
             server.name(),
             server.spec->record.id(),
@@ -111,6 +113,10 @@ Task<> LongTexts::cut(const Call& call, Verdict& verdict) {
   result.set(key, std::move(list));
   if (is_nested) reply.body.set("result", nested.text());
   keep(std::move(rest));
+}
+
+std::string LongTexts::node_of(const Call& call) {
+  return json::Object(call.arguments()).string("id").erase(0, 2 * rest_id_bytes);
 }
 
 Verdict LongTexts::read_more(const Call& call) const {

@@ -14,6 +14,8 @@ class LongTexts {
 
   /// Answers a call of `mcphub_read_more`.
   Verdict read_more(const Call& call) const;
+  /// The node of a cluster that has the text which it asks for. Empty if the id names none.
+  static std::string node_of(const Call& call);
 
  private:
   struct Rest {

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/mcp/json_edit.h"
+#include "daemon/gateway/cluster.h"
 #include "daemon/store/records.h"
 
 namespace mcphub::gateway {
@@ -133,7 +134,7 @@ Task<std::optional<Verdict>> Repeats::notice(Call& call) {
   if (!course.turn) course.turn = co_await records.take_turn(names_of(course.wanted_keys), call.channel.stop);
 
   const TimePoint patience = Clock::now() + call.route.server->spec->settings.timeout;
-  while (!call.channel.stop.stop_requested()) {
+  for (std::string awaited; !call.channel.stop.stop_requested();) {
     const uint64_t ends = records.ends();
     const auto earlier = co_await records.find(course.wanted_keys);
     if (!earlier) co_return refusal(call, earlier.error());
@@ -147,29 +148,37 @@ Task<std::optional<Verdict>> Repeats::notice(Call& call) {
     // Between its rounds, a modern host's call is with the host.
     const Duration asking(first.asking_until_ms() - unix_millis());
     const bool runs = records.is_running(first.id());
+    if (!first.done() && !runs && asking <= 0ms && call.cluster != nullptr &&
+        std::exchange(awaited, first.id()) != first.id()) {
+      co_await call.cluster->await_run(first.node(), first.id(), call.channel.stop);
+      continue;
+    }
     if (first.done() || (!runs && asking <= 0ms)) co_return answer_repeat(call, first);
     if (!runs && Clock::now() >= patience)
       co_return ended_by_hub(
           call, Outcome::pending,
           "This call was not run: it repeats one that still waits for the answer to its server's question.");
-    co_await records.freed.wait(runs ? never : std::min(patience, Clock::now() + asking), call.channel.stop);
+    // In a cluster the host may take its answer to any node.
+    const Duration pause = call.cluster == nullptr ? asking : std::min<Duration>(asking, 200ms);
+    co_await records.freed.wait(runs ? never : std::min(patience, Clock::now() + pause), call.channel.stop);
   }
   co_return ended_by_hub(call, Outcome::cancelled, "The call was cancelled.");
 }
 
-Task<std::optional<Verdict>> Repeats::begin(Call& call) {
+Task<Result<>> Repeats::begin(Call& call) {
   Course& course = call.course;
-  if (course.sent || course.wanted_keys.empty()) co_return std::nullopt;
+  if (course.sent || course.wanted_keys.empty()) co_return Result<>();
   OnceRecord record;
+  if (call.cluster != nullptr) record.set_node(call.cluster->node());
   record.set_id(course.id);
   record.set_user(call.caller.user);
   record.set_tool(call.subject());
   record.set_fingerprint(fingerprint_of(call, call.course.digest));
   course.running = records.mark_running(course.id);
-  if (auto stored = co_await records.begin(course.wanted_keys, std::move(record)); !stored)
-    co_return refusal(call, stored.error());
-  course.once_keys = names_of(course.wanted_keys);
-  co_return std::nullopt;
+  auto stored = co_await records.begin(course.wanted_keys, std::move(record));
+  if (stored) course.once_keys = names_of(course.wanted_keys);
+  if (!stored) course.running.reset();
+  co_return stored;
 }
 
 Task<> Repeats::settle(Call& call, const Verdict& verdict) {

@@ -12,8 +12,8 @@ class Repeats {
   /// Answers a repeat, after waiting for the call that it repeats. Any other call keeps its repeats waiting.
   Task<std::optional<Verdict>> notice(Call& call);
 
-  /// Stores the intent, just before the call is sent.
-  Task<std::optional<Verdict>> begin(Call& call);
+  /// Stores the intent, just before the call is sent. Fails with `conflict` if it has become a repeat.
+  Task<Result<>> begin(Call& call);
 
   /// Stores how the round ended. The reply has been redacted, and is still in the server's terms.
   Task<> settle(Call& call, const Verdict& verdict);

@@ -98,7 +98,7 @@ Task<Result<>> update_server(store::Store& store, const store::Entry& entry, con
   }
   server.secret_names = store::secrets_of(*record);
   server.spec = std::make_shared<supervisor::ServerSpec>(std::move(*record), *settings, server.directory->revision,
-                                                         server.directory->roots_offered);
+                                                         server.directory->roots_offered, server.directory->digest);
   server.record_version = entry.version;
   server.directory_version = directory_version;
   co_return Result<>();
@@ -133,6 +133,7 @@ Task<Result<>> update_users(store::Store& store, const std::vector<store::Entry>
     spec->revision =
         own->directory->credential_basis == spec->credential_basis ? own->directory->revision : std::nullopt;
     spec->listed_with_roots = own->directory->roots_offered;
+    spec->listed_digest = own->directory->digest;
     own->spec = spec;
     server.of_users[user] = std::move(own);
   }
@@ -247,7 +248,7 @@ void build_routes(Snapshot& snapshot) {
 
 Task<Result<std::shared_ptr<const Snapshot>>> load_snapshot(store::Store& store, const identity::Vault& vault,
                                                             std::shared_ptr<const Snapshot> previous) {
-  auto entries = co_await store.scan(key::config);
+  auto entries = co_await store.recall_all(key::config);
   while (entries && find_entry(*entries, key::journal) != nullptr) {
     if (auto finished = co_await store::finish_journal(store); !finished) co_return fail(finished.error());
     entries = co_await store.scan(key::config);
@@ -343,6 +344,11 @@ Task<> Snapshots::rebuild() {
   }
   building_ = false;
   built_.notify();
+}
+
+Task<> Snapshots::settled_everywhere() {
+  co_await settled();
+  if (await_other_nodes) co_await await_other_nodes();
 }
 
 Task<> Snapshots::settled() {

@@ -96,6 +96,9 @@ class Snapshots {
 
   /// Ends when every change committed so far is in force, or building has failed.
   Task<> settled();
+  /// The same, and then for a moment at most until they are on a cluster's other nodes too.
+  Task<> settled_everywhere();
+  std::function<Task<>()> await_other_nodes;
 
   [[nodiscard]] Subscription on_change(std::function<void(const Snapshot&)> listener) {
     return listeners_.add(std::move(listener));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include "common/mcp/json_edit.h"
+#include "daemon/gateway/cluster.h"
 #include "daemon/gateway/delivery.h"
 #include "daemon/gateway/masking.h"
 
@@ -91,13 +92,9 @@ Task<> Subscriptions::keep(std::shared_ptr<Watch> watch) {
   for (; !stop.stop_requested() && !watch->refused; pause = std::min(2 * pause, longest_pause)) {
     upstream::Answer answer =
         std::unexpected(upstream::Failure{{ErrorCode::not_found, "it is no longer offered"}, false});
-    if (refresh(call)) {
-      if (auto lease = co_await acquire(supervisor_, call, stop)) {
-        answer = co_await lease->follow(call.request, call.channel, follower);
-      } else {
-        answer = std::unexpected(upstream::Failure{lease.error(), false});
-      }
-    }
+    if (refresh(call))
+      answer = co_await (call.cluster == nullptr ? follow_here(supervisor_, call, follower)
+                                                 : call.cluster->follow(call, follower));
     watch->refused = !watch->first_answer && answer && answer->is_error();
     answer_first(verdict_of(call, std::move(answer)));
     // Being accepted proves nothing of a server that ends each subscription at once.

@@ -15,7 +15,9 @@ constexpr Duration longest_life = 24h * 30;
 
 /// A server that gives an id out again thereby hands the one record to the new task's caller.
 std::string public_task_id(const Call& call, std::string_view own_id) {
-  const supervisor::InstanceKey instance = instance_key(call);
+  supervisor::InstanceKey instance = instance_key(call);
+  // Each node has an instance of its own then.
+  if (!call.node.empty() && !call.route.server->spec->has_home()) instance.session += "@" + call.node;
   return hex(sha256(json::array({json::quote(call.route.server->spec->record.id()), json::quote(instance.user),
                                  json::quote(instance.session), json::quote(*json::as_string(own_id))})))
       .substr(0, 32);
@@ -39,7 +41,8 @@ bool Tasks::is_about_one(std::string_view method) {
 Task<std::optional<Verdict>> Tasks::resolve(Call& call) {
   call.subject_key = "taskId";
   call.route = {};
-  auto entry = co_await store_.get(store::key::tasks + call.request.params.string("taskId").substr(0, 64));
+  auto entry =
+      co_await store::recall_or_get(store_, store::key::tasks + call.request.params.string("taskId").substr(0, 64));
   if (!entry) co_return ended_by_hub(call, Outcome::error, entry.error().text());
   const auto task = *entry ? store::decode<store::v1::TaskRecord>(**entry).value_or(store::v1::TaskRecord())
                            : store::v1::TaskRecord();
@@ -49,6 +52,7 @@ Task<std::optional<Verdict>> Tasks::resolve(Call& call) {
     call.route = {server, server->directory->tools.find(task.tool())};
     call.own_subject = task.own_id();
     call.task_session = task.session();
+    call.node = task.node();
   }
   co_return std::nullopt;
 }
@@ -70,6 +74,7 @@ Task<Result<>> Tasks::publish(const Call& call, mcp::Reply& reply) {
     task.set_server_id(call.route.server->spec->record.id());
     task.set_tool(call.route.item->name);
     task.set_session(call.session);
+    task.set_node(call.node);
     task.set_own_id(std::string(own_id));
     task.set_extension(extension);
     const auto ttl = json::as_integer(extension ? body.get("ttlMs") : json::get(body.get("task"), "ttl"));

@@ -383,11 +383,19 @@ Task<Result<>> Installer::clear_user(std::string user) {
   co_return co_await set_user_data_aside(home_, std::move(user));
 }
 
-Task<Result<>> Installer::sweep() {
-  co_await folders_.sweep();
+Task<bool> Installer::tidy(std::string name) {
+  const auto runner = supervisor_.find(name);
+  const auto held = claim(name, false);
+  if (!held || (runner && runner->has_outgoing()) || !co_await folders_.mark(name)) co_return false;
+  co_await folders_.tidy(name);
+  co_return true;
+}
+
+Task<Result<>> Installer::sweep(bool is_whole) {
+  if (is_whole) co_await folders_.sweep();
   co_await discard(downloads_folder(home_));
   co_await sweep_containers(store_, home_);
-  co_await sweep_session_data(home_, store_);
+  if (is_whole) co_await sweep_session_data(home_, store_);
   co_return co_await store::sweep_directories(store_);
 }
 

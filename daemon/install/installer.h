@@ -52,8 +52,12 @@ class Installer {
                         store::Transaction others);
   Task<> abandon(std::vector<const Preparation*> prepared);
 
-  /// Clears what a hub that was killed left. Nothing may be installing or running.
-  Task<Result<>> sweep();
+  /// Clears what a hub that was killed left. Nothing may be installing or running. Unless `is_whole`, the home has
+  /// packages and data that the store does not know yet, and those stay.
+  Task<Result<>> sweep(bool is_whole);
+
+  /// Deletes the server's versions that another node has made needless. False if that has to wait.
+  Task<bool> tidy(std::string name);
 
  private:
   /// Keeps other installs, updates and removals off a name while it is held.

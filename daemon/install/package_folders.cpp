@@ -7,6 +7,7 @@
 #include "common/base/log.h"
 #include "common/base/loop.h"
 #include "common/base/text.h"
+#include "daemon/install/replica.h"
 #include "daemon/store/servers.h"
 
 namespace mcphub::install {
@@ -44,14 +45,20 @@ Task<Result<>> PackageFolders::mark(std::string name) const {
 }
 
 Task<Result<>> PackageFolders::settle(fs::path staging, store::v1::Server& server) const {
-  if (auto marked = co_await mark(server.name()); !marked) co_return marked;
   const std::string& version = server.package().version();
   const bool is_fit = is_made_of(version, "._+-") && !version.starts_with('.') && version.size() <= 100;
   const std::string stem = server.name() + "/" + (is_fit ? version : "unversioned");
-  std::string folder = stem;
+  // In a cluster a name must stand for the same files on every node, whatever each has had before.
+  std::string folder = store_.is_shared() ? fmt::format("{}-{}", stem, hex(random_bytes(4))) : stem;
   for (int number = 2; path_exists(home_.packages() / folder); ++number) folder = fmt::format("{}-{}", stem, number);
   server.mutable_package()->set_folder(folder);
-  co_return co_await offload([&] { return move_into_place(staging, home_.packages() / folder); });
+  auto done = co_await place(std::move(staging), server);
+  co_return done&& store_.is_shared() ? co_await share_pin(store_, home_, server) : done;
+}
+
+Task<Result<>> PackageFolders::place(fs::path staging, const store::v1::Server& server) const {
+  if (auto marked = co_await mark(server.name()); !marked) co_return marked;
+  co_return co_await offload([&] { return move_into_place(staging, home_.packages() / server.package().folder()); });
 }
 
 Task<> PackageFolders::tidy(std::string name) const {

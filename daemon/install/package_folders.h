@@ -20,6 +20,9 @@ class PackageFolders {
   /// Marks the server's folder and moves the staging folder into it, durably. Sets the package's `folder`.
   Task<Result<>> settle(fs::path staging, store::v1::Server& server) const;
 
+  /// The same, to the folder that the record names already.
+  Task<Result<>> place(fs::path staging, const store::v1::Server& server) const;
+
   /// If the server's folder is marked, deletes all but its present and its previous version.
   Task<> tidy(std::string name) const;
 

@@ -44,6 +44,8 @@ Task<Result<>> Publications::load() {
   auto all = co_await store::read_all<Publication>(store_, store::key::publications);
   if (!all) co_return fail(all.error());
   for (const Publication& one : *all) versions_[{one.name(), one.version()}] = one;
+  latest_.clear();
+  ++edition_;
   for (const Publication& one : *all) {
     if (!latest_.contains(one.name())) find_latest(one.name());
   }

@@ -18,6 +18,7 @@ class Publications {
 
   explicit Publications(store::Store& store) : store_(store) {}
 
+  /// Also takes up what other nodes have published.
   Task<Result<>> load();
   /// From the text of a `server.json`. The same again is no error, and undoes a withdrawal.
   Task<Result<Publication>> publish(std::string text);

@@ -81,6 +81,10 @@ fs::path downloads_folder(const Home& home) {
   return home.cache() / "downloads";
 }
 
+Task<Result<std::string>> Staging::unpack(registry::Plan& plan) const {
+  return unpack_bundle(*this, plan);
+}
+
 fs::path Staging::kept_download(const registry::Plan& plan) const {
   return downloads_folder(home) / hex(sha256(plan.server.package().name()));
 }

@@ -20,6 +20,9 @@ struct Staging {
   /// Gives whether install scripts were skipped.
   Task<Result<bool>> fetch(registry::Plan& plan) const;
 
+  /// Downloads and unpacks a bundle, and gives the text of its `manifest.json`.
+  Task<Result<std::string>> unpack(registry::Plan& plan) const;
+
   /// Where a bundle waits while its user answers a question.
   fs::path kept_download(const registry::Plan& plan) const;
 };

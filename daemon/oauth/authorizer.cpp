@@ -205,9 +205,17 @@ Task<Result<Authorizer::Progress>> Authorizer::keep(Flow flow) {
                          json::Object{{"issuer", json::quote(excerpt(flow.grant().client().issuer()))},
                                       {"scope", json::quote(excerpt(flow.grant().scope(), 2000))}}
                              .text());
-  co_await parts_.snapshots.settled();
+  co_await parts_.snapshots.settled_everywhere();
   const auto listed = co_await list_for(flow.server(), flow.user());
   co_return Progress{flow.user(), flow.server(), {}, listed ? "" : listed.error().message};
+}
+
+void Authorizer::hear(const std::string& state, const Result<Progress>& progress) {
+  std::erase_if(links_, [&](const auto& entry) { return entry.second.url.contains(state); });
+  const auto& servers = parts_.snapshots.current()->servers;
+  if (progress && progress->code.empty() && servers.contains(progress->server))
+    grants_.forget_demand(gateway::login_name_of(progress->user, servers.at(progress->server).spec->record.id()));
+  steps.notify(state, progress);
 }
 
 Task<Result<>> Authorizer::forget(Spec spec, std::string user) {

@@ -37,6 +37,8 @@ class Authorizer final : public supervisor::Logins {
 
   /// Reports each step of a link, by the link's state.
   Listeners<const std::string&, const Result<Progress>&> steps;
+  /// Takes a step that was made on another node.
+  void hear(const std::string& state, const Result<Progress>& progress);
   /// Has the server list for a user who has just logged in. It must be set.
   std::function<Task<Result<>>(std::string server, std::string user)> list_for;
 

@@ -134,7 +134,7 @@ Task<Result<std::string>> BrowserLogin::redeem(std::string code, std::string ver
   if (secret)
     co_await parts_.record("sign-on.login", token.user(), {},
                            json::Object{{"client", json::quote(token.client())}}.text());
-  co_await parts_.snapshots.settled();
+  co_await parts_.snapshots.settled_everywhere();
   co_return secret;
 }
 

@@ -36,7 +36,7 @@ std::vector<std::string> sessions_to_drop(const identity::Accounts& accounts, co
 
 Task<> record_session(Parts& parts, const char* method, store::v1::Token token) {
   co_await parts.record(method, token.user(), {}, json::Object{{"client", json::quote(token.client())}}.text());
-  co_await parts.snapshots.settled();
+  co_await parts.snapshots.settled_everywhere();
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ Task<Result<Grants::Held>> Grants::read(const Target& target) {
   if (target.is_machine()) {
     held.grant = of_machines_[target.name()];
   } else if (!target.user.empty()) {
-    const auto entry = co_await parts_.store.get(store::key::personal + target.name());
+    const auto entry = co_await parts_.store.recall(store::key::personal + target.name());
     if (!entry) co_return fail(entry.error());
     if (!*entry) co_return held;
     const auto sealed = store::decode<store::v1::Secret>(**entry).value_or(store::v1::Secret());
@@ -164,13 +164,33 @@ Task<> Grants::run_renewal(Target target, std::string stale, std::shared_ptr<Ren
   const auto held = co_await read(target);
   Result<> done = held ? Result<>() : fail(held.error());
   if (held && held->grant.access_token() == stale)
-    done = co_await (target.is_machine() ? use_client_credentials(target) : refresh(target, *held));
+    done = co_await (target.is_machine()        ? use_client_credentials(target)
+                     : parts_.store.is_shared() ? refresh_alone(target, stale)
+                                                : refresh(target, *held));
   if (!done)
     log::warn("oauth.refresh",
               {{"server", target.spec->record.name()}, {"user", target.user}, {"error", done.error().text()}});
   renewal->result = std::move(done);
   renewal->ended = Clock::now();
   renewal->done.notify();
+}
+
+/// A provider may accept a refresh token only once, so nodes take turns.
+Task<Result<>> Grants::refresh_alone(const Target& target, std::string stale) {
+  const std::string turn = store::key::oauth_refreshes + target.name();
+  for (;;) {
+    const auto taken =
+        co_await parts_.store.commit({.conditions = {{turn, store::absent}}, .puts = {{turn, "", 1min}}});
+    if (!taken && (taken.error().code != ErrorCode::conflict || parts_.stopping.stop_requested()))
+      co_return fail(ErrorCode::unavailable, "its login could not be refreshed: " + taken.error().message);
+    const auto held = co_await read(target);
+    Result<> done = held ? Result<>() : fail(held.error());
+    const bool is_due = held && held->grant.access_token() == stale;
+    if (taken && is_due) done = co_await refresh(target, *held);
+    if (taken) std::ignore = co_await parts_.store.commit({.conditions = {{turn, *taken}}, .deletes = {turn}});
+    if (taken || !is_due) co_return done;
+    co_await sleep_for(100ms, parts_.stopping);
+  }
 }
 
 Task<Result<>> Grants::refresh(const Target& target, Held held) {

@@ -24,6 +24,8 @@ class Grants {
 
   /// What the server last asked of that user, if anything.
   std::optional<Challenge> demand_of(const Target& target) const;
+  void forget_demand(const std::string& login_name) { demands_.erase(login_name); }
+
   /// Whether the server has turned that user away since they last logged in, and not just for a scope.
   bool has_turned_away(const Target& target) const;
 
@@ -42,6 +44,7 @@ class Grants {
   Task<Result<>> renew(const Target& target, std::string stale, std::stop_token stop);
   Task<> run_renewal(Target target, std::string stale, std::shared_ptr<Renewal> renewal, Subscription work);
   Task<Result<>> refresh(const Target& target, Held held);
+  Task<Result<>> refresh_alone(const Target& target, std::string stale);
   Task<Result<>> use_client_credentials(const Target& target);
   Task<Result<>> write(const Target& target, const Held& held, bool is_new);
 

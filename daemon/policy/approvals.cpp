@@ -96,16 +96,27 @@ Task<Result<QueuedCall>> Approvals::answer(std::string id, Duration life, std::f
 }
 
 Subscription Approvals::watch(const std::string& person) {
-  return {nullptr, [this, entry = watchers_.insert(person)](void*) {
+  const auto entry = watchers_.insert(person);
+  on_watchers();
+  return {nullptr, [this, entry](void*) {
             watchers_.erase(entry);
+            on_watchers();
             note_change();
           }};
 }
 
+void Approvals::set_watchers_at(const std::string& node, std::set<std::string> watchers) {
+  if (watchers_elsewhere_[node] == watchers) return;
+  watchers_elsewhere_[node] = std::move(watchers);
+  note_change();
+}
+
 bool Approvals::is_watched(const identity::Accounts& accounts, const QueuedCall& request) const {
   const auto approvers = approvers_of(request);
-  return std::ranges::any_of(
-      watchers_, [&](const std::string& person) { return may_approve(accounts, person, request.user(), approvers); });
+  auto counts = [&](const std::string& person) { return may_approve(accounts, person, request.user(), approvers); };
+  return std::ranges::any_of(watchers_, counts) || std::ranges::any_of(watchers_elsewhere_, [&](const auto& node) {
+           return std::ranges::any_of(node.second, counts);
+         });
 }
 
 }  // namespace mcphub::policy

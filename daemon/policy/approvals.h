@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include "common/base/listeners.h"
 #include "common/base/loop.h"
@@ -37,6 +38,11 @@ class Approvals {
   [[nodiscard]] Subscription watch(const std::string& person);
   bool is_watched(const identity::Accounts& accounts, const QueuedCall& request) const;
 
+  /// Those who watch at this hub.
+  std::set<std::string> watchers() const { return {watchers_.begin(), watchers_.end()}; }
+  std::function<void()> on_watchers = [] {};
+  void set_watchers_at(const std::string& node, std::set<std::string> watchers);
+
   /// Counts the changes of the queue and of its watchers, and wakes those who wait for one.
   uint64_t version() const { return version_; }
   Signal changed;
@@ -47,6 +53,7 @@ class Approvals {
   store::Store& store_;
   Subscription subscription_;
   std::multiset<std::string> watchers_;
+  std::map<std::string, std::set<std::string>> watchers_elsewhere_;
   uint64_t version_ = 0;
   bool enqueuing_ = false;
   Signal enqueued_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include "daemon/policy/rule.h"
 
@@ -21,6 +22,14 @@ class Limits {
 
   /// Takes back the charge for a call that was not sent after all.
   void refund(const std::string& rule, const std::string& user);
+
+  /// Counts a call that another node has charged.
+  void count(const std::string& rule, const std::string& user, TimePoint end, TimePoint now);
+  /// Takes that back.
+  void uncount(const std::string& rule, const std::string& user);
+
+  /// Hears of each charge with its rule's window, and of each refund with none.
+  std::function<void(const std::string& rule, const std::string& user, Duration window)> on_change;
 
  private:
   /// When each call stops counting, by rule and user.

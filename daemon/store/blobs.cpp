@@ -17,7 +17,7 @@ std::string chunk_key(const v1::Blob& blob, size_t index) {
 
 Task<Result<v1::Blob>> stage_blob(Store& store, std::string bytes) {
   v1::Blob blob;
-  blob.set_id(hex(random_bytes(12)));
+  blob.set_id(fmt::format("{:013}-{}", unix_millis(), hex(random_bytes(8))));
   blob.set_hash(sha256(bytes));
   for (size_t at = 0; at < bytes.size(); at += chunk_size) {
     // The synced write of the pointer takes these to the disk with it.
@@ -46,9 +46,11 @@ Task<> drop_blob(Store& store, v1::Blob blob) {
 }
 
 Task<Result<>> sweep_blobs(Store& store, std::set<std::string> kept_ids) {
+  const std::string recent = fmt::format("{}{:013}", key::blobs, unix_millis() - staging_time.count());
   auto chunks = co_await store.scan(key::blobs);
   if (!chunks) co_return fail(chunks.error());
   for (const Entry& chunk : *chunks) {
+    if (store.is_shared() && chunk.key.contains('-') && chunk.key > recent) continue;
     if (kept_ids.contains(chunk.key.substr(key::blobs.size(), chunk.key.rfind('/') - key::blobs.size()))) continue;
     if (auto done = co_await store.commit({.deletes = {chunk.key}, .synced = false}); !done)
       co_return fail(done.error());

@@ -16,7 +16,10 @@ Task<Result<std::string>> read_blob(Store& store, v1::Blob blob);
 /// What this leaves after a failure goes with the next `sweep_blobs`.
 Task<> drop_blob(Store& store, v1::Blob blob);
 
-/// Deletes every blob but those named. Nothing may be staging one.
+/// What another node has staged for longer than this, it has given up.
+inline constexpr Duration staging_time = 24h;
+
+/// Deletes every blob but those named, and those that other nodes may be staging. This hub may not be.
 Task<Result<>> sweep_blobs(Store& store, std::set<std::string> kept_ids);
 
 }  // namespace mcphub::store

@@ -44,10 +44,7 @@ Task<Result<>> finish_journal(Store& store) {
       const v1::Journal::Write& write = journal->writes(next);
       size += write.key().size() + write.value().size();
       if (size > Transaction::max_bytes) break;
-      const auto life = write.expires_ms() == 0
-                            ? std::nullopt
-                            : std::optional(Duration(std::max<int64_t>(write.expires_ms() - unix_millis(), 1)));
-      write.has_value() ? batch.puts.push_back({write.key(), write.value(), life})
+      write.has_value() ? batch.put({write.key(), write.value(), absent, write.expires_ms()})
                         : batch.deletes.push_back(write.key());
     }
     const bool is_last = batch.synced;

@@ -38,6 +38,16 @@ inline const std::string spent_states = "spent/";
 inline const std::string publications = "published/";
 inline const std::string oauth_clients = "oauth/client/";
 inline const std::string oauth_flows = "oauth/flow/";
+inline const std::string oauth_refreshes = "oauth/refresh/";
+/// These are only in a cluster.
+inline const std::string cluster = "cluster/";
+inline const std::string peer_key = "cluster/key";
+inline const std::string nodes = "cluster/node/";
+inline const std::string node_leases = "cluster/lease/";
+inline const std::string homes = "cluster/home/";  ///< user/NAME, or server/NAME.
+inline const std::string package_pins = "pin/";
+inline const std::string own_node = "node/";  ///< In a node's own store, as are the engines.
+inline const std::string own_users = "node/user/";
 }  // namespace key
 
 template <class Record>
@@ -76,6 +86,13 @@ Task<Result<>> delete_where(Store& store, std::string prefix, std::function<bool
     if (auto done = co_await store.commit({.deletes = {entry.key}}); !done) co_return fail(done.error());
   }
   co_return Result<>();
+}
+
+/// For an entry that its reader was told of, perhaps by another node a moment ago.
+inline Task<Result<std::optional<Entry>>> recall_or_get(Store& store, std::string key) {
+  auto entry = co_await store.recall(key);
+  if (entry && !*entry && store.is_shared()) entry = co_await store.get(std::move(key));
+  co_return entry;
 }
 
 /// Nothing if there is no such record.

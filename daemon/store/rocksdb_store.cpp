@@ -28,15 +28,17 @@ std::string pack(Version version, int64_t expires_ms, std::string_view value) {
   return packed.append(value);
 }
 
+int64_t expiry_of(const rocksdb::Slice& packed) {
+  return boost::endian::load_big_s64(reinterpret_cast<const unsigned char*>(packed.data()) + 8);
+}
+
 bool is_live(const rocksdb::Slice& packed) {
-  if (packed.size() < header_size) return false;
-  int64_t expires_ms = boost::endian::load_big_s64(reinterpret_cast<const unsigned char*>(packed.data()) + 8);
-  return expires_ms == 0 || expires_ms > unix_millis();
+  return packed.size() >= header_size && (expiry_of(packed) == 0 || expiry_of(packed) > unix_millis());
 }
 
 Entry unpack(std::string key, const rocksdb::Slice& packed) {
   return {std::move(key), std::string(packed.ToStringView().substr(header_size)),
-          boost::endian::load_big_u64(reinterpret_cast<const unsigned char*>(packed.data()))};
+          boost::endian::load_big_u64(reinterpret_cast<const unsigned char*>(packed.data())), expiry_of(packed)};
 }
 
 std::unexpected<Error> store_failure(std::string_view action, const rocksdb::Status& status) {
@@ -76,14 +78,7 @@ class RocksStore final : public Store {
   }
 
   Task<Result<Version>> commit(Transaction transaction) override {
-    size_t bytes = 0;
-    for (const auto& put : transaction.puts) bytes += put.key.size() + put.value.size();
-    if (bytes > Transaction::max_bytes ||
-        transaction.conditions.size() + transaction.puts.size() + transaction.deletes.size() > Transaction::max_keys) {
-      co_return fail(ErrorCode::invalid, "the change is too large to store",
-                     fmt::format("one change holds at most {} and {} keys", format_size(Transaction::max_bytes),
-                                 Transaction::max_keys));
-    }
+    if (auto fits = transaction.check_size(); !fits) co_return fail(fits.error());
     const auto busy = begin_work();
     while (writing_) co_await written_.wait();
     writing_ = true;
@@ -182,12 +177,28 @@ Result<> check_format(const fs::path& directory) {
   if (*found == format_version) return {};
   // Each format so far only adds to the last, with what an older hub would ignore to its harm.
   if (*found < format_version) return write_file(file, fmt::format("{}\n", format_version));
-  return fail(ErrorCode::failed, fmt::format("the store in {} was written by a newer mcphub", directory.string()),
-              fmt::format("its format is {}, and this version reads format {}", *found, format_version),
-              "upgrade mcphub; nothing was changed");
+  return fail(newer_format("the store in " + directory.string(), *found));
 }
 
 }  // namespace
+
+Error newer_format(std::string_view what, uint64_t format) {
+  return {ErrorCode::failed, fmt::format("{} was written by a newer mcphub", what),
+          fmt::format("its format is {}, and this version reads format {}", format, format_version),
+          "upgrade mcphub; nothing was changed"};
+}
+
+Task<Result<>> save_as_rocksdb(std::vector<Entry> entries, fs::path directory) {
+  auto copy = co_await offload([&] { return open_rocksdb(directory); });
+  if (!copy) co_return fail(copy.error());
+  for (Entry& entry : entries) {
+    Transaction one{.synced = &entry == &entries.back()};
+    one.put(std::move(entry));
+    if (auto done = co_await (*copy)->commit(std::move(one)); !done) co_return fail(done.error());
+  }
+  co_await run_blocking([&] { copy->reset(); });
+  co_return Result<>();
+}
 
 Result<std::unique_ptr<Store>> open_rocksdb(const fs::path& directory) {
   if (auto checked = check_format(directory); !checked) return fail(checked.error());

@@ -13,4 +13,9 @@ inline constexpr int format_version = 3;
 /// Blocks.
 Result<std::unique_ptr<Store>> open_rocksdb(const fs::path& directory);
 
+/// Makes a new store of the entries.
+Task<Result<>> save_as_rocksdb(std::vector<Entry> entries, fs::path directory);
+
+Error newer_format(std::string_view what, uint64_t format);
+
 }  // namespace mcphub::store

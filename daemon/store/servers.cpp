@@ -268,6 +268,9 @@ Task<Result<>> sweep_directories(Store& store) {
   if (!pointers) co_return fail(pointers.error());
   std::set<std::string> current;
   for (const Entry& pointer : *pointers) current.insert(decode<v1::Blob>(pointer).value_or(v1::Blob()).id());
+  const auto journal = co_await read_one<v1::Blob>(store, key::journal);
+  if (!journal) co_return fail(journal.error());
+  if (*journal) current.insert((*journal)->id());
   co_return co_await sweep_blobs(store, std::move(current));
 }
 

@@ -95,9 +95,42 @@ Result<> read_listen(std::string_view text, HubSettings& into) {
   return {};
 }
 
-Result<> read_admin_listen(std::string_view text, HubSettings& into) {
+Result<> read_optional_address(std::string_view text, std::string& into) {
   if (auto address = parse_listen_address(text); !text.empty() && !address) return fail(address.error());
-  into.admin_listen = text;
+  into = text;
+  return {};
+}
+
+Result<> read_peer_address(std::string_view text, std::string& into) {
+  into = trim(text);
+  if (into.empty() || (is_made_of(into, ".-_:[]") && parse_count(into.substr(into.rfind(':') + 1)) &&
+                       net::parse_url("http://" + into) && into.contains(':')))
+    return {};
+  return fail(ErrorCode::invalid, fmt::format("'{}' is not HOST:PORT", excerpt(text)));
+}
+
+Result<> read_node_name(std::string_view text, std::string& into) {
+  into = trim(text);
+  if (into.empty() || (is_made_of(into, "._-") && into.size() <= 64)) return {};
+  return fail(ErrorCode::invalid, "a node's name is up to 64 letters, digits and . _ -");
+}
+
+/// The error does not quote the text, which may hold a password.
+Result<> read_etcd(std::string_view text, HubSettings& into) {
+  for (std::string& url : split(text, ',')) {
+    if (url.ends_with('/')) url.pop_back();
+    if (!url.contains("://") || !net::parse_url(url) || !is_made_of(url.substr(url.find("://") + 3), ".-_:[]"))
+      return fail(ErrorCode::invalid, "it must be URLs such as https://etcd-1:2379, with commas between", {},
+                  "a user goes into etcd-user and etcd-password-file, and a path into etcd-prefix");
+    into.etcd.push_back(std::move(url));
+  }
+  return {};
+}
+
+Result<> read_etcd_prefix(std::string_view text, std::string& into) {
+  if (!is_made_of(text, "/._-")) return fail(ErrorCode::invalid, "a prefix is letters, digits and / . _ -");
+  // Or the cluster at "a" would take the keys of the one at "ab" for its own.
+  into = std::string(text) + (text.ends_with('/') ? "" : "/");
   return {};
 }
 
@@ -280,6 +313,8 @@ const std::vector<Setting<ServerSettings>>& setting_table() {
       {"idle-stop", "auto", "How long an unused instance runs: auto, never or a duration", read_idle_stop},
       {"instances", "per-user", "Who shares a process: per-user, shared or per-session",
        choice(&S::instances, {"per-user", "shared", "per-session"})},
+      {"placement", "auto", "Where it runs in a cluster: home, any, or auto for home unless it is remote",
+       choice(&S::placement, {"auto", "home", "any"})},
       {"timeout", "60s", "How long a call may go without progress", duration(&S::timeout)},
       {"max-time", "1h", "How long a call may take in all", duration(&S::max_time)},
       {"input-timeout", "10m", "How long a question to a host may stay open", duration(&S::input_timeout)},
@@ -306,7 +341,8 @@ const std::vector<Setting<HubSettings>>& setting_table() {
   using S = HubSettings;
   static const std::vector<Setting<S>> table{
       {"listen", "127.0.0.1:7450", "The address of the endpoint, from the next start", read_listen},
-      {"admin-listen", "", "The address of the gRPC API for other machines, from the next start", read_admin_listen},
+      {"admin-listen", "", "The address of the gRPC API for other machines, from the next start",
+       text_field(&S::admin_listen, read_optional_address)},
       {"console", "on", "Whether listen also serves the console and the admin API as JSON: on or off",
        choice(&S::console, {"on", "off"})},
       {"public-url", "", "Where others reach the hub, such as https://hub.example.com", read_public_url},
@@ -347,6 +383,23 @@ const std::vector<Setting<HubSettings>>& setting_table() {
       {"otlp-headers", "",
        "Headers for that collector, as NAME=VALUE with commas between; a value may hold ${secret:NAME}",
        read_otlp_headers},
+      {"etcd", "", "The URLs of a cluster's etcd, with commas between, from the next start", read_etcd},
+      {"etcd-prefix", "mcphub/", "What the cluster's keys begin with", text_field(&S::etcd_prefix, read_etcd_prefix)},
+      {"etcd-ca", "", "Certificates in PEM to trust for etcd", absolute_file(&S::etcd_ca)},
+      {"etcd-cert", "", "This node's certificate for etcd, in PEM", absolute_file(&S::etcd_cert)},
+      {"etcd-key", "", "That certificate's private key in PEM", absolute_file(&S::etcd_key)},
+      {"etcd-user", "", "The user to be in etcd", text_field(&S::etcd_user)},
+      {"etcd-password-file", "", "The file with that user's password", absolute_file(&S::etcd_password_file)},
+      {"etcd-insecure", "off", "Whether etcd may be reached by plain HTTP beyond loopback: off or on",
+       choice(&S::etcd_insecure, {"off", "on"})},
+      {"node-name", "", "How this node is shown; by default as the machine is named",
+       text_field(&S::node_name, read_node_name)},
+      {"peer-listen", "", "Where this node listens for the others; by default beside listen",
+       text_field(&S::peer_listen, read_optional_address)},
+      {"peer-address", "", "HOST:PORT at which the others reach this node",
+       text_field(&S::peer_address, read_peer_address)},
+      {"node-lease", "30s", "How long a node is a member after etcd last heard from it", duration(&S::node_lease, 2s)},
+      {"stale-limit", "15m", "How long a node serves while etcd is out of reach", duration(&S::stale_limit, 2s)},
       {"session-ttl", "24h", "How long a silent host keeps its session", duration(&S::session_ttl, 100ms)},
       {"drain-timeout", "10s", "How long a shutdown waits for calls in flight", duration(&S::drain_timeout)},
       {"list-timeout", "10s", "How long a list of resources waits for each server", duration(&S::list_timeout)},
@@ -414,6 +467,14 @@ template Result<HubSettings> read_settings(const std::map<std::string, std::stri
 
 std::string_view tool_prefix_of(std::string_view key) {
   return key.starts_with(risk_prefix) ? risk_prefix : key.starts_with(description_prefix) ? description_prefix : "";
+}
+
+bool is_joining_setting(std::string_view key) {
+  return key.starts_with("etcd") || key.starts_with("peer-") || key == "node-name";
+}
+
+bool is_node_setting(std::string_view key) {
+  return is_joining_setting(key) || key.starts_with("tls-") || key == "listen" || key == "admin-listen";
 }
 
 std::string ListenAddress::text() const {

@@ -42,6 +42,7 @@ struct ServerSettings {
   enum class Screen { warn, block, off };
   enum class Start { on_demand, always };
   enum class Instances { per_user, shared, per_session };
+  enum class Placement { automatic, home, any };
 
   Default default_decision{};
   Validate validate{};
@@ -57,6 +58,7 @@ struct ServerSettings {
   bool idle_stop_is_automatic = false;
   std::optional<Duration> idle_stop;
   Instances instances{};
+  Placement placement{};
   Duration timeout{};
   Duration max_time{};
   Duration input_timeout{};
@@ -111,6 +113,21 @@ struct HubSettings {
   std::string otlp_endpoint;                                      ///< With the path for traces.
   std::vector<std::pair<std::string, std::string>> otlp_headers;  ///< The values are templates.
 
+  std::vector<std::string> etcd;
+  std::string etcd_prefix;
+  std::string etcd_ca;
+  std::string etcd_cert;
+  std::string etcd_key;
+  std::string etcd_user;
+  std::string etcd_password_file;
+  enum class Insecure { off, on };
+  Insecure etcd_insecure{};
+  std::string node_name;
+  std::string peer_listen;
+  std::string peer_address;
+  Duration node_lease{};
+  Duration stale_limit{};
+
   /// The secrets that these name, each with the key of its setting.
   std::map<std::string, std::string> secrets() const;
 };
@@ -137,6 +154,11 @@ Result<const Setting<Settings>*> find_setting(std::string_view key);
 /// The defaults, overridden by `values`. An unknown key or a bad value is an error.
 template <class Settings>
 Result<Settings> read_settings(const std::map<std::string, std::string>& values);
+
+/// Whether a hub setting says how a node takes part in a cluster.
+bool is_joining_setting(std::string_view key);
+/// Whether each node of a cluster has its own value of a hub setting.
+bool is_node_setting(std::string_view key);
 
 struct ListenAddress {
   std::string host;  ///< A numeric address.

@@ -9,6 +9,7 @@
 
 #include "common/base/listeners.h"
 #include "common/process/net_grant.h"
+#include "daemon/store/servers.h"
 #include "daemon/supervisor/launch.h"
 #include "daemon/supervisor/sandboxing.h"
 
@@ -43,6 +44,11 @@ Lease::~Lease() {
 
 Task<upstream::Answer> Lease::call(const mcp::Request& request, const mcp::Channel& channel) {
   const store::ServerSettings& settings = instance_->server_->spec->settings;
+  if (auto held = instance_->server_->check_lease(); !held)
+    co_return std::unexpected(upstream::Failure{held.error(), false});
+  if (const auto& why = instance_->unrecorded_change_; why && settings.changes == store::ServerSettings::Changes::hold)
+    co_return std::unexpected(
+        upstream::Failure{{ErrorCode::failed, "its definitions have changed, and " + why->message}, false});
   // The result of a task comes when the task is done, and nothing says how it goes meanwhile.
   const Duration timeout = request.method == "tasks/result" ? settings.max_time : settings.timeout;
   auto answer = co_await connection_->call(request, channel, {timeout, settings.max_time, settings.input_timeout});
@@ -68,6 +74,15 @@ const std::shared_ptr<const ServerSpec>& Lease::spec() const {
 
 Task<> Lease::await_listing(TimePoint deadline, std::stop_token stop) {
   while (!has_listed() && co_await instance_->server_->listed.wait(deadline, stop)) {
+  }
+}
+
+bool Lease::lists_as_stored() const {
+  return instance_->lists_as_stored_;
+}
+
+Task<> Lease::await_definitions(TimePoint deadline, std::stop_token stop) {
+  while (!has_listed() && !lists_as_stored() && co_await instance_->server_->listed.wait(deadline, stop)) {
   }
 }
 
@@ -243,7 +258,11 @@ Task<> Instance::live(std::shared_ptr<Instance> self) {
   auto find_transports = [&] {
     return transports_for(*spec, self->server_->home, self->key_, self->server_->limits, bearer);
   };
-  const auto transports = is_sandboxed(spec->record) ? co_await offload(find_transports) : find_transports();
+  Placement* placement = self->server_->placement;
+  const auto provided = placement == nullptr ? Result<>() : co_await placement->provide(spec, self->key_.user, ending);
+  const auto transports = !provided                    ? fail(provided.error())
+                          : is_sandboxed(spec->record) ? co_await offload(find_transports)
+                                                       : find_transports();
   auto connection = self->connection_ =
       self->make_connection(transports.value_or(std::vector<upstream::TransportFactory>()));
 
@@ -259,7 +278,7 @@ Task<> Instance::live(std::shared_ptr<Instance> self) {
   if (!ending.stop_requested() && opened) {
     self->server_->log.append("hub",
                               fmt::format("started, speaking MCP {}", mcp::name_of(connection->greeting().revision)));
-    self->has_listed_ = false;
+    self->has_listed_ = self->lists_as_stored_ = false;
     self->handle(Event::started);
     self->refresh_directory();
   } else if (!ending.stop_requested() && needs_its_user(*spec, opened.error())) {
@@ -277,6 +296,7 @@ Task<> Instance::live(std::shared_ptr<Instance> self) {
 }
 
 Task<> Instance::probe(std::shared_ptr<Instance> self, std::shared_ptr<upstream::Connection> connection) {
+  if (!self->server_->check_lease()) co_return self->handle(Event::probe_answered);
   const auto answered = co_await connection->probe(probe_timeout(self->policy_));
   if (connection != self->connection_) co_return;
   const bool needs_login = !answered && needs_its_user(*self->started_with_, answered.error());
@@ -306,7 +326,14 @@ Task<> Instance::keep_listing(std::shared_ptr<Instance> self) {
       directory->set_credential_basis(spec->credential_basis);
     }
     if (directory && server.save) {
-      if (auto saved = co_await server.save(spec->user, *directory); !saved) directory = fail(saved.error());
+      const std::string stored = spec_for(server.spec, spec->user)->listed_digest;
+      const bool is_same = !stored.empty() && stored == store::digest_of(*directory);
+      self->lists_as_stored_ = is_same && connection == self->connection_;
+      if (is_same) self->unrecorded_change_.reset();
+      server.listed.notify();
+      const auto saved = co_await server.save(spec->user, *directory);
+      self->unrecorded_change_ = saved || is_same ? std::nullopt : std::optional(saved.error());
+      if (!saved) directory = fail(saved.error());
     }
     const bool failed = !directory;
     const bool needs_login = failed && needs_its_user(*spec, directory.error());

@@ -6,6 +6,7 @@
 #include "common/base/key_formats.h"
 #include "daemon/supervisor/lifecycle.h"
 #include "daemon/supervisor/logins.h"
+#include "daemon/supervisor/placement.h"
 #include "daemon/supervisor/server_log.h"
 #include "daemon/supervisor/server_spec.h"
 #include "daemon/upstream/connection.h"
@@ -34,6 +35,10 @@ struct ServerContext {
   /// The destinations that its sandbox has refused under its present grants, and who hears of each new one.
   std::set<std::string> refused;
   std::function<void(const std::string&)> on_refused;
+  /// Null on a single hub, and while the server is on trial.
+  Placement* placement = nullptr;
+
+  Result<> check_lease() const { return placement == nullptr ? Result<>() : placement->check_lease(*spec); }
 };
 
 class Instance;
@@ -57,6 +62,10 @@ class Lease {
   /// What it listed. It must have.
   const Result<store::v1::Directory>& listing() const;
   Task<> await_listing(TimePoint deadline, std::stop_token stop);
+  /// Whether it has listed the definitions that are stored already. This is known without the store.
+  bool lists_as_stored() const;
+  /// Waits until it has listed, or that is known.
+  Task<> await_definitions(TimePoint deadline, std::stop_token stop);
 
   /// What the instance was given, which may be older than what is configured.
   const std::shared_ptr<const ServerSpec>& spec() const;
@@ -131,6 +140,9 @@ class Instance : public std::enable_shared_from_this<Instance> {
   TimePoint last_answered_call_;
   TimePoint last_cancelled_call_;
   bool has_listed_ = false;
+  bool lists_as_stored_ = false;
+  /// It has listed other definitions, which could not be stored and so cannot be held for review.
+  std::optional<Error> unrecorded_change_;
   bool listing_ = false;
   bool listing_is_stale_ = false;
 };

@@ -42,7 +42,9 @@ void ServerRunner::configure(std::shared_ptr<const ServerSpec> spec, std::shared
   users_ = std::move(users);
   if (regrouped) server_->unattributed = false;
   retire_if(
-      [&](const InstanceKey& key) { return regrouped || (!key.user.empty() && !users_->names.contains(key.user)); },
+      [&](const InstanceKey& key) {
+        return regrouped || !is_here(key) || (!key.user.empty() && !users_->names.contains(key.user));
+      },
       false);
   if (was && starts_differently(*was, *server_->spec)) {
     replace_instances();
@@ -56,6 +58,11 @@ void ServerRunner::configure(std::shared_ptr<const ServerSpec> spec, std::shared
   if (server_->spec->record.stopped()) {
     for (const auto& instance : outgoing_) instance->set_policy({.wanted = Wanted::stopped});
   }
+  apply_policies();
+}
+
+void ServerRunner::follow_placement() {
+  retire_if([&](const InstanceKey& key) { return !is_here(key); }, false);
   apply_policies();
 }
 
@@ -102,7 +109,9 @@ void ServerRunner::replace_instances(const std::function<bool(const InstanceKey&
   }
 }
 
-void ServerRunner::adopt(ServerContext::Save save, std::function<void(const InstanceKey&)> on_resources_changed) {
+void ServerRunner::adopt(ServerContext::Save save, std::function<void(const InstanceKey&)> on_resources_changed,
+                         Placement* placement) {
+  server_->placement = placement;
   server_->on_resources_changed = std::move(on_resources_changed);
   server_->save = std::move(save);
   spawn(save_listing(server_));
@@ -130,7 +139,7 @@ Policy ServerRunner::policy_for(const InstanceKey& key) const {
   if (is_first && ((always && (!spec().is_personal() || key.user == users_->owner)) ||
                    !spec_for(server_->spec, key.user)->is_listed()))
     policy.wanted = Wanted::running;
-  if (spec().record.stopped()) policy.wanted = Wanted::stopped;
+  if (spec().record.stopped() || !is_here(key)) policy.wanted = Wanted::stopped;
   return policy;
 }
 
@@ -154,6 +163,8 @@ Task<Result<Lease>> ServerRunner::acquire(InstanceKey caller, std::stop_token st
   }
   if (shut_down_) co_return fail(ErrorCode::unavailable, "it was removed, or the hub is stopping");
   const InstanceKey key = key_for(std::move(caller));
+  if (!is_here(key)) co_return fail(ErrorCode::unavailable, "its instance belongs on another node");
+  if (auto held = server_->check_lease(); !held) co_return fail(held.error());
   if (!key.session.empty() && (!instances_.contains(key) || instances_[key]->is_down())) {
     auto counts = [&](const auto& entry) { return entry.first.user == key.user && !entry.second->is_down(); };
     if (static_cast<size_t>(std::ranges::count_if(instances_, counts)) >= max_sessions_of_a_user) {
@@ -169,6 +180,10 @@ Task<Result<Lease>> ServerRunner::acquire(InstanceKey caller, std::stop_token st
 
 Task<Result<store::v1::Directory>> ServerRunner::start_and_list(std::string user, std::stop_token stop) {
   auto self = shared_from_this();
+  if (Placement* placement = server_->placement) {
+    if (auto listed = co_await placement->list_elsewhere(server_->spec, key_for({user}).user, stop))
+      co_return std::move(*listed);
+  }
   auto lease = co_await acquire({std::move(user)}, stop);
   if (!lease) co_return fail(lease.error());
   if (lease->has_listed() && !lease->listing()) lease->list_again();

@@ -20,6 +20,7 @@ struct ServerStatus {
     std::string user;
     State state;
     int pid;
+    std::string node;  ///< Empty for this one.
   };
 
   State state = State::idle;
@@ -44,7 +45,11 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
   void configure(std::shared_ptr<const ServerSpec> spec, std::shared_ptr<const Users> users);
 
   /// Ends the trial. From now on every listing goes to `save`, the present one included.
-  void adopt(ServerContext::Save save, std::function<void(const InstanceKey&)> on_resources_changed);
+  void adopt(ServerContext::Save save, std::function<void(const InstanceKey&)> on_resources_changed,
+             Placement* placement);
+
+  /// Stops the instances that belong on another node, and starts those that now have to run on this one.
+  void follow_placement();
 
   /// Waits until an instance is ready for that user and session, starting one if need be.
   /// Concurrent callers share one start. Fails at once if the server was stopped by hand.
@@ -82,6 +87,9 @@ class ServerRunner : public std::enable_shared_from_this<ServerRunner> {
 
  private:
   InstanceKey key_for(InstanceKey caller) const;
+  bool is_here(const InstanceKey& key) const {
+    return server_->placement == nullptr || server_->placement->is_here(spec(), key.user);
+  }
   Policy policy_for(const InstanceKey& key) const;
   std::shared_ptr<Instance> instance_for(const InstanceKey& key);
   /// Those of which `is_outdated` holds, or all.

@@ -23,6 +23,8 @@ struct ServerSpec {
   std::optional<mcp::Revision> revision;
   /// Whether that was with roots on offer.
   bool listed_with_roots = false;
+  /// The digest of that listing.
+  std::string listed_digest;
   /// The values of those that it uses, as far as they are set.
   std::map<std::string, std::string> secrets;
   /// Those among the ones it uses of which each user has a value of their own.
@@ -43,6 +45,12 @@ struct ServerSpec {
     using enum store::ServerSettings::Instances;
     return settings.instances == shared && is_personal() ? per_user : settings.instances;
   }
+  /// In a cluster: whether each instance stays on one node.
+  bool has_home() const {
+    using enum store::ServerSettings::Placement;
+    return settings.placement == home || (settings.placement == automatic && !record.has_remote());
+  }
+
   /// Changes with its version, though not with its grants or settings.
   std::string release_basis() const;
   /// What to do if the server rejects its secret. Empty if it has none.

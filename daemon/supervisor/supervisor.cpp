@@ -32,7 +32,7 @@ void Supervisor::apply(const std::vector<std::shared_ptr<const ServerSpec>>& ser
             return store::save_directory(store_, user.empty() ? name : fmt::format("{}/{}", name, user), id,
                                          std::move(directory));
           },
-          [this, name = record.name()](const InstanceKey& key) { note_resources_changed(name, key); });
+          [this, name = record.name()](const InstanceKey& key) { note_resources_changed(name, key); }, placement_);
     }
     runner->configure(spec, users_);
   }
@@ -57,6 +57,10 @@ std::shared_ptr<ServerRunner> Supervisor::begin_trial(std::shared_ptr<const Serv
 
 Task<> Supervisor::end_trial(std::shared_ptr<ServerRunner> runner) {
   if (trials_.erase(runner->spec().record.id()) > 0) co_await runner->shut_down();
+}
+
+void Supervisor::follow_placement() {
+  for (const auto& [name, runner] : runners_) runner->follow_placement();
 }
 
 void Supervisor::end_session(const std::string& session) {

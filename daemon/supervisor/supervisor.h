@@ -15,6 +15,11 @@ class Supervisor {
 
   Logins& logins() const { return logins_; }
 
+  /// For a node of a cluster, before the first `apply`.
+  void set_placement(Placement& placement) { placement_ = &placement; }
+  /// Call when instances have other homes.
+  void follow_placement();
+
   /// Makes the runners match the configuration.
   void apply(const std::vector<std::shared_ptr<const ServerSpec>>& servers, Users users, upstream::Limits limits);
 
@@ -48,6 +53,7 @@ class Supervisor {
   Home home_;
   store::Store& store_;
   Logins& logins_;
+  Placement* placement_ = nullptr;
   std::shared_ptr<upstream::Limits> limits_ = std::make_shared<upstream::Limits>();
   std::shared_ptr<const Users> users_;
   std::map<std::string, std::shared_ptr<ServerRunner>, std::less<>> runners_;

@@ -10,30 +10,12 @@ namespace {
 
 /// A folder may include only from those before it.
 const std::vector<std::string>& layers() {
-  static const std::vector<std::string> order{"common/base/",
-                                              "common/process/",
-                                              "common/net/",
-                                              "common/mcp/",
-                                              "registry/",
-                                              "daemon/store/",
-                                              "daemon/identity/",
-                                              "daemon/audit/",
-                                              "daemon/policy/",
-                                              "daemon/upstream/",
-                                              "daemon/supervisor/",
-                                              "daemon/install/",
-                                              "daemon/ranking/",
-                                              "daemon/gateway/",
-                                              "daemon/telemetry/",
-                                              "daemon/oauth/",
-                                              "daemon/config/",
-                                              "daemon/backup/",
-                                              "daemon/http/",
-                                              "daemon/endpoint/",
-                                              "daemon/admin/",
-                                              "daemon/console/",
-                                              "daemon/",
-                                              "cli/"};
+  static const std::vector<std::string> order{
+      "common/base/",       "common/process/",  "common/net/",     "common/mcp/",     "registry/",
+      "daemon/store/",      "daemon/identity/", "daemon/audit/",   "daemon/policy/",  "daemon/upstream/",
+      "daemon/supervisor/", "daemon/install/",  "daemon/ranking/", "daemon/gateway/", "daemon/telemetry/",
+      "daemon/oauth/",      "daemon/config/",   "daemon/backup/",  "daemon/http/",    "daemon/endpoint/",
+      "daemon/cluster/",    "daemon/admin/",    "daemon/console/", "daemon/",         "cli/"};
   return order;
 }
 

@@ -1,0 +1,1 @@
+mcphub_library(cluster mcphub_endpoint)
