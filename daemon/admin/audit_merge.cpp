@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <fmt/format.h>
 
 #include "daemon/admin/other_nodes.h"
 
@@ -30,7 +31,7 @@ struct NodeLog {
     record.set_kind("hub");
     record.set_method("node.unanswered");
     record.set_outcome("unknown");
-    record.set_result(valid_utf8(failure ? failure->message : "it has stopped"));
+    record.set_result(valid_utf8(failure ? failure->message : fmt::format("the node '{}' has stopped", name)));
     record.set_node(name);
     return record;
   }

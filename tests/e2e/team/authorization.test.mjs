@@ -14,6 +14,7 @@ const TABLE = {
   ApprovalService: { member: 'Approve ListApprovals Reject' },
   AuditService: { member: 'ReadAudit', admin: 'ExportAudit VerifyAudit' },
   BackupService: { admin: 'Backup' },
+  ClusterService: { admin: 'ForgetNode GetClusterStatus Migrate' },
   ConfigService: { admin: 'Apply Export' },
   ConsoleService: { member: 'CreateConsoleLink' },
   GatewayService: { member: 'CallTool GetPrompt ListPrompts ListResources ListTools ReadResource Relay' },

@@ -14,6 +14,7 @@ import {
   Untrusted,
 } from '../../ui';
 import { RuleLink } from '../permissions/rule-link';
+import { isGap, placeOf } from './reading';
 
 const mostOfACall = 50;
 
@@ -34,20 +35,22 @@ function Course({ record, onOpen }: Omit<DetailProps, 'onClose'>) {
       <Loaded query={records} lines={2}>
         {(all) => (
           <div class="audit-course">
-            {all.map((other) => (
-              <button
-                key={other.seq}
-                type="button"
-                aria-current={other.seq === record.seq || undefined}
-                onClick={() => onOpen(other)}
-              >
-                <span class="numeric">Record {formatNumber(other.seq)}</span>
-                <span class="grow muted truncate">
-                  {other.intent ? 'about to be carried out' : formatTime(other.time)}
-                </span>
-                <OutcomeBadge value={other.outcome} />
-              </button>
-            ))}
+            {all
+              .filter((other) => !isGap(other))
+              .map((other) => (
+                <button
+                  key={placeOf(other)}
+                  type="button"
+                  aria-current={placeOf(other) === placeOf(record) || undefined}
+                  onClick={() => onOpen(other)}
+                >
+                  <span class="numeric">Record {formatNumber(other.seq)}</span>
+                  <span class="grow muted truncate">
+                    {other.intent ? 'about to be carried out' : formatTime(other.time)}
+                  </span>
+                  <OutcomeBadge value={other.outcome} />
+                </button>
+              ))}
           </div>
         )}
       </Loaded>
@@ -129,6 +132,7 @@ export function Detail({ record, onOpen, onClose }: DetailProps) {
         <h3>In the chain</h3>
         <KeyValues
           items={[
+            ['Node', record.node],
             ['Record', formatNumber(record.seq)],
             ['Hash', <Hash text={record.hash} label="Copy the hash" />],
             ['Previous', <Hash text={record.previous} label="Copy the previous hash" />],

@@ -4,6 +4,7 @@ import { useDebounced, useRoute } from '../../lib';
 import { Notice, PageHeader, Untrusted } from '../../ui';
 import { useChain } from './chain';
 import { filterIn, Filters } from './filters';
+import { isPlace } from './reading';
 import { Records } from './records';
 import './audit.css';
 
@@ -16,7 +17,7 @@ export function AuditPage() {
   const settled = useDebounced(params);
   const records = useMemo(() => {
     const before = settled.get('before') ?? '';
-    return <Records filter={filterIn(settled)} before={/^[1-9]\d{0,17}$/.test(before) ? before : ''} />;
+    return <Records filter={filterIn(settled)} before={isPlace(before) ? before : ''} />;
   }, [settled]);
   return (
     <>

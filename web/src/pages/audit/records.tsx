@@ -1,10 +1,20 @@
 import { useRef, useState } from 'preact/hooks';
 import { useUser, type AuditRecord } from '../../api';
 import { formatDuration, formatNumber, formatTime, plural, setParams } from '../../lib';
-import { Button, DecisionBadge, EmptyState, LiveIndicator, Loaded, OutcomeBadge, Table, Untrusted } from '../../ui';
+import {
+  Button,
+  DecisionBadge,
+  EmptyState,
+  LiveIndicator,
+  Loaded,
+  Notice,
+  OutcomeBadge,
+  Table,
+  Untrusted,
+} from '../../ui';
 import { Detail, subjectOf } from './detail';
 import type { Filter } from './filters';
-import { pageSize, useRecords } from './reading';
+import { isGap, pageSize, placeOf, useRecords } from './reading';
 
 const shortTime = new Intl.DateTimeFormat(undefined, {
   month: 'short',
@@ -50,6 +60,9 @@ const Nothing = ({ filtered }: { filtered: boolean }) =>
     </EmptyState>
   );
 
+const describePlace = (place: string) =>
+  place.includes('/') ? formatTime(place.slice(0, place.indexOf('/'))) : `record ${formatNumber(place)}`;
+
 export function Records({ filter, before }: { filter: Filter; before: string }) {
   const { admin } = useUser();
   const reading = useRecords(filter, before);
@@ -57,10 +70,12 @@ export function Records({ filter, before }: { filter: Filter; before: string }) 
   /** For each older page that was reached from here, the page that came before it. */
   const [newer] = useState(new Map<string, string>());
 
-  const rows = reading.data?.slice(0, pageSize) ?? [];
+  const records = reading.data?.filter((record) => !isGap(record)) ?? [];
+  const rows = records.slice(0, pageSize);
   // An entry stands for all the records of its call.
   const entries = plural(rows.length, 'entry', 'entries');
-  const next = reading.data && reading.data.length > pageSize ? rows.at(-1)?.seq : undefined;
+  const last = rows.at(-1);
+  const next = last && records.length > pageSize ? placeOf(last) : undefined;
   const top = useRef<HTMLDivElement>(null);
   const go = (to: string | undefined) => {
     // The button that was pressed is about to be disabled, or to go.
@@ -105,16 +120,21 @@ export function Records({ filter, before }: { filter: Filter; before: string }) 
         )}
         {rows.length > 0 && (
           <span class="muted small">
-            {before ? `${entries} before record ${formatNumber(before)}` : next ? `The newest ${entries}` : entries}
+            {before ? `${entries} before ${describePlace(before)}` : next ? `The newest ${entries}` : entries}
           </span>
         )}
       </div>
+      {reading.data?.filter(isGap).map(({ node, result }) => (
+        <Notice key={node} tone="warning" title="Records of a node are missing">
+          <Untrusted text={result} />
+        </Notice>
+      ))}
       <Loaded query={reading} lines={8}>
         {() => (
           <Table
             label="Audit records"
             rows={rows}
-            rowKey={({ seq }) => seq}
+            rowKey={placeOf}
             pageSize={Infinity}
             onRowClick={setOpened}
             empty={<Nothing filtered={Object.keys(filter).length > 0 || before !== ''} />}
