@@ -27,7 +27,4 @@ if(MCPHUB_TESTS)
   add_subdirectory(tests/unit)
 endif()
 
-# The programs find each other by relative path, so these folders are not configurable.
-install(TARGETS mcphub mcphubd RUNTIME DESTINATION bin)
-install(TARGETS mcp-keeper mcp-sandbox RUNTIME DESTINATION libexec/mcphub)
-install(DIRECTORY proto/mcphub/v1 DESTINATION ${CMAKE_INSTALL_DATADIR}/mcphub/proto/mcphub)
+include(cmake/packaging.cmake)

@@ -1,8 +1,7 @@
 # shellcheck shell=bash
-# Package installation and building, shared by deploy/quickstart, tests/run and .ci/lint.
+# Package installation and building, shared by the scripts in deploy/, tests/run and .ci/lint.
 
 root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
-# shellcheck disable=SC2034 # Read by the scripts that source this one.
 cache=${XDG_CACHE_HOME:-${HOME:-$root}/.cache}/mcphub
 
 build_packages=(
@@ -22,6 +21,8 @@ die() {
 }
 
 have() { command -v "$1" >/dev/null; }
+
+writable() { mkdir -p -- "$1" 2>/dev/null && [[ -w $1 ]]; }
 
 # run_apt ARGUMENT...: apt-get as root.
 run_apt() {
@@ -88,3 +89,12 @@ configure() {
 
 # build DIR [CMAKE_BUILD_OPTION...]
 build() { cmake --build "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" "${@:2}"; }
+
+# build_release [CMAKE_OPTION...]: builds in the checkout, or in the cache if that is read-only, and sets release_dir.
+build_release() {
+  release_dir=$root/build/release
+  writable "$release_dir" || release_dir=$cache/build-$(sha256sum <<<"$root" | cut -c1-12)
+  step "Building in $release_dir (the first build takes several minutes)"
+  configure "$release_dir" -DCMAKE_BUILD_TYPE=Release "$@"
+  build "$release_dir"
+}
