@@ -15,10 +15,10 @@ export function makeAuthority(directory, name) {
   const own = make(name, 90);
   return {
     file: own.cert,
-    /** The key and certificate of a server, for a subject such as `IP:127.0.0.1`. */
-    issue(subject, days = 90) {
+    /** The key and certificate of a server, for a subject such as `IP:127.0.0.1`. `flags` go to openssl. */
+    issue(subject, days = 90, ...flags) {
       const extensions = ['-addext', `subjectAltName=${subject}`, '-addext', 'basicConstraints=CA:FALSE'];
-      const { key, cert } = make(`${name}-server`, days, '-CA', own.cert, '-CAkey', own.key, ...extensions);
+      const { key, cert } = make(`${name}-server`, days, '-CA', own.cert, '-CAkey', own.key, ...extensions, ...flags);
       return { key: readFileSync(key), cert: readFileSync(cert) };
     },
   };
