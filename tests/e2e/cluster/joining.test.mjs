@@ -1,6 +1,6 @@
 // What a hub needs to become a node, and what stays its own.
 import assert from 'node:assert/strict';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { addRule, listRules } from '../permissions/support/callers.mjs';
@@ -79,6 +79,17 @@ describe('beside a running node', () => {
     assert.deepEqual(server.calls(), []);
     assert.equal(await via(a, host).text('remote__echo', { text: 'served' }), 'served');
     assert.equal((await b.viewOf(a)).state, 'live');
+  });
+
+  test("a copy of a running node's home is refused, since both would serve its instances", async () => {
+    const [original, copy] = [cluster.guest('original'), cluster.guest('copy')];
+    await original.up(cluster.joining(original));
+    await original.down();
+    cpSync(original.home, copy.home, { recursive: true });
+    await original.up();
+    assert.match(await refusal(copy), /copy/);
+    assert.equal((await a.viewOf(original)).state, 'live');
+    await original.down();
   });
 
   test('another prefix is another cluster, which may have another key', async () => {

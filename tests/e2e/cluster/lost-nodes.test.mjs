@@ -9,7 +9,7 @@ import { textOf } from '../support/hosts.mjs';
 import { waitUntilEnded } from '../support/processes.mjs';
 import { ERAS } from '../support/revisions.mjs';
 import { waitFor } from '../support/wait.mjs';
-import { assertRunsOn, assertUnavailable, instanceOf, via, waitForVerdict } from './support/calls.mjs';
+import { assertRunsOn, assertUnavailable, instanceOf, via, waitForInstance } from './support/calls.mjs';
 import { SHORT_LEASE, sharedCluster } from './support/cluster.mjs';
 
 let local, remote, atA, atB, atC;
@@ -116,8 +116,8 @@ test("a dead node's instances are unavailable and start nowhere else, and it com
 
   await c.up();
   assert.equal((await a.waitForNode(c, 'live')).id, id);
-  await waitForVerdict('ok', via(b, atC.host), 'local__echo');
-  assert.equal(readFileSync(join((await instanceOf(atC.host, 'local')).data, 'notes.txt'), 'utf8'), 'kept');
+  const back = await waitForInstance(via(b, atC.host), 'local');
+  assert.equal(readFileSync(join(back.data, 'notes.txt'), 'utf8'), 'kept');
 });
 
 test('a node that is restarted at once, after a kill or a stop, serves its instances again', async () => {
@@ -125,8 +125,7 @@ test('a node that is restarted at once, after a kill or a stop, serves its insta
   for (const end of ['kill', 'down']) {
     await c[end]();
     await c.up();
-    await waitForVerdict('ok', atC.host, 'local__echo');
-    assert.equal((await instanceOf(atC.host, 'local')).data, data);
+    assert.equal((await waitForInstance(atC.host, 'local')).data, data);
   }
 });
 
@@ -184,8 +183,7 @@ test('a frozen node that was forgotten wakes, and sends nothing more to the inst
     const result = await call.result();
     if (!result.isError) assert.equal(JSON.parse(textOf(result)).pid, fresh.pid);
   }
-  await waitForVerdict('ok', via(c, atC.host), 'local__echo');
-  assert.equal((await instanceOf(atC.host, 'local')).pid, fresh.pid);
+  assert.equal((await waitForInstance(via(c, atC.host), 'local')).pid, fresh.pid);
   await waitUntilEnded(old.pid);
   assert.equal(callsOfOld().length, served);
 });

@@ -9,7 +9,16 @@ import { isRunning } from '../support/processes.mjs';
 import { ANSWERS_ALL, filledIn, form } from '../support/questions.mjs';
 import { ERAS } from '../support/revisions.mjs';
 import { waitFor } from '../support/wait.mjs';
-import { assertUnavailable, instanceOf, sendJob, TAKES_TASKS, verdict, via, waitForVerdict } from './support/calls.mjs';
+import {
+  assertUnavailable,
+  instanceOf,
+  sendJob,
+  TAKES_TASKS,
+  verdict,
+  via,
+  waitForInstance,
+  waitForVerdict,
+} from './support/calls.mjs';
 import { SHORT_LEASE, sharedCluster } from './support/cluster.mjs';
 
 const READS = { 'risk.echo': 'read', 'risk.whoami': 'read' };
@@ -148,8 +157,8 @@ describe('past their leases', () => {
     assert.deepEqual([timesSent(local, text), isRunning(pid)], [0, true]);
 
     cluster.relay.mend();
-    for (const node of nodes) await waitForVerdict('ok', via(node, user.host), 'local__echo');
-    assert.deepEqual([(await instanceOf(user.host, 'local')).pid, local.pids().length], [pid, starts]);
+    for (const node of nodes) assert.equal((await waitForInstance(via(node, user.host), 'local')).pid, pid);
+    assert.equal(local.pids().length, starts);
   });
 
   test('it catches up with what was added and removed, also past a compaction', async () => {
@@ -181,7 +190,7 @@ describe('past their leases', () => {
   test('after stale-limit all answer 503, until etcd is back with the same homes and instances', async () => {
     await cluster.configure({ 'stale-limit': '6s' });
     const hosts = await Promise.all(ERAS.map((era) => a.host(era, { token: user.token })));
-    const { pid } = await instanceOf(hosts[0], 'local');
+    const { pid } = await waitForInstance(hosts[0], 'local');
     await cluster.etcd.kill();
     for (const node of nodes) {
       await waitFor(`${node.name} not to be ready`, async () => (await node.readiness()) === 503);
@@ -192,9 +201,8 @@ describe('past their leases', () => {
 
     await cluster.etcd.start();
     for (const node of nodes) {
-      for (const host of hosts) await waitForVerdict('ok', via(node, host), 'local__echo');
+      for (const host of hosts) assert.equal((await waitForInstance(via(node, host), 'local')).pid, pid);
       assert.equal(await node.readiness(), 200);
     }
-    assert.equal((await instanceOf(hosts[0], 'local')).pid, pid);
   });
 });

@@ -26,10 +26,24 @@ export function waitForVerdict(expected, ...call) {
   );
 }
 
-/** The fixture's process that answers a host: its `pid`, its `env`, and as `data` its data directory. */
-export async function instanceOf(host, server) {
-  const facts = JSON.parse(Buffer.from(await host.text(`${server}__whoami`, { hex: true }), 'hex'));
+function factsIn(hex) {
+  const facts = JSON.parse(Buffer.from(hex, 'hex'));
   return { ...facts, data: facts.env.HOME };
+}
+
+/** The fixture's process that answers a host: its `pid`, its `env`, and as `data` its data directory. */
+export const instanceOf = async (host, server) => factsIn(await host.text(`${server}__whoami`, { hex: true }));
+
+/** The same, as soon as one answers. A short lease whose renewal had to wait for etcd can end once more. */
+export function waitForInstance(host, server) {
+  let last;
+  return waitFor(
+    () => `an instance of ${server} at ${host.hub.name}; it says ${last.status} ${last.text}`,
+    async () => {
+      last = await host.sendCall(`${server}__whoami`, { hex: true }).finished();
+      return last.status === 200 && verdictOf(last.response) === 'ok' && factsIn(textOf(last.response.result));
+    },
+  );
 }
 
 export const assertRunsOn = (node, { data }) =>
