@@ -7,6 +7,7 @@
 #include "daemon/admin/monitoring.h"
 #include "daemon/admin/other_nodes.h"
 #include "daemon/admin/server_status.h"
+#include "daemon/cluster/keys.h"
 #include "daemon/cluster/migration.h"
 #include "daemon/console/routes.h"
 #include "daemon/endpoint/endpoint.h"
@@ -28,7 +29,7 @@ void apply(const gateway::Snapshot& snapshot, supervisor::Supervisor& supervisor
   servers.reserve(snapshot.servers.size());
   for (const auto& [name, server] : snapshot.servers) servers.push_back(server.spec);
   supervisor::Users users{snapshot.accounts.owner};
-  for (const auto& [name, user] : snapshot.accounts.users) users.names.insert(name);
+  for (const auto& [name, user] : snapshot.accounts.users) users.ids.emplace(name, user.id());
   const store::HubSettings& settings = snapshot.settings;
   supervisor.apply(servers, std::move(users), {settings.max_message, settings.max_depth, settings.max_tools});
 }
@@ -223,7 +224,8 @@ Task<Result<>> run_hub(Home home, HubOptions options, std::stop_source stop) {
   if (!state) co_return fail(state.error());
   process::adopt_home(home.root());
   Result<> done;
-  auto vault = co_await identity::Vault::open(state->store(), home, options.vault);
+  auto vault = co_await (state->node ? cluster::open_vault(*state->node, home, options.vault)
+                                     : identity::Vault::open(state->store(), home, options.vault));
   if (vault) {
     if (vault->key_file() != home.key_file()) process::forbid(vault->key_file());
     gateway::Snapshots snapshots(state->store(), *vault);

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
+#include <algorithm>
 #include <csignal>
 #include "cli/command.h"
 #include "cli/commands/new_server.h"
@@ -58,7 +59,7 @@ Result<> back_up(const Invocation& invocation) {
   report.set_file(file);
   show_report(
       invocation, report,
-      {fmt::format("Wrote {} ({:.1f} MB)", file, static_cast<double>(report.bytes()) / (1U << 20U)),
+      {fmt::format("Wrote {} ({:.1f} MB)", file, std::max(0.1, static_cast<double>(report.bytes()) / (1U << 20U))),
        fmt::format("The key is not in it. {} {} on the hub's machine: keep a copy of that apart from the backup.",
                    report.secrets() == 0
                        ? "It has no secrets yet; later ones open only with"

@@ -28,8 +28,7 @@ void show_cluster(const v1::GetClusterStatusResponse& status) {
 }
 
 Result<> cluster_status(const Invocation& invocation) {
-  if (!invocation.client.login() && invocation.client.home().claimant() == 0)
-    return fail(hub_not_running(invocation.client.home()));
+  if (invocation.client.is_known_to_be_down()) return fail(hub_not_running(invocation.client.home()));
   return invocation.ask<v1::GetClusterStatusResponse>(v1::GetClusterStatusRequest(), show_cluster);
 }
 
@@ -44,8 +43,9 @@ Result<> migrate_to_cluster(const Invocation& invocation) {
 Result<> forget_node(const Invocation& invocation) {
   v1::ForgetNodeRequest request;
   request.set_name(invocation.get("NODE"));
-  if (auto agreed = invocation.confirm(
-          fmt::format("Give the users and shared servers of '{}' other homes, with empty data?", request.name()));
+  if (auto agreed = invocation.confirm(fmt::format("Give the users and shared servers of '{}' other homes, with empty "
+                                                   "data, and leave its records out of mcphub audit?",
+                                                   request.name()));
       !agreed)
     return agreed;
   return invocation.ask<v1::ForgetNodeResponse>(request, [&](const auto& response) {

@@ -12,7 +12,9 @@ void show_fact(std::string_view label, std::string_view value) {
 }
 
 void show_way(const v1::GetInfoResponse::Way& way) {
-  print("\n" + excerpt(fmt::format("Via {}: {} {}", way.kind(), way.identifier(), way.version()), 400));
+  const std::string version =
+      way.version().empty() || way.identifier().ends_with(":" + way.version()) ? "" : " " + way.version();
+  print("\n" + excerpt(fmt::format("Via {}: {}{}", way.kind(), way.identifier(), version), 400));
   show_fact("Not here", way.obstacle());
   for (const v1::Input& input : way.inputs()) {
     std::vector<std::string> traits;

@@ -17,15 +17,18 @@ void show_details(const v1::ServerStatus& server) {
   line("Speaks", server.revision().empty() ? "" : "MCP " + server.revision());
   show_confinement(server);
   for (const v1::InstanceStatus& instance : server.instances()) {
-    line("Instance", fmt::format("{}, {}, pid {}", instance.user().empty() ? "shared" : instance.user(),
-                                 instance.state(), instance.pid()));
+    line("Instance",
+         fmt::format("{}, {}, pid {}{}", instance.user().empty() ? "shared" : instance.user(), instance.state(),
+                     instance.pid(), instance.node().empty() ? "" : " on " + instance.node()));
   }
 }
 
 void show_status(const v1::GetStatusResponse& status, bool detailed) {
-  print(fmt::format("The hub is running at {} (pid {}){}\n", status.endpoint(), status.pid(),
-                    status.no_auth() ? ", without tokens" : ""));
+  print(fmt::format("The {} is running at {} (pid {}){}\n", status.node().empty() ? "hub" : "node " + status.node(),
+                    status.endpoint(), status.pid(), status.no_auth() ? ", without tokens" : ""));
   if (!status.audit_error().empty()) warn("calls and changes are refused, for " + status.audit_error());
+  for (const std::string& warning : status.node_warnings()) warn(warning);
+  if (status.servers().empty() && !status.node_warnings().empty()) return;
   if (status.servers().empty()) return print("No servers yet. Try: mcphub search, then mcphub install NAME");
   std::vector<std::vector<std::string>> rows{
       {"SERVER", "STATE", "TOOLS", "PID", "RESTARTS", "SANDBOX", "SOURCE", "TOKENS"}};

@@ -4,7 +4,6 @@
 #include "cli/command.h"
 #include "cli/hub_starter.h"
 #include "common/process/command.h"
-#include "mcphub/v1/cluster.pb.h"
 #include "mcphub/v1/hub.pb.h"
 
 namespace mcphub::cli {
@@ -55,10 +54,7 @@ Result<> up(const Invocation& invocation) {
   if (auto answered = invocation.client.call(v1::GetStatusRequest(), status); !answered) return answered;
   if (auto same = *started ? Result<>() : check_running_hub(invocation, status); !same) return same;
   if (status.no_auth()) warn("tokens are off: any program or user on this machine can call every tool");
-  if (v1::GetClusterStatusResponse cluster; !invocation.get("--etcd").empty() &&
-                                            invocation.client.call(v1::GetClusterStatusRequest(), cluster) &&
-                                            cluster.unmigrated())
-    warn("the cluster does not have this home's servers, users and rules; mcphub cluster migrate copies them in");
+  for (const std::string& warning : status.node_warnings()) warn(warning);
   if (invocation.has("--json")) {
     print_json(status);
   } else {
@@ -78,7 +74,7 @@ Command up_command() {
            {"--foreground", "Stays in the foreground, and logs to stderr too"},
            {"--no-auth", "Serves MCP without tokens, for this run"},
            {"--key-file", "The 32 bytes that encrypt secrets; the path is remembered", "FILE"},
-           {"--etcd", "Makes it a node of the cluster in that etcd; this is remembered", "URL,..."},
+           {"--etcd", "Makes it a node of the cluster in that etcd; this is remembered, and '' leaves it", "URL,..."},
            {"--forget-secrets", "Deletes the secrets whose key is lost"}},
           up};
 }

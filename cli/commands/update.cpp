@@ -65,7 +65,8 @@ Result<> roll_back(const Invocation& invocation) {
   request.set_name(invocation.get("SERVER"));
   return invocation.ask<v1::RollBackServerResponse>(request, [](const auto& response) {
     const v1::ServerStatus& server = response.server();
-    if (!response.changes().empty()) note(changes_text(response.changes()));
+    if (!response.changes().empty())
+      note("Its definitions differ from those that were pinned:\n" + changes_text(response.changes()));
     print(fmt::format("Rolled {} back from {} to {}", server.name(), server.previous_version(), server.version()));
   });
 }

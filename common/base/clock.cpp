@@ -6,6 +6,12 @@
 
 namespace mcphub {
 
+Duration uptime() {
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec / 1'000'000);
+}
+
 int64_t unix_millis() {
   return std::chrono::duration_cast<Duration>(std::chrono::system_clock::now().time_since_epoch()).count();
 }

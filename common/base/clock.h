@@ -15,6 +15,9 @@ using Duration = std::chrono::milliseconds;
 
 inline constexpr TimePoint never = TimePoint::max();
 
+/// Unlike `Clock`, this goes on while the machine is suspended. It is for what other machines rely on.
+Duration uptime();
+
 /// Wall-clock time, for what is stored or shown. Deadlines use `Clock`.
 int64_t unix_millis();
 

@@ -54,8 +54,7 @@ Task<Result<>> get_cluster_status(Context& context, const v1::GetClusterStatusRe
   response.set_node(node->name());
   for (const std::string& url : context.hub.snapshots.current()->settings.etcd) response.add_etcd(url);
   if (mirror.fault()) response.set_etcd_error(valid_utf8(mirror.fault()->text()));
-  response.set_last_contact(
-      format_time(unix_millis() - std::chrono::floor<Duration>(Clock::now() - mirror.last_contact()).count()));
+  response.set_last_contact(format_time(unix_millis() - mirror.age().count()));
   response.set_unmigrated(parts.is_unmigrated);
   co_return Result<>();
 }

@@ -4,6 +4,7 @@
 #include "common/base/units.h"
 #include "common/process/confinement.h"
 #include "daemon/admin/method.h"
+#include "daemon/admin/other_nodes.h"
 #include "daemon/admin/server_status.h"
 #include "daemon/supervisor/sandboxing.h"
 #include "mcphub/v1/hub.pb.h"
@@ -97,7 +98,10 @@ Task<> check_server(Context& context, std::string name, bool quick) {
   std::optional<Error> fault;
   if (!quick && !runner->spec().record.stopped()) {
     // One that seems to be up may have gone since it was last asked anything.
-    if (auto lease = co_await runner->acquire({context.caller.user}, context.stop); !lease) {
+    if (!other_home(context, runner->spec()).empty()) {
+      if (auto listed = co_await runner->start_and_list(context.caller.user, context.stop); !listed)
+        fault = listed.error();
+    } else if (auto lease = co_await runner->acquire({context.caller.user}, context.stop); !lease) {
       fault = lease.error();
     } else {
       lease->list_again();
@@ -106,6 +110,7 @@ Task<> check_server(Context& context, std::string name, bool quick) {
     }
     co_await context.hub.snapshots.settled();
   }
+  co_await survey_others(context, name);
   const supervisor::ServerStatus live = runner->status();
   if (!fault && !runner->spec().record.stopped() && live.state >= supervisor::State::restarting)
     fault = live.last_error;
@@ -143,6 +148,8 @@ Task<> check_servers(Context& context, std::deque<std::string>& names, bool quic
 
 Task<Result<>> diagnose(Context& context, const v1::DiagnoseRequest& request) {
   check_hub(context);
+  for (const std::string& warning : node_warnings(context.hub))
+    report_finding(context, "cluster", "problem", warning, "see mcphub cluster status");
   check_runtimes(context, request.caller_path());
   co_await check_sandbox(context);
   std::deque<std::string> names;

@@ -41,6 +41,8 @@ Task<Result<>> get_status(Context& context, const v1::GetStatusRequest& request,
   response.set_version(version);
   response.set_no_auth(context.hub.no_auth);
   response.set_admin_address(context.hub.admin_address);
+  if (context.hub.node != nullptr) response.set_node(context.hub.node->name());
+  for (std::string& warning : node_warnings(context.hub)) response.add_node_warnings(std::move(warning));
   if (const auto& fault = context.hub.audit.fault()) response.set_audit_error(valid_utf8(fault->text()));
   co_await survey_others(context, request.server());
   const auto snapshot = context.hub.snapshots.current();

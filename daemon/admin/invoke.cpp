@@ -90,6 +90,14 @@ Task<Result<>> run(Context& context, const Methods::Method& method, const Messag
   }
 }
 
+/// The caller's next request may go to any node.
+Task<Result<>> put_in_force(gateway::Snapshots& snapshots) {
+  co_await snapshots.settled_everywhere();
+  if (const auto& fault = snapshots.fault())
+    co_return fail(fault->error.within("the change is stored, but is not in force yet"));
+  co_return Result<>();
+}
+
 Task<Result<>> run_on_record(Context& context, const google::protobuf::MethodDescriptor& rpc,
                              const Methods::Method& method, const Message& request) {
   auto done = authorize(rpc.full_name(), context.caller);
@@ -118,7 +126,7 @@ Task<Result<>> run_on_record(Context& context, const google::protobuf::MethodDes
     const Subscription turn = rpc.name() == "Apply" ? nullptr : co_await context.hub.turns.take();
     done = co_await run(context, method, request);
     if (done && context.hub.node != nullptr && rpc.name() != "Shutdown")
-      co_await context.hub.snapshots.settled_everywhere();
+      done = co_await put_in_force(context.hub.snapshots);
   }
   const ErrorCode code = done ? ErrorCode::failed : done.error().code;
   record.set_outcome(done                           ? "ok"

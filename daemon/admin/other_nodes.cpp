@@ -42,6 +42,16 @@ void serve_other_nodes(Hub& hub) {
   hub.node->parts().channel.serve<cluster::wire::AdminCall>(std::bind_front(serve_admin_call, std::ref(hub)));
 }
 
+std::vector<std::string> node_warnings(const Hub& hub) {
+  if (hub.node == nullptr) return {};
+  std::vector<std::string> warnings = hub.node->parts().faults();
+  if (hub.node->parts().is_unmigrated)
+    warnings.emplace_back(
+        "the cluster does not have this home's servers, users and rules; mcphub cluster migrate copies them in");
+  std::ranges::transform(warnings, warnings.begin(), valid_utf8);
+  return warnings;
+}
+
 std::unique_ptr<cluster::Channel::Stream> call_on(const Context& context, const std::string& node,
                                                   const google::protobuf::Message& request) {
   cluster::wire::AdminCall call;

@@ -10,6 +10,9 @@ namespace mcphub::admin {
 /// Lets the other nodes call this one's methods.
 void serve_other_nodes(Hub& hub);
 
+/// What is wrong with this hub as a node, in words.
+std::vector<std::string> node_warnings(const Hub& hub);
+
 /// Whether the method has other nodes to think of.
 inline bool spans_nodes(const Context& context) {
   return context.hub.node != nullptr && !context.is_forwarded;

@@ -29,9 +29,11 @@ Task<Result<bool>> purge_elsewhere(Context& context, const v1::RemoveServerReque
 
 Task<Result<>> remove_server(Context& context, const v1::RemoveServerRequest& request,
                              v1::RemoveServerResponse& response) {
-  if (context.is_forwarded) {
-    co_await context.hub.node->parts().catch_up();
-    if (context.hub.supervisor.find(request.name())) co_return fail(store::no_such_server(request.name()));
+  if (cluster::Node* node = context.is_forwarded ? context.hub.node : nullptr) {
+    co_await node->parts().catch_up();
+    co_await node->packages().settled();
+    if (context.hub.supervisor.find(request.name()))
+      co_return fail(ErrorCode::unavailable, fmt::format("the node '{}' has not heard of the removal", node->name()));
   }
   const auto kept = co_await context.hub.installer.remove(request.name(), request.purge());
   if (!kept && kept.error().code != ErrorCode::not_found) co_return fail(kept.error());

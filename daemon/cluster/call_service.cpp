@@ -98,6 +98,7 @@ Task<Result<>> CallService::serve_open_call(const wire::OpenCall& request, Respo
 
 Task<Result<>> CallService::await_run(const wire::AwaitRun& request, Responder& responder) {
   policy::OnceRecords& records = hub_.gateway.once_records();
+  if (records.is_running(request.id())) responder.write(wire::Nothing());
   while (records.is_running(request.id()) && co_await records.freed.wait(never, responder.stop())) {
   }
   co_return Result<>();

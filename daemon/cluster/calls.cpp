@@ -9,8 +9,12 @@
 namespace mcphub::cluster {
 
 Result<> Calls::check_fresh() const {
-  const Duration limit = parts_.hub.snapshots.current()->settings.stale_limit;
-  if (Clock::now() < parts_.hub.store.shared().mirror().last_contact() + limit) return {};
+  const gateway::Snapshots& snapshots = parts_.hub.snapshots;
+  const Duration limit = snapshots.current()->settings.stale_limit;
+  if (parts_.membership.is_displaced()) return fail(ErrorCode::unavailable, "another node runs with this one's id");
+  if (const auto& fault = snapshots.fault(); fault && Clock::now() >= fault->since + limit)
+    return fail(ErrorCode::unavailable, fault->error.message, fault->error.cause);
+  if (parts_.hub.store.shared().mirror().age() < limit) return {};
   return fail(ErrorCode::unavailable,
               fmt::format("this node has not heard from etcd for over {} (stale-limit)", format_duration(limit)));
 }
@@ -99,6 +103,13 @@ Task<gateway::Verdict> Calls::read_more(std::string node, const gateway::Call& c
       co_await parts_.channel.ask(std::move(node), encode_call(call, wire::Call::READ_MORE), event, call.channel.stop);
   co_return done ? decode_verdict(event.verdict())
                  : gateway::refusal(call, done.error().error.message + ". Call the text's tool again.");
+}
+
+Task<bool> Calls::runs_on(std::string node, std::string id) {
+  wire::AwaitRun request;
+  request.set_id(std::move(id));
+  wire::Nothing nothing;
+  co_return node != this->node() && co_await parts_.channel.open(node, request)->next(nothing, {}) == true;
 }
 
 Task<> Calls::await_run(std::string node, std::string id, std::stop_token stop) {

@@ -18,6 +18,8 @@ class Calls final : public gateway::Cluster {
   Task<> await_run(std::string node, std::string id, std::stop_token stop) override;
   void note_session_end(const std::string& session) override { news_.tell_session_end(session); }
 
+  Task<bool> runs_on(std::string node, std::string id);
+
  private:
   Task<Result<std::string>> locate(const gateway::Call& call, std::stop_token stop);
   Task<Outcome<gateway::Verdict>> forward(std::string node, gateway::Call& call);

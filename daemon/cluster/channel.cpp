@@ -81,7 +81,8 @@ Channel::Stream::Stream(Channel& channel, std::string node)
     : channel_(channel),
       node_(std::move(node)),
       sealing_(channel.key_, node_, unix_millis()),
-      silence_(channel.silences_[node_].get_token()) {}
+      silence_(channel.membership_.members().contains(node_) ? channel.silences_[node_].get_token()
+                                                             : std::stop_token()) {}
 
 /// Ends when there is an event.
 Task<Result<>> Channel::Stream::receive(std::stop_token stop, TimePoint deadline) {

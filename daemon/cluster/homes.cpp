@@ -1,6 +1,7 @@
 #include "daemon/cluster/homes.h"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 namespace mcphub::cluster {
 
@@ -77,7 +78,10 @@ Task<Result<size_t>> Homes::forget(std::string node) {
   auto homes = co_await store_.scan(store::key::homes);
   if (!homes) co_return fail(homes.error());
   std::erase_if(*homes, [&](const store::Entry& home) { return home.value != node; });
-  const size_t count = homes->size();
+  std::vector<std::string> in_use = needed();
+  std::ranges::sort(in_use);
+  const size_t count = std::ranges::count_if(
+      *homes, [&](const store::Entry& home) { return std::ranges::binary_search(in_use, home.key); });
   const std::string name = membership_.name_of(node);
   for (bool is_last = false; !is_last;) {
     // A node that comes back has its homes for as long as it has a lease.

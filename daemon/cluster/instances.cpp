@@ -72,21 +72,19 @@ Task<Result<>> Instances::provide(std::shared_ptr<const supervisor::ServerSpec> 
 
 /// A user may have been removed at another node, or while this one was down. Their namesake must not get their data.
 Task<Result<>> Instances::clear_earlier_user(std::string user) {
-  while (is_clearing_) co_await cleared_.wait();
-  is_clearing_ = true;
-  const Finally leave([this] {
-    is_clearing_ = false;
-    cleared_.notify();
-  });
+  const Subscription turn = co_await clearing_.lock();
   Hub& hub = parts_.hub;
   const auto& users = hub.snapshots.current()->accounts.users;
   if (!users.contains(user)) co_return fail(identity::no_such_user(user));
   const std::string id = users.at(user).id();
   const std::string key = store::key::own_users + user;
   const auto mark = co_await hub.store.get(key);
-  if (!mark) co_return fail(mark.error());
+  const auto single_hubs =
+      mark ? co_await store::read_one<store::v1::User>(hub.store.own(), store::key::users + user) : fail(mark.error());
+  if (!single_hubs) co_return fail(single_hubs.error());
   if (*mark && (*mark)->value == id) co_return Result<>();
-  if (auto cleared = *mark ? co_await install::set_user_data_aside(hub.home, user) : Result<>(); !cleared)
+  const bool is_anothers = *mark || (*single_hubs && (*single_hubs)->id() != id);
+  if (auto cleared = is_anothers ? co_await install::set_user_data_aside(hub.home, user) : Result<>(); !cleared)
     co_return cleared;
   const auto marked = co_await hub.store.commit({.puts = {{key, id}}});
   co_return marked ? Result<>() : fail(marked.error());
@@ -161,8 +159,7 @@ Task<Result<>> Instances::serve_survey(const wire::Survey& request, Responder& r
     *response.add_servers() = std::move(status);
   }
   for (std::string& fault : packages_.faults()) response.add_faults(std::move(fault));
-  if (const auto& fault = hub.store.shared().mirror().fault()) response.add_faults(fault->text());
-  if (!parts_.membership.has_lease()) response.add_faults("its lease has ended");
+  for (std::string& fault : parts_.faults()) response.add_faults(std::move(fault));
   responder.write(response);
   co_return Result<>();
 }

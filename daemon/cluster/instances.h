@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "common/base/mutex.h"
 #include "daemon/cluster/packages.h"
 #include "daemon/supervisor/placement.h"
 
@@ -42,8 +43,7 @@ class Instances final : public supervisor::Placement {
 
   Parts& parts_;
   Packages& packages_;
-  bool is_clearing_ = false;
-  Signal cleared_;
+  Mutex clearing_;
 };
 
 }  // namespace mcphub::cluster

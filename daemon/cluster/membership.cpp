@@ -13,8 +13,10 @@ namespace {
 /// The leases that this home has asked to hold last, newest first. Whoever has claimed the home may take their place.
 const std::string own_leases_key = store::key::own_node + "leases";
 
+constexpr std::chrono::seconds longest_renewal_pause = 2s;
+
 /// A tenth is left for clocks that run at other rates.
-TimePoint end_of_lease(TimePoint asked, Duration life) {
+Duration end_of_lease(Duration asked, Duration life) {
   return asked + life * 9 / 10;
 }
 
@@ -28,6 +30,8 @@ Task<Result<>> Membership::join(std::string name, std::string address) {
   for (const std::string* prefix : {&store::key::nodes, &store::key::node_leases})
     watches_.push_back(store_.watch(*prefix, [this](const std::string&) { read_members(); }));
   auto done = co_await enrol();
+  // The lease of the hub that died here may have ended just then.
+  if (!done && done.error().code == ErrorCode::conflict) done = co_await enrol();
   if (done) background_.spawn(keep_lease());
   co_return done;
 }
@@ -43,22 +47,41 @@ std::chrono::seconds Membership::wanted_life() const {
   return std::chrono::ceil<std::chrono::seconds>(snapshots_.current()->settings.node_lease);
 }
 
+Task<Result<bool>> Membership::is_renewed(store::EtcdStore::Lease lease) {
+  // etcd tells whole seconds.
+  constexpr std::chrono::seconds overdue = longest_renewal_pause + 2s;
+  for (const TimePoint deadline = Clock::now() + overdue; Clock::now() < deadline; co_await sleep_for(100ms)) {
+    const auto age = co_await store_.shared().age_of(lease);
+    if (!age) co_return fail(age.error());
+    if (!*age || **age >= overdue) co_return false;
+  }
+  co_return true;
+}
+
 Task<Result<>> Membership::enrol() {
   const std::string lease_key = store::key::node_leases + id();
   const auto held = co_await store_.get(lease_key);
   const auto known = held ? co_await store_.get(own_leases_key) : fail(held.error());
   if (!known) co_return fail(known.error());
   const std::string holder = held->value_or(store::Entry()).value;
-  if (*held && std::ranges::count(split(known->value_or(store::Entry()).value, ' '), holder) == 0)
+  const bool was_own = std::ranges::count(split(known->value_or(store::Entry()).value, ' '), holder) > 0;
+  // At a start it is either that of a hub which died here, or that of the home which this one was copied from.
+  const auto is_anothers = !*held || !was_own  ? held->has_value()
+                           : own_.lease() == 0 ? co_await is_renewed(store::etcd_number(holder))
+                                               : false;
+  if (!is_anothers) co_return fail(is_anothers.error());
+  is_displaced_ = *is_anothers;
+  if (is_displaced_)
     co_return fail(ErrorCode::failed, fmt::format("the node '{}' is running with this one's id", name_of(id())),
                    "one's home is a copy of the other's", "start a new node in an empty home");
 
-  const TimePoint asked = Clock::now();
+  const Duration asked = uptime();
   const auto life = wanted_life();
   const auto lease = co_await store_.shared().grant(life, background_.stopping());
   if (!lease) co_return fail(lease.error());
   own_.set_lease(*lease);
   life_ = {};
+  lease_end_ = std::min(lease_end_, end_of_lease(asked, life));
   auto done = co_await store_.commit({.puts = {{own_leases_key, fmt::format("{} {}", *lease, holder)}}});
   if (done)
     done = co_await store_.shared().commit(
@@ -75,18 +98,19 @@ Task<Result<>> Membership::enrol() {
 }
 
 Task<Result<>> Membership::renew() {
-  const TimePoint asked = Clock::now();
+  const Duration asked = uptime();
   const auto renewed = co_await store_.shared().renew(own_.lease(), background_.stopping());
   if (!renewed) co_return fail(renewed.error());
   const store::Entry* held = store_.shared().mirror().find(store::key::node_leases + id());
   const bool is_own = *renewed && held != nullptr && held->value == std::to_string(own_.lease()) && life_ > 0s;
-  lease_end_ = is_own ? end_of_lease(asked, life_) : TimePoint();
+  lease_end_ = is_own ? end_of_lease(asked, life_) : Duration();
   co_return is_own&& life_ == wanted_life() ? Result<>() : co_await enrol();
 }
 
 Task<> Membership::keep_lease() {
   for (bool has_failed = false;;) {
-    co_await sleep_for(has_failed ? 200ms : std::min<Duration>(Duration(life_) / 6, 2s), background_.stopping());
+    co_await sleep_for(has_failed ? 200ms : std::min<Duration>(Duration(life_) / 6, longest_renewal_pause),
+                       background_.stopping());
     if (background_.is_stopping()) co_return;
     const auto renewed = co_await renew();
     if (!std::exchange(has_failed, !renewed) && !renewed)

@@ -29,7 +29,9 @@ class Membership {
 
   const std::string& id() const { return store_.id(); }
   /// Whether no other node can have taken this one for gone.
-  bool has_lease() const { return Clock::now() < lease_end_; }
+  bool has_lease() const { return uptime() < lease_end_; }
+  /// A copy of this home has taken its id.
+  bool is_displaced() const { return is_displaced_; }
 
   /// With this one.
   const std::map<std::string, Member>& members() const { return members_; }
@@ -51,6 +53,7 @@ class Membership {
  private:
   std::chrono::seconds wanted_life() const;
   Task<Result<>> enrol();
+  Task<Result<bool>> is_renewed(store::EtcdStore::Lease lease);
   Task<Result<>> renew();
   Task<> keep_lease();
   void read_members();
@@ -59,7 +62,8 @@ class Membership {
   const gateway::Snapshots& snapshots_;
   store::v1::Node own_;
   std::chrono::seconds life_{};
-  TimePoint lease_end_;
+  Duration lease_end_{};  ///< As `uptime` has it.
+  bool is_displaced_ = false;
   std::map<std::string, Member> members_;
   std::vector<Subscription> watches_;
   Background background_;

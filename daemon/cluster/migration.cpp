@@ -82,16 +82,12 @@ Task<Result<>> migrate(Parts& parts, const identity::Vault& vault, v1::MigrateRe
     if (!std::ranges::binary_search(*entries, entry.key, {}, &store::Entry::key)) change.deletes.push_back(entry.key);
   }
   for (store::Entry& entry : *entries) {
-    // Running nodes have the cluster's key for requestState in memory.
-    if (!store::NodeStore::is_portable(entry.key) || entry.key == key::state_key) continue;
+    if (!store::NodeStore::is_portable(entry.key)) continue;
     if (entry.key == key::hub) entry.value = merged_hub(entry, hub.snapshots.current()->hub);
     if (entry.key.starts_with(key::users)) {
       const std::string name = entry.key.substr(key::users.size());
       change.puts.push_back({Homes::key_of({}, name), hub.store.id()});
-      const auto user = store::decode<store::v1::User>(entry).value_or(store::v1::User());
-      if (auto marked = co_await hub.store.commit({.puts = {{key::own_users + name, user.id()}}, .synced = false});
-          !marked)
-        co_return fail(marked.error());
+
       report.set_users(report.users() + 1);
     } else if (entry.key.starts_with(key::servers)) {
       change.puts.push_back({Homes::key_of(entry.key.substr(key::servers.size()), {}), hub.store.id()});
@@ -107,7 +103,7 @@ Task<Result<>> migrate(Parts& parts, const identity::Vault& vault, v1::MigrateRe
   parts.is_unmigrated = false;
   const auto marked = co_await hub.store.commit({.puts = {{migrated_key, ""}}});
   co_await hub.snapshots.settled();
-  co_return marked ? Result<>() : fail(marked.error());
+  co_return marked ? co_await hub.store.stay_in_cluster() : fail(marked.error());
 }
 
 }  // namespace mcphub::cluster

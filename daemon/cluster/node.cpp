@@ -18,29 +18,11 @@ std::string machine_name() {
 
 }  // namespace
 
-Task<Result<std::string>> open_peer_key(store::Store& store, const identity::Vault& vault, bool replace) {
-  const std::string& name = store::key::peer_key;
-  for (;;) {
-    const auto entry = co_await store.get(name);
-    if (!entry) co_return fail(entry.error());
-    if (auto key = *entry ? vault.reveal(store::decode<store::v1::Secret>(**entry).value_or(store::v1::Secret()))
-                          : std::nullopt)
-      co_return *key;
-    if (*entry && !replace)
-      co_return fail(ErrorCode::failed,
-                     fmt::format("the key in {} is not that of the cluster", vault.key_file().string()), {},
-                     "give every node a copy of the first one's key, with mcphub up --key-file FILE");
-    const auto made =
-        co_await store.commit({.conditions = {{name, *entry ? (*entry)->version : store::absent}},
-                               .puts = {{name, vault.wrap(name, random_bytes(seal_key_size)).SerializeAsString()}}});
-    if (!made && made.error().code != ErrorCode::conflict) co_return fail(made.error());
-  }
-}
-
 Node::Node(const Hub& hub, const std::string& peer_key, bool is_unmigrated) : parts_(hub, peer_key) {
   parts_.is_unmigrated = is_unmigrated;
   hub.supervisor.set_placement(instances_);
-  hub.gateway.set_cluster(calls_);
+  hub.gateway.once_records().runs_on = std::bind_front(&Calls::runs_on, &calls_);
+  hub.gateway.set_cluster(calls_, sha256(peer_key + "request-state"));
   parts_.channel.serve<wire::CatchUp>(std::bind_front(&Node::serve_catch_up, this));
 }
 
@@ -65,6 +47,7 @@ Task<Result<>> Node::start() {
   name_ = settings.node_name.empty() ? machine_name() : settings.node_name;
 
   if (auto joined = co_await parts_.membership.join(name_, announced); !joined) co_return joined;
+  if (auto bound = parts_.is_unmigrated ? Result<>() : co_await hub.store.stay_in_cluster(); !bound) co_return bound;
   parts_.homes.start([&hub] { hub.supervisor.follow_placement(); });
   co_await parts_.homes.settled();
   news_.start();

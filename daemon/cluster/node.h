@@ -8,10 +8,6 @@
 
 namespace mcphub::cluster {
 
-/// The key that nodes seal their messages with. The first node makes it, and stores it under the vault's key, so this
-/// fails on a node that has another; unless that is to `replace` one which is lost.
-Task<Result<std::string>> open_peer_key(store::Store& store, const identity::Vault& vault, bool replace);
-
 /// Makes a hub a node of a cluster. It is made before the hub serves or starts anything. Event-loop thread only.
 class Node {
  public:
@@ -27,6 +23,7 @@ class Node {
 
   Parts& parts() { return parts_; }
   Instances& instances() { return instances_; }
+  Packages& packages() { return packages_; }
   const std::string& name() const { return name_; }
 
  private:

@@ -12,6 +12,8 @@ class Packages {
   explicit Packages(Parts& parts) : parts_(parts) {}
 
   void start();
+  /// Ends when it has acted on the present snapshot, or soon anyway.
+  Task<> settled() { return following_.settled(Clock::now() + 20s); }
 
   /// Ends when the server's package is here. Callers share one fetch.
   Task<Result<>> provide(store::v1::Server server, std::stop_token stop);

@@ -2,6 +2,15 @@
 
 namespace mcphub::cluster {
 
+std::vector<std::string> Parts::faults() const {
+  std::vector<std::string> all;
+  if (const auto& fault = hub.store.shared().mirror().fault()) all.push_back(fault->text());
+  if (const auto& fault = hub.snapshots.fault()) all.push_back(fault->error.text());
+  if (!membership.has_lease())
+    all.emplace_back(membership.is_displaced() ? "another node runs with its id" : "its lease has ended");
+  return all;
+}
+
 Task<> Parts::catch_up() {
   if (store::EtcdMirror& mirror = hub.store.shared().mirror(); !mirror.fault()) std::ignore = co_await mirror.sync();
   co_await hub.snapshots.settled();

@@ -24,6 +24,9 @@ struct Hub {
 struct Parts {
   Parts(const Hub& parts, const std::string& key) : hub(parts), channel(membership, key) {}
 
+  /// What is wrong with this node, in words.
+  std::vector<std::string> faults() const;
+
   /// Ends when all that is stored is in force here, as far as etcd can be reached.
   Task<> catch_up();
 

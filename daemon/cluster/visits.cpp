@@ -78,6 +78,7 @@ Task<bool> Visits::forward(endpoint::Visit& visit, const std::string& body) {
   std::erase_if(headers, [](const auto& header) { return header.first == "authorization"; });
   encode_pairs(headers, *request.mutable_headers());
   request.set_body(body);
+  request.set_configuration_version(parts_.hub.store.shared().mirror().configuration_version());
 
   // The second is the node that all choose to take over.
   for (int tries = 0; tries < 2 && node != membership.id(); ++tries, node = membership.choose(key, node)) {
@@ -129,6 +130,8 @@ Task<Result<>> Visits::serve(const wire::Visit& sent, Responder& responder) {
   if (hub.gateway.is_draining() && (sent.body().empty() || !request_id_in(sent.body(), hub.snapshots).empty()))
     co_return fail(ErrorCode::unavailable, "the node is shutting down");
   if (auto fresh = hub.gateway.check_fresh(); !fresh) co_return fresh;
+  if (!co_await hub.store.shared().mirror().has_soon(sent.configuration_version()))
+    co_return fail(ErrorCode::unavailable, "the node's configuration is out of date");
 
   ForwardedExchange exchange(sent, responder);
   endpoint::Visit visit{exchange,     hub.snapshots.current(), decode_caller(sent.caller()),

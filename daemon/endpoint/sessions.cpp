@@ -48,9 +48,10 @@ Task<Result<std::string>> Sessions::create(const identity::Caller& caller, store
   record.set_last_used_ms(unix_millis());
   auto session = remember(caller, key_of(id), std::move(record));
   session->known = gateway::View(*snapshots_.current(), caller, session->record.scope()).versions();
-  if (auto saved = co_await save(*session); !saved && !node_.empty()) {
+  if (!node_.empty()) {
     save_later(*session);
-  } else if (!saved) {
+    co_await saving_.settled(Clock::now() + 200ms);
+  } else if (auto saved = co_await save(*session); !saved) {
     forget(session);
     co_return fail(saved.error());
   }
@@ -88,6 +89,7 @@ Task<Result<std::shared_ptr<Session>>> Sessions::find(const identity::Caller& ca
 }
 
 Task<Result<>> Sessions::end(std::shared_ptr<Session> session) {
+  if (is_unsaved(session->key)) co_await saving_.settled(Clock::now() + 5s);
   // The record goes first, or a request could bring the session back from it.
   auto done = co_await store_.commit({.deletes = {store::key::sessions + session->key}, .synced = false});
   forget(session);
@@ -135,7 +137,7 @@ void Sessions::note_stored(const std::string& key) {
 
 Task<> Sessions::follow_record(std::shared_ptr<Session> session) {
   const auto entry = co_await store_.recall(store::key::sessions + session->key);
-  if (!entry || unsaved_.contains(session->key)) co_return;
+  if (!entry || is_unsaved(session->key)) co_return;
   if (!*entry) co_return forget(session);
   if (store::decode<store::v1::Session>(**entry).value_or(session->record).node() != node_) let_go(session);
 }
@@ -145,13 +147,27 @@ void Sessions::save_later(const Session& session) {
   saving_.poke();
 }
 
+store::Transaction::Put Sessions::put_of(const Session& session) const {
+  return {store::key::sessions + session.key, session.record.SerializeAsString(),
+          lifetime() + lifetime() / saves_in_a_lifetime};
+}
+
 Task<Result<>> Sessions::save_unsaved() {
-  while (!unsaved_.empty()) {
-    const std::string key = *unsaved_.begin();
-    if (const auto session = by_key_.contains(key) ? by_key_.at(key) : nullptr) {
-      if (auto saved = co_await save(*session); !saved) co_return saved;
+  being_saved_.merge(unsaved_);
+  unsaved_.clear();
+  while (!being_saved_.empty()) {
+    store::Transaction batch{.synced = false};
+    auto next = being_saved_.begin();
+    for (size_t bytes = 0; next != being_saved_.end() && batch.puts.size() < store::Transaction::max_keys; ++next) {
+      if (!by_key_.contains(*next)) continue;
+      auto put = put_of(*by_key_.at(*next));
+      bytes += put.key.size() + put.value.size();
+      if (bytes > store::Transaction::max_bytes && !batch.puts.empty()) break;
+      batch.puts.push_back(std::move(put));
     }
-    unsaved_.erase(key);
+    if (auto done = co_await store_.commit(std::move(batch)); !done && done.error().code != ErrorCode::invalid)
+      co_return fail(done.error());
+    being_saved_.erase(being_saved_.begin(), next);
   }
   co_return Result<>();
 }
@@ -159,9 +175,7 @@ Task<Result<>> Sessions::save_unsaved() {
 Task<Result<>> Sessions::save(const Session& session) {
   // Storing a session that has ended would bring it back.
   if (!clients_[session.record.credential()].sessions.contains(session.key)) co_return Result<>();
-  auto done = co_await store_.commit({.puts = {{store::key::sessions + session.key, session.record.SerializeAsString(),
-                                                lifetime() + lifetime() / saves_in_a_lifetime}},
-                                      .synced = false});
+  auto done = co_await store_.commit({.puts = {put_of(session)}, .synced = false});
   if (!done) co_return fail(done.error());
   co_return Result<>();
 }

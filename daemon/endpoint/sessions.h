@@ -79,6 +79,8 @@ class Sessions {
   Task<> follow_record(std::shared_ptr<Session> session);
   void save_later(const Session& session);
   Task<Result<>> save_unsaved();
+  bool is_unsaved(const std::string& key) const { return unsaved_.contains(key) || being_saved_.contains(key); }
+  store::Transaction::Put put_of(const Session& session) const;
   Duration lifetime() const { return snapshots_.current()->settings.session_ttl; }
 
   store::Store& store_;
@@ -94,6 +96,7 @@ class Sessions {
   /// In a cluster, where no request waits for the store and another node may end a session or take it over.
   std::map<std::string, std::shared_ptr<Session>> by_key_;
   std::set<std::string> unsaved_;
+  std::set<std::string> being_saved_;
   Subscription watch_;
   Background background_;
   Chore saving_{background_, "session.save", [this] { return save_unsaved(); }};

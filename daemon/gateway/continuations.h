@@ -12,6 +12,8 @@ class Continuations {
 
   /// Reads the key, or makes it.
   Task<Result<>> load();
+  /// In place of the stored one.
+  void use_key(std::string key) { key_ = std::move(key); }
 
   /// If the request has a state, spends it, takes up the call's course, and puts the server's own state in its place.
   Task<std::optional<Verdict>> resume(Call& call);

@@ -39,8 +39,11 @@ class Gateway {
   /// Ends a call whose host was asked something and will not go on. `why` follows "because".
   Task<Verdict> give_up(Call& call, Outcome outcome, std::string why);
 
-  /// For a node of a cluster, before any call.
-  void set_cluster(Cluster& cluster) { cluster_ = &cluster; }
+  /// For a node of a cluster, before any call. Whoever can read etcd is not to know the key of `requestState`.
+  void set_cluster(Cluster& cluster, std::string state_key) {
+    cluster_ = &cluster;
+    continuations_.use_key(std::move(state_key));
+  }
   /// Fails once a node has been without etcd for too long to know who may do what.
   Result<> check_fresh() const { return cluster_ == nullptr ? Result<>() : cluster_->check_fresh(); }
 

@@ -94,6 +94,13 @@ class Snapshots {
 
   const std::shared_ptr<const Snapshot>& current() const { return current_; }
 
+  /// While no new snapshot can be built: why, and since when.
+  struct Fault {
+    Error error;
+    TimePoint since;
+  };
+  const std::optional<Fault>& fault() const { return fault_; }
+
   /// Ends when every change committed so far is in force, or building has failed.
   Task<> settled();
   /// The same, and then for a moment at most until they are on a cluster's other nodes too.
@@ -120,6 +127,7 @@ class Snapshots {
   Signal built_;
   Timer retry_;
   Timer expiry_;
+  std::optional<Fault> fault_;
 };
 
 }  // namespace mcphub::gateway

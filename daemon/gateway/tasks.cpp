@@ -100,7 +100,7 @@ Task<Result<>> Tasks::publish(const Call& call, mcp::Reply& reply) {
 
 Task<Result<std::vector<std::string>>> Tasks::ids_of(const identity::Caller& caller) {
   const std::string prefix = owner_prefix(caller);
-  auto entries = co_await store_.scan(prefix);
+  auto entries = co_await store_.recall_all(prefix);
   if (!entries) co_return fail(entries.error());
   std::vector<std::string> ids;
   ids.reserve(entries->size());

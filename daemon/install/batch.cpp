@@ -120,7 +120,7 @@ Task<> Installer::abandon(std::vector<const Preparation*> prepared) {
   for (const Preparation* one : prepared) {
     const std::string& name = one->server.name();
     if (const auto runner = supervisor_.find(name); !runner || !runner->has_outgoing()) co_await folders_.tidy(name);
-    if (!one->had_data && !supervisor_.find(name)) co_await discard(home_.data() / name);
+    if (!one->had_data) co_await discard_trial_data(name);
   }
 }
 

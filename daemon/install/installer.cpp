@@ -24,6 +24,15 @@ void suggest_inputs(const registry::Plan& plan, Error& error) {
     error.hint = fmt::format("give it one with --set {}=VALUE", excerpt(input->name, 60));
 }
 
+/// Empty if every granted path is there. A missing one is most often a slip.
+std::string missing_grant(const store::v1::Server& server) {
+  for (const auto* paths : {&server.grants().read(), &server.grants().write()}) {
+    if (const auto found = std::ranges::find_if_not(*paths, path_exists); found != paths->end())
+      return excerpt(*found) + " does not exist";
+  }
+  return {};
+}
+
 /// Has the plan fetch the version that a lock names, if it is for that package at all.
 Result<> follow_pin(const Pin& pin, registry::Plan& plan, const Home& home) {
   if (plan.server.has_package() && plan.kind != "mcpb") {
@@ -161,6 +170,7 @@ Task<Result<Outcome>> Installer::decide(const Staging& staging, const Found& fou
     co_return Outcome{Outcome::unchanged, std::move(plan)};
 
   plan.warnings.insert(plan.warnings.end(), found.warnings.begin(), found.warnings.end());
+  if (std::string missing = missing_grant(plan.server); !missing.empty()) plan.warnings.push_back(std::move(missing));
   const std::string id = plan_id(plan);
   if (order.approved_plan != id) order.show_plan(plan, id, found.publisher());
   if (order.dry_run) co_return Outcome{Outcome::planned, std::move(plan)};
@@ -213,6 +223,8 @@ Task<Result<Outcome>> Installer::carry_out(const Staging& staging, registry::Pla
   if (may_tidy) co_await folders_.tidy(server.name());
   if (done) co_return Outcome{Outcome::done, std::move(plan)};
   if (*skipped_scripts) done.error().hint = "it may need its install scripts: if you trust it, add --allow-scripts";
+  if (const std::string missing = missing_grant(server); !missing.empty())
+    done.error().hint = missing + "; make it, or give another path";
   suggest_inputs(plan, done.error());
   co_return fail(done.error());
 }
@@ -347,11 +359,17 @@ Task<Result<>> Installer::try_and_store(const Order& order, store::v1::Server se
     std::ignore = co_await runner->start_and_list(order.user, order.fetch.stop);
     co_await await_snapshot_();
   }
-  if (!done && is_new && !had_data) co_await discard(home_.data() / name);
+  if (!done && is_new && !had_data) co_await discard_trial_data(name);
   if (done)
     log::info(is_new ? "server.added" : "server.switched",
               {{"server", name}, {"user", order.user}, {"version", version_of(server)}});
   co_return done;
+}
+
+/// Another node may have added a server of that name meanwhile, whose users' data is there by now.
+Task<> Installer::discard_trial_data(std::string name) {
+  const auto stored = co_await store::read_server(store_, name);
+  if (!stored && stored.error().code == ErrorCode::not_found) co_await discard(home_.data() / name);
 }
 
 Task<Result<std::string>> Installer::remove(std::string name, bool purge) {
@@ -371,6 +389,7 @@ Task<Result<std::string>> Installer::remove(std::string name, bool purge) {
     co_return fail(store::no_such_server(name));
   }
   if (purge) {
+    co_await supervisor_.await_removal(name);
     if (auto removed = co_await offload([&] { return remove_tree(data); }); !removed) co_return fail(removed.error());
   }
   co_return path_exists(data) ? data.string() : "";

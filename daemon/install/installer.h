@@ -77,6 +77,7 @@ class Installer {
   Task<Result<std::optional<store::v1::Directory>>> run_trial(const Order& order, supervisor::ServerRunner& trial,
                                                               store::v1::Server& server);
   Task<Result<>> try_and_store(const Order& order, store::v1::Server server, Secrets new_secrets, bool is_new);
+  Task<> discard_trial_data(std::string name);
 
   Home home_;
   store::Store& store_;

@@ -42,12 +42,7 @@ Task<Result<std::optional<QueuedCall>>> Approvals::collect(std::string key, bool
 
 Task<Result<QueuedCall>> Approvals::enqueue(std::string key, QueuedCall request, Duration life) {
   // One at a time, or calls that come together would each count the queue without the others.
-  while (enqueuing_) co_await enqueued_.wait();
-  enqueuing_ = true;
-  const Finally done_enqueuing([this] {
-    enqueuing_ = false;
-    enqueued_.notify();
-  });
+  const Subscription turn = co_await enqueuing_.lock();
   for (;;) {
     auto own = co_await store_.scan(store::key::approvals + request.user() + "/");
     if (!own) co_return fail(own.error());

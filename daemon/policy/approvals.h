@@ -4,6 +4,7 @@
 #include <set>
 #include "common/base/listeners.h"
 #include "common/base/loop.h"
+#include "common/base/mutex.h"
 #include "daemon/policy/decision.h"
 #include "daemon/store/store.h"
 
@@ -55,8 +56,7 @@ class Approvals {
   std::multiset<std::string> watchers_;
   std::map<std::string, std::set<std::string>> watchers_elsewhere_;
   uint64_t version_ = 0;
-  bool enqueuing_ = false;
-  Signal enqueued_;
+  Mutex enqueuing_;
 };
 
 std::vector<Groups> approvers_of(const QueuedCall& request);

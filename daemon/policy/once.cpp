@@ -91,7 +91,8 @@ Task<Result<std::vector<OnceRecords::Listed>>> OnceRecords::list() {
     auto record = store::decode<OnceRecord>(entry);
     if (!record) continue;
     record->clear_result();
-    const bool runs = is_running(record->id()) || record->asking_until_ms() > unix_millis();
+    const bool runs = is_running(record->id()) || record->asking_until_ms() > unix_millis() ||
+                      (!record->done() && runs_on && co_await runs_on(record->node(), record->id()));
     Listed& call = calls[{record->first_ms(), record->id()}];
     if (record->expires_ms() > call.record.expires_ms())
       call = {*record, record->done() ? "done" : runs ? "running" : "unknown"};

@@ -60,6 +60,9 @@ class OnceRecords {
   Task<Result<std::vector<Listed>>> list();
   Task<Result<>> clear(std::string id);
 
+  /// In a cluster: whether the node that made the call is still running it.
+  std::function<Task<bool>(std::string node, std::string id)> runs_on;
+
   /// A turn or a run has ended.
   Signal freed;
 

@@ -45,6 +45,11 @@ Task<> drop_blob(Store& store, v1::Blob blob) {
   }
 }
 
+Task<> drop_unused_blob(Store& store, v1::Blob blob, Error failure) {
+  if (failure.code == ErrorCode::conflict || failure.code == ErrorCode::invalid)
+    co_await drop_blob(store, std::move(blob));
+}
+
 Task<Result<>> sweep_blobs(Store& store, std::set<std::string> kept_ids) {
   const std::string recent = fmt::format("{}{:013}", key::blobs, unix_millis() - staging_time.count());
   auto chunks = co_await store.scan(key::blobs);

@@ -16,6 +16,9 @@ Task<Result<std::string>> read_blob(Store& store, v1::Blob blob);
 /// What this leaves after a failure goes with the next `sweep_blobs`.
 Task<> drop_blob(Store& store, v1::Blob blob);
 
+/// Drops the blob that a failed commit was to point to, unless that commit may have been made after all.
+Task<> drop_unused_blob(Store& store, v1::Blob blob, Error failure);
+
 /// What another node has staged for longer than this, it has given up.
 inline constexpr Duration staging_time = 24h;
 

@@ -11,7 +11,11 @@
 namespace mcphub::store {
 namespace {
 
-const std::array mirrored_prefixes{&key::config, &key::cluster, &key::sessions, &key::tasks};
+const std::array mirrored_prefixes{&key::config, &key::cluster, &key::sessions, &key::tasks, &key::tasks_by_owner};
+
+Error state_is_gone() {
+  return {ErrorCode::unavailable, "etcd no longer has the cluster's state", {}, "restore etcd from a snapshot"};
+}
 
 }  // namespace
 
@@ -39,7 +43,7 @@ Subscription EtcdMirror::watch(std::string prefix, std::function<void(const std:
 }
 
 Task<Result<>> EtcdMirror::start() {
-  last_contact_ = Clock::now();
+  last_contact_ = uptime();
   if (auto loaded = co_await load(); !loaded) co_return loaded;
   background_.spawn(keep_following());
   background_.spawn(keep_checking());
@@ -63,7 +67,19 @@ Task<Result<>> EtcdMirror::load() {
       entries.emplace(std::move(key), std::move(entry));
     }
   }
+  // The nodes may then have the last copy of the configuration and of the packages, which they are not to give up.
+  const Entry* id = find(key::cluster_id);
+  is_foreign_ = id != nullptr && (!entries.contains(id->key) || entries.at(id->key).value != id->value);
+  if (is_foreign_) {
+    if (!fault_) log::error("etcd.lost", {{"error", state_is_gone().text()}});
+    fault_ = state_is_gone();
+    co_return fail(*fault_);
+  }
   entries_ = std::move(entries);
+  configuration_version_ = absent;
+  for (const auto& [name, entry] : entries_) {
+    if (name.starts_with(key::config)) configuration_version_ = std::max(configuration_version_, entry.version);
+  }
   seen_ = revision;
   must_load_ = false;
   watchers_.notify({});
@@ -76,7 +92,10 @@ Task<> EtcdMirror::keep_following() {
     stream_ = {};
     const std::stop_callback on_stop(background_.stopping(), [this] { stream_.request_stop(); });
     if (!must_load_ || co_await load()) co_await follow(stream_.get_token());
-    co_await sleep_for(100ms, background_.stopping());
+    // The stream is not taken up where it ended: etcd may have compacted that, or have been restored and gone on
+    // differently, which its revisions do not show.
+    must_load_ = true;
+    co_await sleep_for(is_foreign_ ? 1s : 200ms, background_.stopping());
   }
 }
 
@@ -102,18 +121,20 @@ Task<> EtcdMirror::follow(std::stop_token stop) {
 /// A line has whole commits, so no reader sees part of one. False if the stream is over.
 bool EtcdMirror::take(std::string_view line) {
   const json::Object result(json::check(line) ? "" : json::get(line, "result"));
-  if (result.has("compact_revision")) {
-    log::warn("etcd.compacted");
-    must_load_ = true;
-  }
-  if (result.empty() || result.has("canceled") || must_load_) return false;
-  std::vector<std::string> keys;
+  if (result.empty() || result.has("canceled")) return false;
+  std::vector<std::pair<Entry, bool>> changes;
   for (const std::string_view event : json::elements(result.get("events"))) {
-    Entry entry = client_.decode_entry(json::get(event, "kv"));
+    const auto& [entry, is_deleted] =
+        changes.emplace_back(client_.decode_entry(json::get(event, "kv")), json::get(event, "type") == R"("DELETE")");
+    if (is_deleted && entry.key == key::cluster_id) return false;
+  }
+  std::vector<std::string> keys;
+  for (auto& [entry, is_deleted] : changes) {
     seen_ = std::max(seen_, entry.version);
     if (entry.key == version_key) continue;
     const std::string& key = keys.emplace_back(entry.key);
-    if (json::get(event, "type") == R"("DELETE")") {
+    if (key.starts_with(key::config)) configuration_version_ = entry.version;
+    if (is_deleted) {
       entries_.erase(key);
     } else if (covers(key)) {
       entries_.insert_or_assign(key, std::move(entry));
@@ -137,15 +158,19 @@ Task<bool> EtcdMirror::reach(Version version) {
   co_return false;
 }
 
+Task<bool> EtcdMirror::has_soon(Version version) {
+  for (const TimePoint deadline = Clock::now() + 300ms;
+       seen_ < version && !fault_ && co_await advanced_.wait(deadline);) {
+  }
+  co_return seen_ >= version;
+}
+
 Task<Result<>> EtcdMirror::sync() {
-  const TimePoint began = Clock::now();
-  const Version seen = seen_;
+  if (is_foreign_) co_return fail(state_is_gone());
+  const Duration began = uptime();
   const auto page = co_await client_.get(std::string(version_key), background_.stopping());
   if (!page) co_return fail(page.error());
-  if (page->revision < seen && seen_ >= seen && !std::exchange(must_load_, true)) {
-    log::warn("etcd.restored");
-    stream_.request_stop();
-  }
+
   if (!co_await reach(page->entries.empty() ? absent : page->entries[0].version))
     co_return fail(ErrorCode::unavailable, "etcd is out of reach", "its changes do not arrive");
   last_contact_ = std::max(last_contact_, began);

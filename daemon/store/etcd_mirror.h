@@ -29,13 +29,18 @@ class EtcdMirror {
   Task<Result<>> sync();
   /// Waits some seconds at most for that commit.
   Task<bool> reach(Version version);
+  /// Whether it has that commit within the moment by which nodes usually differ.
+  Task<bool> has_soon(Version version);
 
   [[nodiscard]] Subscription watch(std::string prefix, std::function<void(const std::string&)> changed);
 
   /// Why the last check failed, if it did. There is one every second.
   const std::optional<Error>& fault() const { return fault_; }
-  /// When it was last known to be up to date.
-  TimePoint last_contact() const { return last_contact_; }
+  /// How long ago it was last known to be up to date.
+  Duration age() const { return uptime() - last_contact_; }
+
+  /// The newest commit that it knows to have changed the configuration.
+  Version configuration_version() const { return configuration_version_; }
 
  private:
   Task<Result<>> load();
@@ -47,13 +52,16 @@ class EtcdMirror {
   EtcdClient& client_;
   std::map<std::string, Entry, std::less<>> entries_;
   Version seen_ = absent;
+  Version configuration_version_ = absent;
   bool must_load_ = false;
+  /// What etcd holds is no longer this cluster's.
+  bool is_foreign_ = false;
   Signal advanced_;
   /// An empty key stands for all.
   Listeners<const std::string&> watchers_;
   std::stop_source stream_;
   std::optional<Error> fault_;
-  TimePoint last_contact_;
+  Duration last_contact_{};
   Background background_;
 };
 

@@ -201,6 +201,14 @@ Task<Result<bool>> EtcdStore::renew(Lease lease, std::stop_token stop) {
   co_return etcd_number(json::get(json::get(*response, "result"), "TTL")) > 0;
 }
 
+Task<Result<std::optional<std::chrono::seconds>>> EtcdStore::age_of(Lease lease) {
+  const auto response = co_await client_.ask("lease/timetolive", lease_request(lease), Repeat::safe);
+  if (!response) co_return fail(response.error());
+  const int64_t left = etcd_number(json::get(*response, "TTL"));
+  if (left <= 0) co_return std::nullopt;
+  co_return std::chrono::seconds(etcd_number(json::get(*response, "grantedTTL")) - left);
+}
+
 Task<> EtcdStore::revoke(Lease lease) {
   if (const auto work = begin_work())
     std::ignore = co_await client_.ask("lease/revoke", lease_request(lease), Repeat::safe);

@@ -34,6 +34,8 @@ class EtcdStore final : public Store {
   /// False if it has ended.
   Task<Result<bool>> renew(Lease lease, std::stop_token stop);
   Task<> revoke(Lease lease);
+  /// How long ago it was renewed, rounded up. Nothing if it is in its last second, or has ended.
+  Task<Result<std::optional<std::chrono::seconds>>> age_of(Lease lease);
   /// The put of `held_key` lasts as long as the lease.
   Task<Result<Version>> commit(Transaction transaction, std::string held_key, Lease lease);
 

@@ -6,6 +6,32 @@
 namespace mcphub::store {
 namespace {
 
+const std::string own_id_key = key::own_node + "id";
+const std::string own_cluster_key = key::own_node + "cluster";
+/// Apart from the hub's record, so that the home's own secrets can still be opened after it has left.
+const std::string own_key_file_key = key::own_node + "key-file";
+
+/// The key's value, which is made up if there is none.
+Task<Result<std::string>> id_at(Store& store, std::string key) {
+  const auto made = co_await store.commit({.conditions = {{key, absent}}, .puts = {{key, hex(random_bytes(6))}}});
+  const auto entry = made || made.error().code == ErrorCode::conflict ? co_await store.get(key) : fail(made.error());
+  if (!entry) co_return fail(entry.error());
+  co_return entry->value_or(Entry()).value;
+}
+
+Task<Result<>> check_cluster(Store& own, Store& shared) {
+  const auto expected = co_await own.get(own_cluster_key);
+  const auto found = expected ? co_await shared.recall(key::cluster_id) : fail(expected.error());
+  if (!found) co_return fail(found.error());
+  if (*expected && (*expected)->value != found->value_or(Entry()).value)
+    co_return fail(
+        ErrorCode::failed, "this home is a node of another cluster",
+        *found ? "etcd has a different one at that prefix" : "etcd has none at that prefix",
+        "check --etcd and etcd-prefix; if etcd's data is lost, restore a snapshot of it, or a backup of the hub");
+  const auto id = *found ? "" : co_await id_at(shared, key::cluster_id);
+  co_return id ? Result<>() : fail(id.error());
+}
+
 bool is_own_key(std::string_view key) {
   return key.starts_with(key::engines) || key.starts_with(key::own_node);
 }
@@ -16,27 +42,34 @@ void drop_settings(v1::Hub& hub, bool (*is_dropped)(std::string_view)) {
     at = is_dropped(at->first) ? settings.erase(at) : std::next(at);
 }
 
-void copy_own_part(const v1::Hub& from, v1::Hub& to) {
+void copy_node_settings(const v1::Hub& from, v1::Hub& to) {
   drop_settings(to, is_node_setting);
   for (const auto& [key, value] : from.settings()) {
     if (is_node_setting(key)) (*to.mutable_settings())[key] = value;
   }
-  to.set_key_file(from.key_file());
 }
 
 }  // namespace
 
 Task<Result<std::unique_ptr<NodeStore>>> NodeStore::open(Store& own, HubSettings settings) {
-  const std::string id_key = key::own_node + "id";
   const auto hub = co_await read_one<v1::Hub>(own, key::hub);
-  const auto known = hub ? co_await own.get(id_key) : fail(hub.error());
-  if (!known) co_return fail(known.error());
-  const std::string id = *known ? (*known)->value : hex(random_bytes(6));
-  if (auto stored = *known ? absent : co_await own.commit({.puts = {{id_key, id}}}); !stored)
-    co_return fail(stored.error());
-  auto shared = co_await EtcdStore::open(std::move(settings));
+  const auto key_file = hub ? co_await own.get(own_key_file_key) : fail(hub.error());
+  const auto id = key_file ? co_await id_at(own, own_id_key) : fail(key_file.error());
+  auto shared = id ? co_await EtcdStore::open(std::move(settings)) : fail(id.error());
   if (!shared) co_return fail(shared.error());
-  co_return std::make_unique<NodeStore>(own, std::move(*shared), id, hub->value_or(v1::Hub()));
+  auto store = std::make_unique<NodeStore>(own, std::move(*shared), *id, hub->value_or(v1::Hub()));
+  store->key_file_ = *key_file ? (*key_file)->value : store->own_hub_.key_file();
+  const auto checked = co_await check_cluster(own, store->shared());
+  if (checked) co_return store;
+  co_await store->close();
+  co_return fail(checked.error());
+}
+
+Task<Result<>> NodeStore::stay_in_cluster() {
+  const auto id = co_await shared_->recall(key::cluster_id);
+  const auto done =
+      id ? co_await own_.commit({.puts = {{own_cluster_key, id->value_or(Entry()).value}}}) : fail(id.error());
+  co_return done ? Result<>() : fail(done.error());
 }
 
 bool NodeStore::is_portable(std::string_view key) {
@@ -50,8 +83,9 @@ Store& NodeStore::store_of(std::string_view key) {
 void NodeStore::add_own_part(Entry& entry) const {
   auto hub = entry.key == key::hub ? decode<v1::Hub>(entry) : fail(Error());
   if (!hub) return;
-  copy_own_part(own_hub_, *hub);
+  copy_node_settings(own_hub_, *hub);
   hub->set_node(id_);
+  hub->set_key_file(key_file_);
   entry.value = hub->SerializeAsString();
 }
 
@@ -95,14 +129,17 @@ Task<Result<Version>> NodeStore::commit(Transaction transaction) {
     if (!hub) co_return fail(hub.error());
     // A node may be writing out a journal that another has made.
     if (hub->node() == id_) given = *hub;
-    copy_own_part({}, *hub);
+    copy_node_settings({}, *hub);
+    hub->clear_key_file();
     hub->clear_node();
     put.value = hub->SerializeAsString();
   }
   auto version = co_await shared_->commit(std::move(transaction));
   if (!version || !given) co_return version;
-  copy_own_part(*given, own_hub_);
-  const auto kept = co_await own_.commit({.puts = {{key::hub, own_hub_.SerializeAsString()}}});
+  copy_node_settings(*given, own_hub_);
+  key_file_ = given->key_file();
+  const auto kept =
+      co_await own_.commit({.puts = {{key::hub, own_hub_.SerializeAsString()}, {own_key_file_key, key_file_}}});
   co_return kept ? version : kept;
 }
 

@@ -32,6 +32,9 @@ class NodeStore final : public Store {
   Store& own() { return own_; }
   EtcdStore& shared() { return *shared_; }
 
+  /// From now on this home starts in no other cluster, where it would lose its packages and its users' data.
+  Task<Result<>> stay_in_cluster();
+
   /// Whether a key is one that single hubs and clusters both have, and share among nodes.
   static bool is_portable(std::string_view key);
 
@@ -44,6 +47,7 @@ class NodeStore final : public Store {
   Store& own_;
   std::unique_ptr<EtcdStore> shared_;
   std::string id_;
+  std::string key_file_;
   v1::Hub own_hub_;  ///< With all that the home had as a single hub.
 };
 

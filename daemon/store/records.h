@@ -41,6 +41,7 @@ inline const std::string oauth_flows = "oauth/flow/";
 inline const std::string oauth_refreshes = "oauth/refresh/";
 /// These are only in a cluster.
 inline const std::string cluster = "cluster/";
+inline const std::string cluster_id = "cluster/id";
 inline const std::string peer_key = "cluster/key";
 inline const std::string nodes = "cluster/node/";
 inline const std::string node_leases = "cluster/lease/";

@@ -8,6 +8,7 @@
 #include <boost/endian/conversion.hpp>
 
 #include "common/base/loop.h"
+#include "common/base/mutex.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "daemon/store/rocksdb_options.h"
@@ -80,12 +81,7 @@ class RocksStore final : public Store {
   Task<Result<Version>> commit(Transaction transaction) override {
     if (auto fits = transaction.check_size(); !fits) co_return fail(fits.error());
     const auto busy = begin_work();
-    while (writing_) co_await written_.wait();
-    writing_ = true;
-    Finally release([&] {
-      writing_ = false;
-      written_.notify();
-    });
+    const Subscription turn = co_await writing_.lock();
     auto version = co_await offload([&] { return write(transaction); });
     if (version) {
       for (const auto& put : transaction.puts) watchers_.notify(put.key);
@@ -156,8 +152,7 @@ class RocksStore final : public Store {
   }
 
   std::unique_ptr<rocksdb::DB> db_;
-  bool writing_ = false;  ///< One commit at a time, so that conditions hold and watchers hear in order.
-  Signal written_;
+  Mutex writing_;  ///< One commit at a time, so that conditions hold and watchers hear in order.
   int working_ = 0;
   Signal worked_;
   Listeners<const std::string&> watchers_;

@@ -84,7 +84,7 @@ Task<Result<>> change_directory(Store& store, std::string name,
     if (!blob) co_return fail(blob.error());
     auto done = co_await store.commit(
         {.conditions = stored->unchanged, .puts = {{key::directories + name, blob->SerializeAsString()}}});
-    co_await drop_blob(store, done ? stored->directory : *blob);
+    co_await (done ? drop_blob(store, stored->directory) : drop_unused_blob(store, *blob, done.error()));
     if (done) co_return Result<>();
     if (done.error().code != ErrorCode::conflict || attempt == max_attempts) co_return fail(done.error());
   }
@@ -119,7 +119,7 @@ Task<Result<>> create_server(Store& store, v1::Server server, std::optional<v1::
   }
   auto done = co_await store.commit(std::move(transaction));
   if (done) co_return Result<>();
-  co_await drop_blob(store, *blob);
+  co_await drop_unused_blob(store, *blob, done.error());
   if (done.error().code != ErrorCode::conflict) co_return fail(done.error());
   if (co_await read_server(store, server.name())) co_return fail(server_exists(server.name()));
   co_return fail(ErrorCode::failed, "one of its secrets was changed meanwhile", {}, "run the command again");
@@ -148,7 +148,7 @@ Task<Result<>> switch_release(Store& store, v1::Server server, std::optional<v1:
               : transaction.deletes.push_back(key::directories + server.name());
     auto done = co_await store.commit(std::move(transaction));
     if (!done && done.error().code == ErrorCode::conflict && attempt < max_attempts) continue;
-    co_await drop_blob(store, done ? stored->directory : *blob);
+    co_await (done ? drop_blob(store, stored->directory) : drop_unused_blob(store, *blob, done.error()));
     co_return done ? Result<>() : fail(done.error());
   }
 }
@@ -278,6 +278,7 @@ Task<Result<v1::Directory>> read_directory(Store& store, std::string name) {
   auto stored = co_await read_stored(store, std::move(name));
   if (!stored) co_return fail(stored.error());
   auto bytes = co_await read_blob(store, stored->directory);
+  if (!bytes && bytes.error().code != ErrorCode::conflict) co_return fail(bytes.error());
   co_return decode<v1::Directory>({{}, bytes.value_or("")}).value_or(v1::Directory());
 }
 

@@ -49,7 +49,7 @@ Task<Result<>> accept_directory(Store& store, std::string name, std::string dige
 /// Of the tools, the prompts and the instructions that are listed.
 std::string digest_of(const v1::Directory& directory);
 
-/// Empty if the server has never listed, or what it listed cannot be read.
+/// Empty if the server has never listed, or what it listed is damaged.
 Task<Result<v1::Directory>> read_directory(Store& store, std::string name);
 
 }  // namespace mcphub::store

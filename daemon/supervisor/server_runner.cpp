@@ -39,13 +39,14 @@ void ServerRunner::configure(std::shared_ptr<const ServerSpec> spec, std::shared
   if (shut_down_ || (spec == server_->spec && users == users_)) return;
   const auto was = std::exchange(server_->spec, std::move(spec));
   const bool regrouped = was && was->instances() != server_->spec->instances();
-  users_ = std::move(users);
+  const auto users_before = std::exchange(users_, std::move(users));
+  // A node of a cluster may hear at once of a user's removal and of their namesake.
+  auto is_gone = [&](const std::string& user) {
+    return !user.empty() && (!users_->ids.contains(user) || (users_before && users_before->ids.contains(user) &&
+                                                             users_before->ids.at(user) != users_->ids.at(user)));
+  };
   if (regrouped) server_->unattributed = false;
-  retire_if(
-      [&](const InstanceKey& key) {
-        return regrouped || !is_here(key) || (!key.user.empty() && !users_->names.contains(key.user));
-      },
-      false);
+  retire_if([&](const InstanceKey& key) { return regrouped || !is_here(key) || is_gone(key.user); }, false);
   if (was && starts_differently(*was, *server_->spec)) {
     replace_instances();
   } else if (was && was != server_->spec) {
@@ -53,8 +54,7 @@ void ServerRunner::configure(std::shared_ptr<const ServerSpec> spec, std::shared
       return starts_differently(*spec_for(was, key.user), *spec_for(server_->spec, key.user));
     });
   }
-  std::erase_if(server_->listings,
-                [&](const auto& entry) { return !entry.first.empty() && !users_->names.contains(entry.first); });
+  std::erase_if(server_->listings, [&](const auto& entry) { return is_gone(entry.first); });
   if (server_->spec->record.stopped()) {
     for (const auto& instance : outgoing_) instance->set_policy({.wanted = Wanted::stopped});
   }
@@ -126,7 +126,7 @@ InstanceKey ServerRunner::key_for(InstanceKey caller) const {
 Policy ServerRunner::policy_for(const InstanceKey& key) const {
   const store::ServerSettings& settings = spec().settings;
   Policy policy{Wanted::on_demand, settings.idle_stop, settings.health_interval, settings.timeout};
-  if (settings.idle_stop_is_automatic && (users_->names.size() > 1 || !key.session.empty()))
+  if (settings.idle_stop_is_automatic && (users_->ids.size() > 1 || !key.session.empty()))
     policy.idle_stop = automatic_idle_stop;
   // No session uses the instance that a per-session server starts to be listed.
   const bool only_lists = spec().offers_roots() && key.session.empty();

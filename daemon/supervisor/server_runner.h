@@ -10,7 +10,7 @@ namespace mcphub::supervisor {
 /// What the runners need to know of the hub's users.
 struct Users {
   std::string owner;
-  std::set<std::string> names;
+  std::map<std::string, std::string> ids;  ///< By their names.
 
   bool operator==(const Users&) const = default;
 };

@@ -36,7 +36,17 @@ void Supervisor::apply(const std::vector<std::shared_ptr<const ServerSpec>>& ser
     }
     runner->configure(spec, users_);
   }
-  for (const auto& [name, runner] : previous) spawn(shut_down_runner(runner));
+  std::erase_if(removed_, [](const auto& entry) { return entry.second.expired(); });
+  for (const auto& [name, runner] : previous) {
+    removed_.emplace(name, runner);
+    spawn(shut_down_runner(runner));
+  }
+}
+
+Task<> Supervisor::await_removal(std::string name) {
+  for (const auto& [removed, weak] : std::multimap(removed_)) {
+    if (const auto runner = removed == name ? weak.lock() : nullptr) co_await runner->shut_down();
+  }
 }
 
 std::shared_ptr<ServerRunner> Supervisor::make_runner(const std::string& name) {

@@ -34,6 +34,9 @@ class Supervisor {
 
   void end_session(const std::string& session);
 
+  /// Ends when nothing runs of the removed servers of that name.
+  Task<> await_removal(std::string name);
+
   /// Reports that an instance of the server has another list of resources.
   [[nodiscard]] Subscription on_resources_changed(
       std::function<void(const std::string&, const InstanceKey&)> listener) {
@@ -58,6 +61,7 @@ class Supervisor {
   std::shared_ptr<const Users> users_;
   std::map<std::string, std::shared_ptr<ServerRunner>, std::less<>> runners_;
   std::map<std::string, std::shared_ptr<ServerRunner>> trials_;  ///< By the server's id.
+  std::multimap<std::string, std::weak_ptr<ServerRunner>> removed_;
   Listeners<const std::string&, const InstanceKey&> resource_listeners_;
   bool shut_down_ = false;
 };

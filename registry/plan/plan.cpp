@@ -155,7 +155,10 @@ Error inputs_missing(const Plan& plan) {
   return {ErrorCode::failed,
           fmt::format("it needs the input{} {}", plan.missing.size() == 1 ? "" : "s", names_of(plan.missing)),
           fmt::format("{}", fmt::join(lines, "\n")),
-          fmt::format("add{}, or run this on a terminal to be asked", flags)};
+          fmt::format("add{}, or run this on a terminal to be asked{}", flags,
+                      std::ranges::any_of(plan.missing, &Input::secret)
+                          ? "; after mcphub secret set NAME, a VALUE can be '${secret:NAME}'"
+                          : "")};
 }
 
 }  // namespace mcphub::registry
