@@ -9,7 +9,7 @@ build_dir=$root/build/sanitize
 configure_tests() {
   install_build_packages libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev \
     openssl procps python3 bsdutils util-linux iproute2 rocksdb-tools strace \
-    chromium postgresql git zsh fish
+    chromium postgresql git zsh fish dpkg-dev file man-db systemd
   configure "$build_dir" -DCMAKE_BUILD_TYPE=Debug -DMCPHUB_TESTS=ON -DMCPHUB_SANITIZE=ON
 }
 
