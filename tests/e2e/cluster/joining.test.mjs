@@ -1,14 +1,15 @@
 // What a hub needs to become a node, and what stays its own.
 import assert from 'node:assert/strict';
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
-import { addRule, listRules } from '../permissions/support/callers.mjs';
+import { addRule, addUser, listRules } from '../permissions/support/callers.mjs';
 import { makeAuthority } from '../support/certificates.mjs';
 import { freeAddress, occupyPort } from '../support/ports.mjs';
+import { residentBytes } from '../support/processes.mjs';
 import { waitFor } from '../support/wait.mjs';
-import { savePair } from '../team/support/team.mjs';
-import { via } from './support/calls.mjs';
+import { savePair, setting } from '../team/support/team.mjs';
+import { instanceOf, via } from './support/calls.mjs';
 import { Cluster, newCluster, newKey } from './support/cluster.mjs';
 
 const settingOf = async (node, key) => (await node.json(['config', 'get', key])).settings[0].value;
@@ -84,12 +85,43 @@ describe('beside a running node', () => {
   test("a copy of a running node's home is refused, since both would serve its instances", async () => {
     const [original, copy] = [cluster.guest('original'), cluster.guest('copy')];
     await original.up(cluster.joining(original));
+    original.freeze();
+    cpSync(original.home, copy.home, { recursive: true, filter: (path) => !path.endsWith('.sock') });
+    original.thaw();
+    assert.match(await refusal(copy), /copy/);
+    // From here on the copy no longer knows the original's lease.
     await original.down();
-    cpSync(original.home, copy.home, { recursive: true });
     await original.up();
     assert.match(await refusal(copy), /copy/);
-    assert.equal((await a.viewOf(original)).state, 'live');
+    assert.deepEqual([(await a.viewOf(original)).state, await original.readiness()], ['live', 200]);
     await original.down();
+  });
+
+  test("a hub with another key is not told to give up the cluster's secrets, and may not", async () => {
+    await a.setSecret('kept', 'open-sesame-for-all');
+    const node = cluster.guest('keyless');
+    const flags = cluster.joining(node, { key: newKey(node.dir) });
+    assert.doesNotMatch(await refusal(node, flags), /--forget-secrets/);
+    assert.match(await refusal(node, [...flags, '--forget-secrets']), /other nodes/);
+    assert.deepEqual([await a.secrets(), (await b.viewOf(a)).state], [['kept'], 'live']);
+  });
+
+  test('made-up session ids take no memory', async () => {
+    const node = cluster.guest('measured');
+    node.env.ASAN_OPTIONS += ':quarantine_size_mb=0';
+    await node.up(cluster.joining(node));
+    const host = await node.host('legacy', { token: await node.token('guesser') });
+    const guess = async (rounds, tail) => {
+      for (let round = 0; round < rounds; round++) {
+        const send = () => Object.assign(host, { session: 'a'.repeat(48_000) + tail() }).send('ping').finished();
+        for (const { status } of await Promise.all(Array.from({ length: 20 }, send))) assert.equal(status, 404);
+      }
+      return residentBytes(node.pid);
+    };
+    const warm = await guess(20, () => '');
+    const growth = (await guess(50, () => crypto.randomUUID())) - warm;
+    assert.ok(growth < 24_000_000, `48MB of ids took ${growth} bytes`);
+    await node.down();
   });
 
   test('another prefix is another cluster, which may have another key', async () => {
@@ -99,6 +131,42 @@ describe('beside a running node', () => {
     assert.deepEqual(await namesAt(other), ['other']);
     assert.deepEqual([await hasRule(other, 'first'), await hasRule(a, 'second')], [false, false]);
     await other.down();
+  });
+
+  test("a node's home is refused by another cluster and by a prefix that has none", async () => {
+    const node = cluster.guest('settled');
+    await node.up(cluster.joining(node));
+    await node.down();
+    for (const prefix of ['second/', 'mistyped/'])
+      assert.match(await refusal(node, setting({ 'etcd-prefix': prefix })), /another cluster/);
+    await node.up(setting({ 'etcd-prefix': 'mcphub/' }));
+    assert.equal(await hasRule(node, 'first'), true);
+    await node.down();
+  });
+
+  test("a home that joined with the cluster's key can open its own secrets when it has left", async () => {
+    const node = await cluster.guest('visitor').up();
+    await node.setSecret('own', 'open-barley-for-one');
+    await node.down();
+    await node.up(cluster.joining(node));
+    await node.down();
+    await node.up(['--etcd', '']);
+    assert.deepEqual(await node.secrets(), ['own']);
+    await node.down();
+  });
+
+  test("the data of a single hub's user does not go to their namesake in the cluster", async () => {
+    const node = await cluster.guest('unmigrated').up();
+    const dataOfDana = async () => {
+      await node.addFixture('notes', [], { settings: { default: 'allow' } });
+      return (await instanceOf((await addUser(node, 'dana')).host, 'notes')).data;
+    };
+    writeFileSync(join(await dataOfDana(), 'private.txt'), 'mine');
+    await node.down();
+    await node.up(cluster.joining(node, { 'etcd-prefix': 'third/' }));
+    assert.deepEqual(readdirSync(await dataOfDana()), []);
+    assert.equal(node.filesWith('mine').filter((file) => file.endsWith('private.txt')).length, 1);
+    await node.down();
   });
 
   test('plain HTTP beyond loopback is refused, unless etcd-insecure is on', async () => {
