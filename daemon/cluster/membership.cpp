@@ -29,6 +29,7 @@ Task<Result<>> Membership::join(std::string name, std::string address) {
   own_.set_version(version);
   for (const std::string* prefix : {&store::key::nodes, &store::key::node_leases})
     watches_.push_back(store_.watch(*prefix, [this](const std::string&) { read_members(); }));
+  read_members();
   auto done = co_await enrol();
   // The lease of the hub that died here may have ended just then.
   if (!done && done.error().code == ErrorCode::conflict) done = co_await enrol();

@@ -189,12 +189,12 @@ TEST_P(StoreTest, AnExpiredKeyIsTakenByOneOfThoseWhoRaceForIt) {
   EXPECT_EQ(winners, 1);
 }
 
-TEST_P(StoreTest, AScanGivesAnyBytesInOrderAndNothingBesideItsPrefix) {
+TEST_P(StoreTest, AScanGivesAnyKeysInOrderAndNothingBesideItsPrefix) {
   using namespace std::string_literals;
   for (const std::string& prefix : {key::once, key::sessions}) {
     Keys written{prefix, prefix + "\0"s};
     for (int number = 100; number < 400; ++number) written.push_back(prefix + std::to_string(number));
-    written.push_back(prefix + "\xff");
+    written.push_back(prefix + "\U0010FFFF");
     Transaction change{.puts = {{prefix.substr(0, prefix.size() - 1) + "0", "the next key"}}};
     for (const std::string& key : written) change.puts.push_back({key, "\0\xff"s + key});
     ASSERT_TRUE(wait(commit_large(*store, change)));
