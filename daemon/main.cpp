@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <getopt.h>
+#include <openssl/crypto.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -141,6 +142,8 @@ Result<> run(const Arguments& arguments) {
 
 int run_daemon(int argc, char** argv) {
   tune_allocation();
+  // Its handler for the exit could run before the worker threads, which still hold state of its, have ended.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   Arguments arguments = read_arguments(argc, argv);
   if (arguments.exit_status) return *arguments.exit_status;
   Descriptor starter(arguments.detached ? 3 : -1);

@@ -23,6 +23,8 @@ Task<Result<State>> State::open(Home home, std::map<std::string, std::string> gi
   const auto settings = hub ? settings_at_start(hub->value_or(store::v1::Hub()), given) : fail(hub.error());
   if (!settings) co_return fail(settings.error());
   State state{std::move(*own)};
+  if (settings->etcd.empty() && given.contains("etcd")) done = co_await store::NodeStore::leave_cluster(*state.own);
+  if (!done) co_return fail(done.error());
   if (settings->etcd.empty()) co_return state;
 
   auto node = co_await store::NodeStore::open(*state.own, *settings);

@@ -12,7 +12,7 @@ void Background::spawn(Task<> task) {
 }
 
 Task<> Background::run(Task<> task) {
-  const Finally count([this] {
+  const Subscription count(nullptr, [this](void*) {
     --running_;
     ended_.notify();
   });

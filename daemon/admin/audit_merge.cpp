@@ -1,8 +1,8 @@
 // Reads the audit logs of all nodes as one.
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <deque>
-#include <fmt/format.h>
 
 #include "daemon/admin/other_nodes.h"
 

@@ -1,6 +1,7 @@
 #include "daemon/cluster/membership.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "common/base/crypto.h"
 #include "common/base/log.h"
@@ -10,10 +11,18 @@
 namespace mcphub::cluster {
 namespace {
 
-/// The leases that this home has asked to hold last, newest first. Whoever has claimed the home may take their place.
+/// Where this home was, and the last two leases that it asked to hold there.
 const std::string own_leases_key = store::key::own_node + "leases";
 
 constexpr std::chrono::seconds longest_renewal_pause = 2s;
+
+/// The same only for the very directory, within one boot. Whoever has claimed it there knows that the last hub is dead.
+std::string place_of(const Home& home) {
+  struct stat facts{};
+  const auto boot = read_file("/proc/sys/kernel/random/boot_id");
+  if (!boot || stat(home.root().c_str(), &facts) != 0) return hex(random_bytes(8));
+  return fmt::format("{}:{}:{}", trim(*boot), facts.st_dev, facts.st_ino);
+}
 
 /// A tenth is left for clocks that run at other rates.
 Duration end_of_lease(Duration asked, Duration life) {
@@ -22,7 +31,8 @@ Duration end_of_lease(Duration asked, Duration life) {
 
 }  // namespace
 
-Task<Result<>> Membership::join(std::string name, std::string address) {
+Task<Result<>> Membership::join(std::string name, std::string address, const Home& home) {
+  place_ = place_of(home);
   own_.set_id(id());
   own_.set_name(std::move(name));
   own_.set_address(std::move(address));
@@ -48,33 +58,37 @@ std::chrono::seconds Membership::wanted_life() const {
   return std::chrono::ceil<std::chrono::seconds>(snapshots_.current()->settings.node_lease);
 }
 
-Task<Result<bool>> Membership::is_renewed(store::EtcdStore::Lease lease) {
-  // etcd tells whole seconds.
-  constexpr std::chrono::seconds overdue = longest_renewal_pause + 2s;
-  for (const TimePoint deadline = Clock::now() + overdue; Clock::now() < deadline; co_await sleep_for(100ms)) {
+Error Membership::displaced() {
+  is_displaced_ = true;
+  return {ErrorCode::failed, fmt::format("the node '{}' is running with this one's id", name_of(id())),
+          "one's home is a copy of the other's", "start a new node in an empty home"};
+}
+
+/// Its holder may be serving for as long as it lasts, even one that is cut off. Fails if it is being renewed.
+Task<Result<>> Membership::outwait(store::EtcdStore::Lease lease) {
+  log::info("cluster.waiting", {{"for", "the end of this node's earlier lease"}});
+  for (const TimePoint began = Clock::now(); store_.shared().mirror().find(store::key::node_leases + id()) != nullptr;
+       co_await sleep_for(100ms)) {
     const auto age = co_await store_.shared().age_of(lease);
     if (!age) co_return fail(age.error());
-    if (!*age || **age >= overdue) co_return false;
+    if (*age && Clock::now() - began > **age + 1s) co_return fail(displaced());
   }
-  co_return true;
+  co_return Result<>();
 }
 
 Task<Result<>> Membership::enrol() {
   const std::string lease_key = store::key::node_leases + id();
-  const auto held = co_await store_.get(lease_key);
+  auto held = co_await store_.get(lease_key);
   const auto known = held ? co_await store_.get(own_leases_key) : fail(held.error());
   if (!known) co_return fail(known.error());
   const std::string holder = held->value_or(store::Entry()).value;
-  const bool was_own = std::ranges::count(split(known->value_or(store::Entry()).value, ' '), holder) > 0;
-  // At a start it is either that of a hub which died here, or that of the home which this one was copied from.
-  const auto is_anothers = !*held || !was_own  ? held->has_value()
-                           : own_.lease() == 0 ? co_await is_renewed(store::etcd_number(holder))
-                                               : false;
-  if (!is_anothers) co_return fail(is_anothers.error());
-  is_displaced_ = *is_anothers;
-  if (is_displaced_)
-    co_return fail(ErrorCode::failed, fmt::format("the node '{}' is running with this one's id", name_of(id())),
-                   "one's home is a copy of the other's", "start a new node in an empty home");
+  const auto own = split(known->value_or(store::Entry()).value, ' ');
+  if (*held && (std::ranges::count(own, place_) == 0 || std::ranges::count(own, holder) == 0)) {
+    if (own_.lease() != 0) co_return fail(displaced());
+    if (auto ended = co_await outwait(store::etcd_number(holder)); !ended) co_return ended;
+    held->reset();
+  }
+  is_displaced_ = false;
 
   const Duration asked = uptime();
   const auto life = wanted_life();
@@ -83,7 +97,7 @@ Task<Result<>> Membership::enrol() {
   own_.set_lease(*lease);
   life_ = {};
   lease_end_ = std::min(lease_end_, end_of_lease(asked, life));
-  auto done = co_await store_.commit({.puts = {{own_leases_key, fmt::format("{} {}", *lease, holder)}}});
+  auto done = co_await store_.commit({.puts = {{own_leases_key, fmt::format("{} {} {}", place_, *lease, holder)}}});
   if (done)
     done = co_await store_.shared().commit(
         {.conditions = {{lease_key, *held ? (*held)->version : store::absent}},

@@ -24,7 +24,7 @@ class Membership {
   Membership(store::NodeStore& store, const gateway::Snapshots& snapshots) : store_(store), snapshots_(snapshots) {}
 
   /// Whatever comes of it, `leave` must follow.
-  Task<Result<>> join(std::string name, std::string address);
+  Task<Result<>> join(std::string name, std::string address, const Home& home);
   Task<> leave();
 
   const std::string& id() const { return store_.id(); }
@@ -53,7 +53,8 @@ class Membership {
  private:
   std::chrono::seconds wanted_life() const;
   Task<Result<>> enrol();
-  Task<Result<bool>> is_renewed(store::EtcdStore::Lease lease);
+  Task<Result<>> outwait(store::EtcdStore::Lease lease);
+  Error displaced();
   Task<Result<>> renew();
   Task<> keep_lease();
   void read_members();
@@ -61,6 +62,7 @@ class Membership {
   store::NodeStore& store_;
   const gateway::Snapshots& snapshots_;
   store::v1::Node own_;
+  std::string place_;
   std::chrono::seconds life_{};
   Duration lease_end_{};  ///< As `uptime` has it.
   bool is_displaced_ = false;

@@ -10,7 +10,10 @@ namespace {
 
 namespace key = store::key;
 
-const std::string migrated_key = key::own_node + "migrated";
+/// It is written with the rest, so that it is there whether or not etcd's answer came.
+std::string migrated_key(const store::NodeStore& store) {
+  return key::cluster + "migrated/" + store.id();
+}
 
 /// Whether there is more than a new hub has, and than signing in to look at it leaves.
 bool holds_state(const std::vector<store::Entry>& configuration) {
@@ -42,10 +45,12 @@ Task<Result<>> share_pins(Hub& hub, store::v1::Server server) {
   co_return Result<>();
 }
 
-Task<Result<>> check_migration(Hub& hub, const identity::Vault& vault, const std::vector<store::Entry>& present) {
+Task<Result<>> check_migration(Parts& parts, const identity::Vault& vault, const std::vector<store::Entry>& present) {
+  Hub& hub = parts.hub;
   const auto is_due = co_await is_unmigrated(hub.store);
   const auto secrets = is_due ? co_await identity::read_sealed(hub.store.own()) : fail(is_due.error());
   if (!secrets) co_return fail(secrets.error());
+  parts.is_unmigrated = *is_due;
   if (!*is_due)
     co_return fail(ErrorCode::failed, "there is nothing to migrate",
                    "this node's home has no single hub's state, or that was migrated before");
@@ -62,7 +67,7 @@ Task<Result<>> check_migration(Hub& hub, const identity::Vault& vault, const std
 }  // namespace
 
 Task<Result<bool>> is_unmigrated(store::NodeStore& store) {
-  const auto mark = co_await store.get(migrated_key);
+  const auto mark = co_await store.get(migrated_key(store));
   const auto configuration = mark ? co_await store.own().scan(key::config) : fail(mark.error());
   if (!configuration) co_return fail(configuration.error());
   co_return !*mark && holds_state(*configuration);
@@ -72,12 +77,12 @@ Task<Result<>> migrate(Parts& parts, const identity::Vault& vault, v1::MigrateRe
   Hub& hub = parts.hub;
   const auto held = hub.installer.hold_all("a migration");
   const auto present = held ? co_await hub.store.scan(key::config) : fail(held.error());
-  auto done = present ? co_await check_migration(hub, vault, *present) : fail(present.error());
+  auto done = present ? co_await check_migration(parts, vault, *present) : fail(present.error());
   if (done) done = co_await store::finish_journal(hub.store.own());
   auto entries = done ? co_await hub.store.own().scan({}) : fail(done.error());
   if (!entries) co_return fail(entries.error());
 
-  store::Transaction change;
+  store::Transaction change{.puts = {{migrated_key(hub.store), ""}}};
   for (const store::Entry& entry : *present) {
     if (!std::ranges::binary_search(*entries, entry.key, {}, &store::Entry::key)) change.deletes.push_back(entry.key);
   }
@@ -101,9 +106,8 @@ Task<Result<>> migrate(Parts& parts, const identity::Vault& vault, v1::MigrateRe
   done = co_await store::commit_large(hub.store, std::move(change));
   if (!done) co_return done;
   parts.is_unmigrated = false;
-  const auto marked = co_await hub.store.commit({.puts = {{migrated_key, ""}}});
   co_await hub.snapshots.settled();
-  co_return marked ? co_await hub.store.stay_in_cluster() : fail(marked.error());
+  co_return co_await hub.store.stay_in_cluster();
 }
 
 }  // namespace mcphub::cluster

@@ -46,7 +46,7 @@ Task<Result<>> Node::start() {
   parts_.channel.set_own_address(address.text());
   name_ = settings.node_name.empty() ? machine_name() : settings.node_name;
 
-  if (auto joined = co_await parts_.membership.join(name_, announced); !joined) co_return joined;
+  if (auto joined = co_await parts_.membership.join(name_, announced, hub.home); !joined) co_return joined;
   if (auto bound = parts_.is_unmigrated ? Result<>() : co_await hub.store.stay_in_cluster(); !bound) co_return bound;
   parts_.homes.start([&hub] { hub.supervisor.follow_placement(); });
   co_await parts_.homes.settled();

@@ -168,9 +168,12 @@ Task<bool> EtcdMirror::has_soon(Version version) {
 Task<Result<>> EtcdMirror::sync() {
   if (is_foreign_) co_return fail(state_is_gone());
   const Duration began = uptime();
+  const Version seen = seen_;
   const auto page = co_await client_.get(std::string(version_key), background_.stopping());
   if (!page) co_return fail(page.error());
 
+  // It was restored, and the stream to the old one hangs without a word.
+  if (page->revision < seen && seen_ >= seen && !std::exchange(must_load_, true)) stream_.request_stop();
   if (!co_await reach(page->entries.empty() ? absent : page->entries[0].version))
     co_return fail(ErrorCode::unavailable, "etcd is out of reach", "its changes do not arrive");
   last_contact_ = std::max(last_contact_, began);

@@ -27,7 +27,7 @@ Task<Result<>> check_cluster(Store& own, Store& shared) {
     co_return fail(
         ErrorCode::failed, "this home is a node of another cluster",
         *found ? "etcd has a different one at that prefix" : "etcd has none at that prefix",
-        "check --etcd and etcd-prefix; if etcd's data is lost, restore a snapshot of it, or a backup of the hub");
+        "check --etcd and etcd-prefix, or restore etcd; to leave that cluster, start it once with --etcd ''");
   const auto id = *found ? "" : co_await id_at(shared, key::cluster_id);
   co_return id ? Result<>() : fail(id.error());
 }
@@ -69,6 +69,11 @@ Task<Result<>> NodeStore::stay_in_cluster() {
   const auto id = co_await shared_->recall(key::cluster_id);
   const auto done =
       id ? co_await own_.commit({.puts = {{own_cluster_key, id->value_or(Entry()).value}}}) : fail(id.error());
+  co_return done ? Result<>() : fail(done.error());
+}
+
+Task<Result<>> NodeStore::leave_cluster(Store& own) {
+  const auto done = co_await own.commit({.deletes = {own_cluster_key}});
   co_return done ? Result<>() : fail(done.error());
 }
 

@@ -34,6 +34,8 @@ class NodeStore final : public Store {
 
   /// From now on this home starts in no other cluster, where it would lose its packages and its users' data.
   Task<Result<>> stay_in_cluster();
+  /// Undoes that.
+  static Task<Result<>> leave_cluster(Store& own);
 
   /// Whether a key is one that single hubs and clusters both have, and share among nodes.
   static bool is_portable(std::string_view key);
