@@ -29,6 +29,7 @@ class Connector {
     report_.set_changed(*text != file_.bytes);
     if (invocation_.has("--dry-run")) {
       show_difference(invocation_, file_.document.text(), *text, report_);
+      if (!is_project() && keeps_token() && !invocation_.has("--json")) show_token_change();
       return {};
     }
     if (report_.changed()) done = file_.check_writable();
@@ -52,6 +53,14 @@ class Connector {
   bool keeps_token() const {
     return token_ && token_->fingerprint() == fingerprint_of(held_token()) && token_->scope() == "mcp" &&
            (token_->expires().empty() || token_->expires() > format_time(unix_millis()));
+  }
+
+  /// These are the token's, so the file does not show them.
+  void show_token_change() const {
+    if (token_->profile() != connection_.profile())
+      print("Its profile would become " + (connection_.profile().empty() ? "none" : connection_.profile()));
+    if (const auto budget = connection_.tool_budget(); token_->tool_budget() != budget)
+      print("Its tool budget would become " + (budget == 0 ? "none" : std::to_string(budget)));
   }
 
   Result<> read_state() {

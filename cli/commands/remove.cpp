@@ -15,7 +15,7 @@ Result<> remove_server(const Invocation& invocation) {
       return agreed;
   }
   return invocation.ask<v1::RemoveServerResponse>(request, [&](const auto& response) {
-    print("Removed " + request.name());
+    print(fmt::format("Removed {}{}", request.name(), request.purge() ? " and its data" : ""));
     if (!response.kept_data().empty()) {
       note(fmt::format("Its data is kept in {}. To delete that: mcphub remove {} --purge", response.kept_data(),
                        request.name()));

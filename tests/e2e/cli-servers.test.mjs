@@ -127,7 +127,7 @@ test('remove ends a server and keeps its data, which only a confirmed --purge de
   assert.equal((await hub.server('gone')).state, 'ready');
   assert.ok(existsSync(note));
 
-  await hub.cli(['remove', 'gone', '--purge', '--yes']);
+  assert.equal(await hub.cli(['remove', 'gone', '--purge', '--yes']), 'Removed gone and its data\n');
   assert.equal(existsSync(join(hub.home, 'data/gone')), false);
 });
 

@@ -22,6 +22,14 @@ afterEach(() => desk.clear());
 
 const toolsOf = async (host) => (await toolsThrough(desk, entryOf(desk, host))).sort();
 
+test('a dry run tells of a new profile or budget, which the file would not show', async () => {
+  await desk.connect('zed');
+  assert.doesNotMatch(await desk.cli(['connect', 'zed', '--dry-run']), /would become/);
+  const output = await desk.cli(['connect', 'zed', '--profile', 'small', '--tool-budget', '7', '--dry-run']);
+  assert.match(output, /stay as it is\nIts profile would become small\nIts tool budget would become 7\n/);
+  assertHas(await desk.connect('zed'), { profile: '' });
+});
+
 for (const flags of [[], ['--stdio']]) {
   const connect = (host, ...more) => desk.connect(host, ...flags, ...more);
 

@@ -19,6 +19,12 @@ const sets = (values) => Object.entries(values).flatMap(([key, value]) => ['--se
 const onPath = (...programs) => ({ env: { PATH: hub.pathWith(...programs) } });
 const required = { isRequired: true };
 
+test('a granted path that does not exist is warned of before anything is fetched', async () => {
+  const warningsFor = async (path) => (await hub.plan(plain(), ['--read', path])).warnings;
+  assert.deepEqual(await warningsFor('/srv/no-such-folder'), ['/srv/no-such-folder does not exist']);
+  assert.deepEqual(await warningsFor('/usr/share'), []);
+});
+
 describe('inputs', () => {
   const demanding = plain({
     packageArguments: [
