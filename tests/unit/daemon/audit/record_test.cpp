@@ -22,6 +22,7 @@ TEST(AuditEntry, HoldsEveryFieldOfTheRecordButItsPlaceInTheChain) {
   const Record read = read_record(Entry(record).text);
   EXPECT_GE(parse_time(read.time()), before);
   record.set_time(read.time());
+  record.clear_node();
   record.clear_seq();
   record.clear_previous();
   record.clear_hash();
