@@ -2,19 +2,9 @@
 
 #include "daemon/cluster/call_form.h"
 #include "daemon/gateway/delivery.h"
+#include "daemon/gateway/masking.h"
 
 namespace mcphub::cluster {
-namespace {
-
-/// The instance may have been started with other secrets than the sender knows of.
-void mask_own_secrets(const gateway::Call& call, json::Object& body) {
-  policy::Redactor redactor;
-  redactor.add_secrets(call.route.server->spec->secrets);
-  if (call.given && call.given != call.route.server->spec) redactor.add_secrets(call.given->secrets);
-  if (!redactor.empty()) redactor.message(body);
-}
-
-}  // namespace
 
 CallService::CallService(Parts& parts) : hub_(parts.hub) {
   parts.channel.serve<wire::Call>(std::bind_front(&CallService::serve, this));
@@ -40,7 +30,7 @@ Task<> CallService::send(gateway::Call& call, Responder& responder) {
   const Subscription in_flight = hub_.gateway.hold(call.caller);
   call.channel.notify = [&](mcp::Message message) {
     if (responder.is_congested()) return;
-    mask_own_secrets(call, message.body);
+    gateway::secrets_redactor(call).message(message.body);
     wire::CallEvent event;
     event.mutable_notification()->set_name(message.method);
     event.mutable_notification()->set_value(message.body.text());
@@ -48,7 +38,8 @@ Task<> CallService::send(gateway::Call& call, Responder& responder) {
   };
   if (call.resumed) parked_.erase(call.request.params.string("requestState"));
   gateway::Verdict verdict = co_await gateway::send_here(hub_.supervisor, hub_.snapshots, call);
-  mask_own_secrets(call, verdict.reply.body);
+  // The instance may have been started with other secrets than the sender knows of.
+  co_await gateway::mask_body(gateway::secrets_redactor(call), verdict.reply.body);
   if (verdict.reply.open_call) {
     parked_[verdict.reply.body.string("requestState")] = {
         *verdict.reply.open_call, Clock::now() + call.route.server->spec->settings.input_timeout};
@@ -76,7 +67,7 @@ Task<Result<>> CallService::follow(gateway::Call& call, Responder& responder) {
                                     .stop = responder.stop()};
   auto answer = co_await gateway::follow_here(hub_.supervisor, call, follower);
   if (!answer) co_return fail(answer.error().error);
-  mask_own_secrets(call, answer->body);
+  co_await gateway::mask_body(gateway::secrets_redactor(call), answer->body);
   responder.write(encode_verdict({gateway::Outcome::ok, std::move(*answer)}, call));
   co_return Result<>();
 }

@@ -76,9 +76,14 @@ void withhold_resources(const Call& call, json::Object& body) {
 
 }  // namespace
 
-policy::Redactor redactor_for(const Call& call, policy::Redactor redactor) {
+policy::Redactor secrets_redactor(const Call& call, policy::Redactor redactor) {
   redactor.add_secrets(call.route.server->spec->secrets);
   if (call.given && call.given != call.route.server->spec) redactor.add_secrets(call.given->secrets);
+  return redactor;
+}
+
+policy::Redactor redactor_for(const Call& call, policy::Redactor redactor) {
+  redactor = secrets_redactor(call, std::move(redactor));
   if (call.route.server->rules->redactions.empty()) return redactor;
   policy::Attempt attempt = call.attempt();
   // Suggestions and tasks may show anything that the thing they are about would.
@@ -103,11 +108,14 @@ policy::Redactor redactor_for(const View& view, const Server& server) {
 
 Task<> mask_reply(const Call& call, mcp::Reply& reply) {
   withhold_resources(call, reply.body);
-  const policy::Redactor redactor = redactor_for(call);
+  return mask_body(redactor_for(call), reply.body);
+}
+
+Task<> mask_body(policy::Redactor redactor, json::Object& body) {
   if (redactor.empty()) co_return;
-  if (reply.body.size() <= (redactor.has_only_secrets() ? most_searched_at_once : most_masked_at_once))
-    co_return redactor.message(reply.body);
-  co_await run_blocking([&] { redactor.message(reply.body); });
+  if (body.size() <= (redactor.has_only_secrets() ? most_searched_at_once : most_masked_at_once))
+    co_return redactor.message(body);
+  co_await run_blocking([&] { redactor.message(body); });
 }
 
 void guard_channel(Call& call, const Snapshots& snapshots) {

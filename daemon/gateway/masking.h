@@ -20,4 +20,10 @@ Task<> mask_reply(const Call& call, mcp::Reply& reply);
 /// Has the call's notifications redacted, by the rules that are in force when each comes.
 void guard_channel(Call& call, const Snapshots& snapshots);
 
+/// Adds only the secrets: those of the call's server, and those that its instance was started with.
+policy::Redactor secrets_redactor(const Call& call, policy::Redactor redactor = {});
+
+/// Redacts at once, or on a worker if the body is large.
+Task<> mask_body(policy::Redactor redactor, json::Object& body);
+
 }  // namespace mcphub::gateway
