@@ -1,7 +1,6 @@
-// Homes that the releases of each earlier store format wrote, opened by this build.
+// Homes that the releases of each store format wrote, opened by this build.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { linesOf, verifiedLog } from './permissions/support/audit-log.mjs';
@@ -9,53 +8,15 @@ import { actingAs, GUARDED, listRules, tryCall } from './permissions/support/cal
 import { MASK } from './permissions/support/guards.mjs';
 import { fingerprint } from './support/files.mjs';
 import { Hub, newHub } from './support/hub.mjs';
-import { CHECKOUT } from './support/paths.mjs';
 import { ERAS } from './support/revisions.mjs';
+import { credentialsOf, entriesOf, formatFile, ldb, recordsIn, restore, rowsOf, saved } from './support/stored.mjs';
+import { serveNotes } from './support/stored-servers.mjs';
 
 const PRESENT = 3;
-const saved = (format, name) => readFileSync(join(CHECKOUT, `tests/fixtures/format-${format}`, name), 'utf8');
-const credentialsOf = (format) => JSON.parse(saved(format, 'credentials.json'));
-const LISTS = JSON.parse(saved(1, 'lists.json'));
 const [OPEN_PAGE, PRIVATE_PAGE] = ['wiki://pages/open', 'wiki://pages/private'];
 
-const formatFile = (hub) => join(hub.home, 'store/FORMAT');
-const ldb = (hub, database, args, input) =>
-  execFileSync('ldb', [`--db=${join(hub.home, database)}`, ...args], { input, encoding: 'utf8' });
-
-function restore(hub, format) {
-  mkdirSync(hub.home, { mode: 0o700 });
-  ldb(hub, 'store', ['load', '--create_if_missing', '--hex'], saved(format, 'store.dump'));
-  ldb(hub, 'audit', ['load', '--create_if_missing'], saved(format, 'audit.dump'));
-  writeFileSync(formatFile(hub), `${format}\n`);
-  writeFileSync(join(hub.home, 'secret.key'), Buffer.from(credentialsOf(format).key, 'hex'), { mode: 0o600 });
-  return hub;
-}
-
-/** Maps the keys of a dump in hex to their values. */
-function entriesOf(dump) {
-  const pairs = [...dump.matchAll(/^0x(\w+) ==> (\w+)$/gm)];
-  return Object.fromEntries(pairs.map(([, name, value]) => [Buffer.from(name, 'hex').toString(), value]));
-}
-
-/** Gives the stored server `notes` an address, at which it lists what it did. */
-async function serveNotes(hub, flags) {
-  const notes = await hub.remote('notes', ['--prompt', 'greet', ...flags]);
-  notes.intercept = ({ message: { id, method } = {} }, response) => {
-    if (!(method in LISTS)) return false;
-    response.writeHead(200, { 'content-type': 'application/json' });
-    return response.end(JSON.stringify({ jsonrpc: '2.0', id, result: LISTS[method] }));
-  };
-  await hub.setSecret('notes-address', `127.0.0.1:${notes.port}`);
-  return notes;
-}
-
-const rowsOf =
-  (hub) =>
-  async (command, list, ...fields) =>
-    (await hub.json([command, 'list']))[list].map((entry) => fields.map((field) => entry[field]).join(' '));
-
-for (const format of [1, 2]) {
-  test(`opening a home of format ${format} raises that, and changes no record but that of the address`, async (t) => {
+for (const format of [1, 2, 3]) {
+  test(`opening a home of format ${format} gives the present one, and changes no record but the address`, async (t) => {
     const hub = await restore(newHub(t, GUARDED), format).up();
     await hub.down();
     assert.equal(readFileSync(formatFile(hub), 'utf8'), `${PRESENT}\n`);
@@ -77,7 +38,7 @@ for (const format of [1, 2]) {
   test(`a home of format ${format} continues its audit log, and its export is a plan of nothing`, async (t) => {
     const hub = await restore(newHub(t, GUARDED), format).up();
     await hub.cli(['user', 'add', 'after-the-upgrade']);
-    const old = [...saved(format, 'audit.dump').matchAll(/^r\w+ ==> (.*)$/gm)].map(([, line]) => JSON.parse(line));
+    const old = recordsIn(saved(format, 'audit.dump'));
     const records = await verifiedLog(hub);
     assert.deepEqual(records.slice(0, old.length), old);
     assert.ok(records.slice(old.length).some((record) => record.arguments?.includes('after-the-upgrade')));

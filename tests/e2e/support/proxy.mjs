@@ -2,13 +2,17 @@ import { once } from 'node:events';
 import { createServer, request as forward } from 'node:http';
 import { connect } from 'node:net';
 
-/** An HTTP proxy until the test `t` ends. Whatever it is asked for, it connects only to the `remotes` of that test. */
+/**
+ * An HTTP proxy until the test `t` ends. Whatever it is asked for, it connects only to the `remotes` of that test:
+ * to the one with that port, or whose `standsFor` is that origin.
+ */
 export async function startProxy(t, ...remotes) {
   const targets = [];
   const sockets = new Set();
   const portOf = (target) => {
     targets.push(target);
-    return remotes.find(({ port }) => String(port) === new URL(target).port)?.port;
+    const asked = new URL(target);
+    return remotes.find(({ port, standsFor }) => String(port) === asked.port || standsFor === asked.origin)?.port;
   };
 
   const server = createServer((request, response) => {
