@@ -8,6 +8,11 @@ export class ApiError extends Error {
   ) {
     super(message);
   }
+
+  /** For where there is room for only one line. */
+  get summary(): string {
+    return [this.message, this.cause].filter(Boolean).join(': ');
+  }
 }
 
 export interface WireError {

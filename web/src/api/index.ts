@@ -1,8 +1,8 @@
 export type * from '../generated/api';
 export { reportApprovals, usePendingApprovals } from './approvals';
-export { call, collect, stream, type Init, type RequestOf, type ResponseOf } from './client';
+export { call, collect, stream, type Init, type RequestOf } from './client';
 export { ApiError, toApiError } from './error';
 export { useLive, type Live, type LiveState } from './live';
 export { useAction, useLoad, useQuery, type Action, type Query } from './query';
 export { useServers, type Servers } from './servers';
-export { offersSignOn, useUser } from './session';
+export { useOffersSignOn, useUser } from './session';

@@ -3,13 +3,16 @@ import { useContext } from 'preact/hooks';
 import type { PingResponse } from '../generated/api';
 import { toApiError } from './error';
 import { keepProof, send } from './http';
+import { useLoad } from './query';
 
 export type Credential = { token: string } | { code: string; verifier?: string };
 
-export async function offersSignOn(signal: AbortSignal): Promise<boolean> {
+async function offersSignOn(signal: AbortSignal): Promise<boolean> {
   const response = await send('GET', 'session', undefined, signal);
   return ((await response.json()) as { signOn: boolean }).signOn;
 }
+
+export const useOffersSignOn = () => useLoad('sign-on', offersSignOn);
 
 export async function signIn(credential: Credential): Promise<void> {
   const response = await send('POST', 'session', credential);

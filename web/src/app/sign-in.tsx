@@ -1,7 +1,7 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { ApiError, useAction, useLoad } from '../api';
+import { ApiError, useAction, useOffersSignOn } from '../api';
 import { proof } from '../api/http';
-import { beginSignOn, offersSignOn, signIn, signOut, takeVerifier, type Credential } from '../api/session';
+import { beginSignOn, signIn, signOut, takeVerifier, type Credential } from '../api/session';
 import { href, navigate, useRoute, useTitle } from '../lib';
 import { useStore } from '../lib/store';
 import { Button, CodeBlock, ErrorNotice, Form, Notice, TextField } from '../ui';
@@ -14,7 +14,7 @@ export function SignIn() {
   const [token, setToken] = useState('');
   const [tried, setTried] = useState<Credential>();
   const [signOnError, setSignOnError] = useState<ApiError>();
-  const signOn = useLoad('sign-on', offersSignOn);
+  const signOn = useOffersSignOn();
   const { run, busy, error } = useAction(async (credential: Credential, signOutFirst: boolean) => {
     setTried(credential);
     setSignOnError(undefined);

@@ -45,3 +45,8 @@ export function formatRelative(time: string, now: number): string {
   else if (span < 86_400) text = `${Math.round(span / 3600)} h`;
   return ahead > 0 ? `in ${text}` : `${text} ago`;
 }
+
+const shellWord = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
+
+/** Quoted as a shell would need it, so that one can tell where each word ends. */
+export const shellLine = (words: string[]) => words.map(shellWord).join(' ');

@@ -11,7 +11,8 @@ export interface Route {
 /** Empty and undefined values are left out of the address. */
 export type Params = Record<string, string | undefined>;
 
-function decode(segment: string): string {
+/** What is not validly percent-encoded comes back as it is. */
+export function decodeSegment(segment: string): string {
   try {
     return decodeURIComponent(segment);
   } catch {
@@ -24,7 +25,7 @@ function readRoute(): Route {
   const segments = path.split('/').filter(Boolean);
   return {
     path: `/${segments.join('/')}`,
-    segments: segments.map(decode),
+    segments: segments.map(decodeSegment),
     params: new URLSearchParams(query.join('?')),
   };
 }

@@ -7,7 +7,12 @@ export function download(name: string, parts: BlobPart[], type = 'application/oc
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-export const decodeBase64 = (text: string) => Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+/** The bytes of what `atob` gives. A plain loop, since an audit log may be hundreds of megabytes. */
+export function bytesOf(binary: string): Uint8Array<ArrayBuffer> {
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < binary.length; at++) bytes[at] = binary.charCodeAt(at);
+  return bytes;
+}
 
 /** Whether it worked. A hub reached by plain HTTP is no secure context, and so has no `navigator.clipboard`. */
 export async function copyText(text: string): Promise<boolean> {

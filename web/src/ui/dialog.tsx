@@ -23,7 +23,7 @@ export function Dialog({ title, onClose, size = 'normal', footer, children }: Di
   useLayoutEffect(() => {
     const dialog = ref.current;
     dialog?.showModal();
-    dialog?.querySelector<HTMLElement>('[autofocus], .input:enabled')?.focus();
+    dialog?.querySelector<HTMLElement>('.input:enabled')?.focus();
     return () => dialog?.close();
   }, []);
   const onNativeClose = () => {

@@ -40,6 +40,18 @@ export function Notice(props: MessageProps & { tone?: Tone; verbatim?: boolean }
   );
 }
 
+export function Warnings({ texts }: { texts: string[] }) {
+  return (
+    <>
+      {texts.map((text) => (
+        <Notice key={text} tone="warning">
+          <Untrusted text={text} />
+        </Notice>
+      ))}
+    </>
+  );
+}
+
 /** Nothing without an error. */
 export function ErrorNotice({ error, onRetry }: { error: ApiError | undefined; onRetry?: () => void }) {
   if (!error) return null;

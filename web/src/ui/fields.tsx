@@ -20,7 +20,7 @@ interface Wiring {
 }
 
 /** Gives any control a label, help and an error. The control takes the attributes that `children` is called with. */
-export function Field(props: FieldProps & { children: (wiring: Wiring) => ComponentChildren }) {
+function Field(props: FieldProps & { children: (wiring: Wiring) => ComponentChildren }) {
   const { label, hideLabel, help, error, required, children } = props;
   const id = useId();
   const notes = help || error ? `${id}-notes` : undefined;
@@ -74,15 +74,9 @@ export function TextArea(props: TextProps<TextareaHTMLAttributes>) {
   );
 }
 
-export type SelectOption = string | { value: string; label: string };
+type SelectOption = string | { value: string; label: string };
 
-export function Select({
-  value,
-  onChange,
-  options,
-  disabled,
-  ...field
-}: ValueProps & { options: readonly SelectOption[]; disabled?: boolean }) {
+export function Select({ value, onChange, options, ...field }: ValueProps & { options: readonly SelectOption[] }) {
   const choices = options.map((option) => (typeof option === 'string' ? { value: option, label: option } : option));
   // A value from the address may be none of the options, and is in force all the same.
   if (!choices.some((choice) => choice.value === value)) choices.unshift({ value, label: value });
@@ -94,7 +88,7 @@ export function Select({
             class="input"
             {...wiring}
             value={value}
-            disabled={disabled}
+
             onChange={(event) => onChange(event.currentTarget.value)}
           >
             {choices.map((choice) => (

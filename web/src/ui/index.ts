@@ -15,6 +15,7 @@ export * from './feedback';
 export * from './fields';
 export * from './icon';
 export * from './layout';
+export * from './risk';
 export * from './table';
 export * from './tabs';
 export * from './text';

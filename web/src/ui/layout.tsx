@@ -41,23 +41,21 @@ export function PageHeader({ title, badges, back, description, actions }: PageHe
 }
 
 interface SectionProps extends Heading {
-  title?: ComponentChildren;
+  title: string;
   children?: ComponentChildren;
 }
 
 function Titled({ kind, title, description, actions, children }: SectionProps & { kind: string }) {
   const id = useId();
   return (
-    <section class={kind} aria-labelledby={title ? id : undefined}>
-      {(title ?? actions) && (
-        <div class="heading">
-          <div class="heading-text">
-            {title && <h2 id={id}>{title}</h2>}
-            {description && <div class="muted">{description}</div>}
-          </div>
-          {actions && <div class="row">{actions}</div>}
+    <section class={kind} aria-labelledby={id}>
+      <div class="heading">
+        <div class="heading-text">
+          <h2 id={id}>{title}</h2>
+          {description && <div class="muted">{description}</div>}
         </div>
-      )}
+        {actions && <div class="row">{actions}</div>}
+      </div>
       {children}
     </section>
   );

@@ -1,9 +1,8 @@
 // What only an admin may do. Both read the whole log, so they wait to be asked and can be called off.
 import { useEffect, useState } from 'preact/hooks';
 import { call, stream, type VerifyAuditResponse } from '../../api';
-import { download, formatNumber, formatTime, plural } from '../../lib';
-import { Button, ErrorNotice, Notice, toast, Untrusted } from '../../ui';
-import { useCancellable } from '../../ui/cancellable';
+import { bytesOf, download, formatNumber, formatTime, plural } from '../../lib';
+import { Button, ErrorNotice, Notice, toast, Untrusted, useCancellable } from '../../ui';
 
 type Report = VerifyAuditResponse & { at: number };
 
@@ -40,14 +39,7 @@ async function exportLog(signal: AbortSignal, onProgress: (records: number) => v
     onProgress((records += lines.length));
   }
   download(`mcphub-audit-${new Date().toISOString().slice(0, 10)}.jsonl`, pages, 'application/jsonl');
-  toast(`Exported ${plural(records, 'record')}.`, 'success');
-}
-
-/** A plain loop, since a log may be hundreds of megabytes. */
-function bytesOf(binary: string): Uint8Array<ArrayBuffer> {
-  const bytes = new Uint8Array(binary.length);
-  for (let at = 0; at < binary.length; at++) bytes[at] = binary.charCodeAt(at);
-  return bytes;
+  toast(`Exported ${plural(records, 'record')}.`);
 }
 
 const CancelButton = ({ onClick }: { onClick: () => void }) => (
@@ -95,7 +87,7 @@ export function useChain() {
       )}
       {exporting.error && (
         <Notice tone="danger" title="The export did not finish, so no file was saved">
-          <Untrusted text={[exporting.error.message, exporting.error.cause].filter(Boolean).join(': ')} />
+          <Untrusted text={exporting.error.summary} />
         </Notice>
       )}
     </div>

@@ -15,9 +15,9 @@ export function filterIn(params: URLSearchParams): Filter {
   );
 }
 
-export const clearFilters = () => navigate(href('/audit'));
+const clearFilters = () => navigate(href('/audit'));
 
-const spans = [
+const periods = [
   { value: '15m', label: 'Last 15 minutes' },
   { value: '1h', label: 'Last hour' },
   { value: '24h', label: 'Last 24 hours' },
@@ -45,7 +45,7 @@ export function Filters({ params }: { params: URLSearchParams }) {
     <div class="stack audit-filters" role="search" aria-label="Filters">
       <div class="row audit-main">
         <SearchBox label="Search records" placeholder="Search tools, arguments, results" {...bind('text')} />
-        <Select label="Time" hideLabel options={[any('Any time'), ...spans]} {...bind('since')} />
+        <Select label="Time" hideLabel options={[any('Any time'), ...periods]} {...bind('since')} />
         <Select label="Kind" hideLabel options={[any('Any kind'), 'call', 'admin', 'hub']} {...bind('kind')} />
         <Select label="Outcome" hideLabel options={[any('Any outcome'), ...outcomes]} {...bind('outcome')} />
         <Button aria-expanded={open} onClick={() => setOpened(!open)}>

@@ -1,9 +1,8 @@
 import { useId, useState } from 'preact/hooks';
 import { useQuery, type GetInfoResponse, type GetInfoResponse_Way as Way, type Listing } from '../../api';
 import { serverHref } from '../../lib';
-import { Dialog, ExternalLink, KeyValues, Loaded, Untrusted } from '../../ui';
+import { Dialog, ExternalLink, KeyValues, Loaded, Untrusted, Warnings } from '../../ui';
 import { Install } from './install';
-import { Warnings } from './plan';
 
 /** What a listing has as its registry if it is in the hub's own catalog. */
 export const builtIn = 'catalog';

@@ -1,9 +1,8 @@
 import { useState } from 'preact/hooks';
 import { call, stream, useLoad, useServers, type Listing } from '../../api';
 import { href, plural, setParams, useDebounced, useParam } from '../../lib';
-import { Badge, Button, EmptyState, Loaded, Notice, PageHeader, SearchBox, Untrusted } from '../../ui';
+import { Badge, Button, EmptyState, Loaded, Notice, PageHeader, SearchBox, Untrusted, Warnings } from '../../ui';
 import { builtIn, EntryDialog } from './entry';
-import { Warnings } from './plan';
 import { SourceDialog } from './source';
 import './catalog.css';
 

@@ -9,11 +9,10 @@ import {
   type ServerStatus,
 } from '../../api';
 import { plural, serverHref } from '../../lib';
-import { Button, ErrorNotice, Form, LinkButton, Notice, TextField } from '../../ui';
-import { RiskCounts } from '../server/facts';
+import { Button, ErrorNotice, Form, LinkButton, Notice, RiskCounts, TextField, Warnings } from '../../ui';
 import { answersFor, InputFields, withNeeded, type Answers } from './inputs';
 import { defaultOptions, OptionFields, requestOf } from './options';
-import { Focused, planChanged, PlanView, Progress, Warnings } from './plan';
+import { Focused, planChanged, PlanView, Progress } from './plan';
 import { exactVersion, useRun, type Report } from './run';
 
 type Request = RequestOf<'ServerService/InstallServer'>;

@@ -1,11 +1,9 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Plan } from '../../api';
-import { Badge, Icon, KeyValues, Notice, Untrusted } from '../../ui';
+import { shellLine } from '../../lib';
+import { Badge, Icon, KeyValues, Untrusted, Warnings } from '../../ui';
 import { networkText } from './grants';
-
-/** As a shell would need it, so that one can tell where each word ends. */
-const shellWord = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
 
 /** Nothing if there are none, so that `KeyValues` leaves the pair out. */
 export const monoLines = (lines: string[]) =>
@@ -23,25 +21,13 @@ const pairs = (values: Record<string, string>, between: string) =>
       .sort(),
   );
 
-export function Warnings({ texts }: { texts: string[] }) {
-  return (
-    <>
-      {texts.map((text) => (
-        <Notice key={text} tone="warning">
-          <Untrusted text={text} />
-        </Notice>
-      ))}
-    </>
-  );
-}
-
 export const planChanged = 'The plan has changed since you read it. This is the new one.';
 
 /** What would be fetched and run. */
 export function PlanView({ plan, allowScripts }: { plan: Plan; allowScripts?: boolean }) {
   const { kind, command, grants } = plan;
   const runs = command.length
-    ? monoLines([command.map(shellWord).join(' ')])
+    ? monoLines([shellLine(command)])
     : kind === 'mcpb' && 'What the bundle’s own manifest says';
   const sandbox = grants?.sandbox ? <Badge tone="success">on</Badge> : <Badge tone="danger">none: all rights</Badge>;
   return (

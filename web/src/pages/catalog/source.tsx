@@ -18,7 +18,7 @@ function AddRemote({ onClose }: { onClose: () => void }) {
   const add = useCancellable(async (signal) => {
     const request = { name: name.trim(), remote: { url: url.trim(), headers: headersIn(headers) } };
     await call('ServerService/AddServer', request, signal);
-    toast(`Added ${request.name}`, 'success');
+    toast(`Added ${request.name}`);
     navigate(serverHref(request.name));
   });
   useEffect(() => add.cancel, [add.cancel]);

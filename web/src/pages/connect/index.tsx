@@ -1,4 +1,4 @@
-import { offersSignOn, useLoad, useQuery, useServers, useUser } from '../../api';
+import { useOffersSignOn, useQuery, useServers, useUser } from '../../api';
 import { download, href, setParams, useParam } from '../../lib';
 import { Button, Card, CodeBlock, ErrorNotice, PageHeader, Select, Skeleton } from '../../ui';
 import { ByHand } from './by-hand';
@@ -86,7 +86,7 @@ export function ConnectPage() {
   const [wantedServer] = useParam('server');
   const servers = useServers().data;
   const profiles = useQuery('ProfileService/ListProfiles', {});
-  const signOn = useLoad('sign-on', offersSignOn);
+  const signOn = useOffersSignOn();
 
   // Only names that the hub has listed get into a snippet, whatever a link to this page says.
   const profileNames = profiles.data?.profiles.map(({ name }) => name) ?? [];

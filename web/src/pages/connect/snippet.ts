@@ -1,3 +1,4 @@
+import { shellLine } from '../../lib';
 import type { Host } from './hosts';
 
 export interface Connection {
@@ -17,16 +18,14 @@ export interface Bridge {
   home: string;
 }
 
-const shellWord = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
-const shellLine = (...words: string[]) => words.map(shellWord).join(' ');
 const flag = (name: string, value: string) => (value ? [name, value] : []);
 const baseOf = (endpoint: string) => endpoint.replace(/\/mcp$/, '');
 
 export const loginCommand = ({ endpoint, hub }: Connection) =>
-  shellLine('mcphub', 'login', baseOf(endpoint), '--as', hub);
+  shellLine(['mcphub', 'login', baseOf(endpoint), '--as', hub]);
 
 export const connectCommand = ({ host, hub, profile }: Connection) =>
-  shellLine('mcphub', 'connect', host.name, ...flag('--hub', hub), ...flag('--profile', profile));
+  shellLine(['mcphub', 'connect', host.name, ...flag('--hub', hub), ...flag('--profile', profile)]);
 
 /** A token of the hub's carries its profile. One from single sign-on cannot, so the path names it. */
 export function urlOf({ endpoint, profile, server }: Connection, hasToken: boolean): string {

@@ -35,10 +35,9 @@ function ServerItem({ name, concern }: { name: string; concern: Concern }) {
   const { admin } = useUser();
   const restart = useAction(async () => {
     await call('ServerService/RestartServer', { name });
-    toast(`Restarted ${name}`, 'success');
+    toast(`Restarted ${name}`);
   });
-  const { error } = restart;
-  const detail = error ? [error.message, error.cause].filter(Boolean).join(': ') : concern.detail;
+  const detail = restart.error?.summary ?? concern.detail;
   const mayAct = admin || !concern.tab;
   return (
     <Item

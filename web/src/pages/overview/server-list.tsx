@@ -1,6 +1,6 @@
 import { useMemo } from 'preact/hooks';
 import { useUser, type GetActivityResponse, type GetActivityResponse_Server, type ServerStatus } from '../../api';
-import { formatNumber, navigate, plural, serverHref, setParams, useParam } from '../../lib';
+import { formatNumber, navigate, plural, serverHref, setParams, useParam, wordMatcher } from '../../lib';
 import { Badge, Button, EmptyState, SearchBox, Section, Select, StateBadge, Table, Untrusted } from '../../ui';
 import { latencyText } from './activity';
 import { Sparkline } from './plot';
@@ -80,12 +80,12 @@ export function ServerList({ servers, activity }: { servers: ServerStatus[]; act
   const [sort, setSort] = useParam('sort');
 
   const rows = useMemo(() => {
-    const words = search.toLowerCase().split(/\s+/);
+    const matches = wordMatcher(search);
     const usage = new Map(activity?.servers.map((used) => [used.name, used]));
     const rank = orders.find(({ value }) => value === sort)?.rank ?? (() => 0);
     return servers
       .filter((server) => !state || server.state === state)
-      .filter(({ name, source }) => words.every((word) => `${name} ${source}`.toLowerCase().includes(word)))
+      .filter(({ name, source }) => matches(`${name} ${source}`))
       .map((server): Row => ({ server, used: usage.get(server.name) }))
       .sort((a, b) => rank(b) - rank(a));
   }, [servers, activity, search, state, sort]);

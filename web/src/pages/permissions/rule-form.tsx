@@ -1,9 +1,8 @@
 import type { ComponentChildren } from 'preact';
-import { Checkbox, Segmented, TextArea, TextField } from '../../ui';
+import { Checkbox, riskClasses, Segmented, TextArea, TextField } from '../../ui';
 import { NameField } from './choices';
 import { entriesOf, kinds, lists, type Draft, type ListName } from './rules';
 
-const riskClasses = ['read', 'write', 'destructive', 'message', 'money', 'exec'];
 const kindsOfData = ['keys', 'email', 'phone', 'card'];
 
 interface RuleFieldsProps {

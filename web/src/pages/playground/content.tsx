@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { decodeBase64, download, formatBytes, isJson, plural } from '../../lib';
+import { bytesOf, download, formatBytes, isJson, plural } from '../../lib';
 import { Button, CodeBlock, JsonView, KeyValues, Notice, toast, Untrusted } from '../../ui';
 import { elementsOf, membersOf, textAt } from './json-parts';
 
@@ -15,7 +15,7 @@ function Text({ text }: { text: string }) {
 
 function save(base64: string, extension: string): void {
   try {
-    download(`result.${extension}`, [decodeBase64(base64)]);
+    download(`result.${extension}`, [bytesOf(atob(base64))]);
   } catch {
     toast('The server did not send valid base64.', 'danger');
   }

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { call, useLoad, type ServerStatus, type Tool } from '../../api';
-import { formatNumber, href, plural, useDebounced } from '../../lib';
+import { formatNumber, href, plural, useDebounced, wordMatcher } from '../../lib';
 import { Icon, Loaded, RiskBadge, SearchBox, Untrusted } from '../../ui';
 
 /** With more tools than this, only one server's definitions or the best of a search are fetched. */
@@ -26,8 +26,7 @@ function moveFocus(event: KeyboardEvent & { currentTarget: HTMLElement }): void 
 
 /** Those with every word in their name, and then those with the rest in their description. */
 function narrow(tools: Tool[], search: string): Tool[] {
-  const words = search.toLowerCase().split(/\s+/);
-  const has = (text: string) => words.every((word) => text.toLowerCase().includes(word));
+  const has = wordMatcher(search);
   const fitting = tools.filter(({ name, description }) => has(`${name} ${description}`));
   return fitting.sort((a, b) => Number(has(b.name)) - Number(has(a.name)));
 }

@@ -1,4 +1,5 @@
 // What a JSON Schema asks of a form. Nested schemas are read only when needed, so a recursive one costs nothing.
+import { decodeSegment } from '../../lib';
 import { elementsOf, membersOf, stringIn, textAt } from './json-parts';
 
 export interface Property {
@@ -72,14 +73,6 @@ function choicesOf(keywords: Keywords): Choice[] | undefined {
   return branches.map((branch) => choiceOf(branch?.get('const') ?? '', textAt(branch, 'title')));
 }
 
-function decodePart(part: string): string {
-  try {
-    return decodeURIComponent(part);
-  } catch {
-    return part;
-  }
-}
-
 function once<T>(make: () => T): () => T {
   let made: T | undefined;
   return () => (made ??= make());
@@ -149,7 +142,7 @@ class Reader {
     const [start, ...steps] = reference.split('/');
     if (start !== '#') return undefined;
     return steps.reduce<string | undefined>((json, step) => {
-      const key = decodePart(step).replaceAll('~1', '/').replaceAll('~0', '~');
+      const key = decodeSegment(step).replaceAll('~1', '/').replaceAll('~0', '~');
       return this.members(json)?.get(key) ?? elementsOf(json)?.[Number(key)];
     }, this.root);
   }

@@ -12,8 +12,8 @@ import {
   Notice,
   RiskBadge,
   Untrusted,
+  useCancellable,
 } from '../../ui';
-import { useCancellable } from '../../ui/cancellable';
 import { Editor } from './editor';
 import { Result, type Answer } from './result';
 

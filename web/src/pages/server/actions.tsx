@@ -14,7 +14,7 @@ const commands = {
 function useCommand(name: string, command: keyof typeof commands) {
   return useAction(async () => {
     await call(commands[command].rpc, { name });
-    toast(`${commands[command].done} ${name}`, 'success');
+    toast(`${commands[command].done} ${name}`);
   });
 }
 
@@ -22,7 +22,7 @@ function RemoveDialog({ name, onClose }: { name: string; onClose: () => void }) 
   const [purge, setPurge] = useState(false);
   const remove = async () => {
     const { keptData } = await call('ServerService/RemoveServer', { name, purge });
-    toast(keptData ? `Removed ${name}. Its data stays in ${keptData}` : `Removed ${name}`, 'success');
+    toast(keptData ? `Removed ${name}. Its data stays in ${keptData}` : `Removed ${name}`);
     // Waiting for its calls to end can take long enough for the user to have gone elsewhere.
     if (location.hash.split('?')[0] === serverHref(name)) navigate(href('/'), { replace: true });
   };

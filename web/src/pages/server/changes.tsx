@@ -15,7 +15,7 @@ function Review({ name, latest, reload }: ReviewProps) {
   const [shown, setShown] = useState(latest);
   const accept = useAction(async () => {
     await call('TrustService/AcceptChanges', { server: name, digest: shown.digest }).finally(reload);
-    toast(`Accepted the changes of ${name}`, 'success');
+    toast(`Accepted the changes of ${name}`);
   });
   const showLatest = () => {
     setShown(latest);

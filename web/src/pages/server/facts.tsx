@@ -1,10 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useQuery, type ServerStatus } from '../../api';
-import { formatCompact, formatNumber, href, plural } from '../../lib';
-import { RiskBadge } from '../../ui';
-
-/** From the mildest to the gravest. */
-export const riskClasses = ['read', 'write', 'destructive', 'message', 'money', 'exec'];
+import { formatCompact, href, plural } from '../../lib';
+import { RiskCounts } from '../../ui';
 
 export const confinementNames: Partial<Record<string, string>> = {
   sandbox: 'In a sandbox',
@@ -12,20 +9,6 @@ export const confinementNames: Partial<Record<string, string>> = {
   remote: 'Elsewhere',
   none: 'Without a sandbox',
 };
-
-export function RiskCounts({ risks }: Pick<ServerStatus, 'risks'>) {
-  return (
-    <div class="row server-risks">
-      {riskClasses
-        .filter((risk) => risks[risk])
-        .map((risk) => (
-          <span key={risk} class="nowrap">
-            {formatNumber(risks[risk] ?? 0)} <RiskBadge value={risk} />
-          </span>
-        ))}
-    </div>
-  );
-}
 
 function processText({ instances, pid, restarts }: ServerStatus): string {
   const running = instances.length > 1 ? plural(instances.length, 'instance') : pid ? `pid ${pid}` : 'Not running';

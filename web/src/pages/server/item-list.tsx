@@ -1,5 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
+import { wordMatcher } from '../../lib';
 import { EmptyState, Icon, Pager, SearchBox, Untrusted } from '../../ui';
 
 /** A tool, a resource or a prompt. */
@@ -59,11 +60,8 @@ interface ListProps {
 /** Items that can be searched and opened, a page at a time. */
 export function ItemList({ noun, items, children }: ListProps) {
   const [{ search, offset }, setView] = useState({ search: '', offset: 0 });
-  const words = search.toLowerCase().split(/\s+/);
-  const found = items.filter(({ name, description, brief = '' }) => {
-    const text = `${name} ${description} ${brief}`.toLowerCase();
-    return words.every((word) => text.includes(word));
-  });
+  const matches = wordMatcher(search);
+  const found = items.filter(({ name, description, brief = '' }) => matches(`${name} ${description} ${brief}`));
   const start = offset < found.length ? offset : 0;
   return (
     <>

@@ -24,7 +24,7 @@ function AuthorizeDialog({ name, onClose }: DialogProps) {
   const [url, setUrl] = useState('');
   const [code, setCode] = useState('');
   const finish = ({ toolCount, warnings }: AuthorizeResponse) => {
-    toast(`Authorized ${name} with ${plural(toolCount, 'tool')}`, 'success');
+    toast(`Authorized ${name} with ${plural(toolCount, 'tool')}`);
     for (const warning of warnings) toast(warning, 'danger');
     onClose();
   };
@@ -89,7 +89,7 @@ function AuthorizeDialog({ name, onClose }: DialogProps) {
 function ForgetDialog({ name, onClose }: DialogProps) {
   const forget = async () => {
     await call('OAuthService/ForgetAuthorization', { server: name });
-    toast(`Forgot your login to ${name}`, 'success');
+    toast(`Forgot your login to ${name}`);
   };
   return (
     <ConfirmDialog title={`Forget your login to ${name}?`} confirm="Forget" danger onConfirm={forget} onClose={onClose}>

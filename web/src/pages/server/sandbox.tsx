@@ -24,7 +24,7 @@ function GrantDialog({ server, grants, onClose }: { server: ServerStatus; grants
   const [draft, setDraft] = useState(before);
   const save = async () => {
     await call('TrustService/ChangeGrants', { server: server.name, ...difference(grantsOf(before), grantsOf(draft)) });
-    toast(`Changed the grants of ${server.name}`, 'success');
+    toast(`Changed the grants of ${server.name}`);
   };
   return (
     <ConfirmDialog

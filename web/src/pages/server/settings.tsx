@@ -7,6 +7,7 @@ import {
   ErrorNotice,
   Loaded,
   revealPlain,
+  riskClasses,
   Section,
   Select,
   TextArea,
@@ -14,7 +15,6 @@ import {
   toast,
   Untrusted,
 } from '../../ui';
-import { riskClasses } from './facts';
 import { ownName } from './item-list';
 
 const titles = { calls: 'Calls', running: 'Running', trust: 'Trust', login: 'Logging in', tools: 'Single tools' };
@@ -36,7 +36,7 @@ function choicesOf({ key, description }: Setting): string[] | undefined {
 async function store(server: string, key: string, value?: string) {
   const values = value === undefined ? {} : { [key]: value };
   const { settings } = await call('HubService/UpdateSettings', { server, values, updateMask: { paths: [key] } });
-  toast(`${value === undefined ? 'Reset' : 'Saved'} ${key}`, 'success');
+  toast(`${value === undefined ? 'Reset' : 'Saved'} ${key}`);
   return settings[0];
 }
 

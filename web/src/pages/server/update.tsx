@@ -10,10 +10,10 @@ import {
   type ServerStatus,
 } from '../../api';
 import { plural } from '../../lib';
-import { Button, Dialog, ErrorNotice, Form, Notice, TextField, Untrusted } from '../../ui';
+import { Button, Dialog, ErrorNotice, Form, Notice, TextField, Untrusted, Warnings } from '../../ui';
 import { answersFor, InputFields, withNeeded, type Answers } from '../catalog/inputs';
 import { ScriptsField } from '../catalog/options';
-import { Focused, planChanged, PlanView, Progress, Warnings } from '../catalog/plan';
+import { Focused, planChanged, PlanView, Progress } from '../catalog/plan';
 import { exactVersion, useRun, type Report } from '../catalog/run';
 import { ChangeList } from './difference';
 

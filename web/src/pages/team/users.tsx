@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { offersSignOn, call, useLoad, useQuery, useUser, type User } from '../../api';
+import { call, useOffersSignOn, useQuery, useUser, type User } from '../../api';
 import { href } from '../../lib';
 import {
   actionsColumn,
@@ -98,7 +98,7 @@ function RemoveDialog({ user: { name }, onChanged, onClose }: DialogProps & { us
 export function UsersTab() {
   const me = useUser();
   const query = useQuery('IdentityService/ListUsers', {}, polled);
-  const signOn = useLoad('sign-on', offersSignOn).data ?? false;
+  const signOn = useOffersSignOn().data ?? false;
   const search = useSearch();
   const { dialog, show } = useDialog(query.reload);
   const edit = (user?: User) => show((props) => <UserDialog user={user} signOn={signOn} {...props} />);
