@@ -1,6 +1,6 @@
 import type { Rpcs } from '../generated/api';
 import { ApiError, fromWire, unreachable, type WireError } from './error';
-import { events, proof, send } from './http';
+import { events, proof, send, sendForJson } from './http';
 
 /** A message as it is sent: any field may be left out, at any depth. */
 export type Init<T> = T extends (infer Item)[] ? Init<Item>[] : T extends object ? { [K in keyof T]?: Init<T[K]> } : T;
@@ -25,8 +25,7 @@ export async function call<N extends UnaryRpc>(
 ): Promise<ResponseOf<N>> {
   const used = proof.get();
   try {
-    const response = await send('POST', `mcphub.v1.${name}`, request, signal);
-    return (await response.json()) as ResponseOf<N>;
+    return (await sendForJson('POST', `mcphub.v1.${name}`, request, signal)) as ResponseOf<N>;
   } catch (error) {
     endSessionOn(error, used);
     throw error;

@@ -37,6 +37,15 @@ export async function send(method: string, path: string, body?: object, signal?:
   throw fromWire({ code, message: `the hub answered with status ${response.status}` });
 }
 
+/** The same for an answer in JSON. One that breaks off is no answer, though the request may have been carried out. */
+export async function sendForJson(method: string, path: string, body?: object, signal?: AbortSignal): Promise<unknown> {
+  const response = await send(method, path, body, signal);
+  return response.json().catch(() => {
+    signal?.throwIfAborted();
+    throw unreachable('its answer was incomplete');
+  });
+}
+
 /**
  * The data of each server-sent event. Ends when the connection does, whether or not it broke, or once it has carried
  * nothing for `silenceMs`.

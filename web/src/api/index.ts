@@ -3,6 +3,6 @@ export { reportApprovals, usePendingApprovals } from './approvals';
 export { call, collect, stream, type Init, type RequestOf } from './client';
 export { ApiError, toApiError } from './error';
 export { useLive, type Live, type LiveState } from './live';
-export { useAction, useLoad, useQuery, type Action, type Query } from './query';
+export { useLoad, useQuery, type Query } from './query';
 export { useServers, type Servers } from './servers';
 export { useOffersSignOn, useUser } from './session';

@@ -1,4 +1,4 @@
-import { useCallback, useEffect, useRef, useState } from 'preact/hooks';
+import { useCallback, useEffect, useState } from 'preact/hooks';
 import { useLatest, useVisible } from '../lib/hooks';
 import { useStore } from '../lib/store';
 import { call, type RequestOf, type ResponseOf, type UnaryRpc } from './client';
@@ -76,38 +76,4 @@ export function useQuery<N extends UnaryRpc>(
 ): Query<ResponseOf<N>> {
   const key = request && name + JSON.stringify(request);
   return useLoad(key, (signal) => call(name, request as RequestOf<N>, signal), options);
-}
-
-export interface Action<Args extends unknown[]> {
-  /** Does nothing while it is busy. */
-  run: (...args: Args) => void;
-  busy: boolean;
-  error: ApiError | undefined;
-  reset: () => void;
-}
-
-/** Something that the user sets off. It goes on if they leave the page. */
-export function useAction<Args extends unknown[]>(perform: (...args: Args) => Promise<unknown>): Action<Args> {
-  const [state, setState] = useState<{ busy: boolean; error?: ApiError }>({ busy: false });
-  const running = useRef(false);
-  const latest = useLatest(perform);
-  const run = useCallback(
-    (...args: Args) => {
-      if (running.current) return;
-      running.current = true;
-      setState({ busy: true });
-      const finish = (error?: ApiError) => {
-        running.current = false;
-        setState({ busy: false, error });
-      };
-      latest.current(...args).then(
-        () => finish(),
-        (error: unknown) =>
-          finish(error instanceof Error && error.name === 'AbortError' ? undefined : toApiError(error)),
-      );
-    },
-    [latest],
-  );
-  const reset = useCallback(() => setState({ busy: running.current }), []);
-  return { run, busy: state.busy, error: state.error, reset };
 }

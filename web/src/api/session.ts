@@ -2,21 +2,19 @@ import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { PingResponse } from '../generated/api';
 import { toApiError } from './error';
-import { keepProof, send } from './http';
+import { keepProof, send, sendForJson } from './http';
 import { useLoad } from './query';
 
 export type Credential = { token: string } | { code: string; verifier?: string };
 
 async function offersSignOn(signal: AbortSignal): Promise<boolean> {
-  const response = await send('GET', 'session', undefined, signal);
-  return ((await response.json()) as { signOn: boolean }).signOn;
+  return ((await sendForJson('GET', 'session', undefined, signal)) as { signOn: boolean }).signOn;
 }
 
 export const useOffersSignOn = () => useLoad('sign-on', offersSignOn);
 
 export async function signIn(credential: Credential): Promise<void> {
-  const response = await send('POST', 'session', credential);
-  keepProof(((await response.json()) as { proof: string }).proof);
+  keepProof(((await sendForJson('POST', 'session', credential)) as { proof: string }).proof);
 }
 
 /** Fails, and stays signed in, unless the hub has ended the session. */

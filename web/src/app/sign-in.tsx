@@ -1,10 +1,10 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { ApiError, useAction, useOffersSignOn } from '../api';
+import { ApiError, useOffersSignOn } from '../api';
 import { proof } from '../api/http';
 import { beginSignOn, signIn, signOut, takeVerifier, type Credential } from '../api/session';
 import { href, navigate, useRoute, useTitle } from '../lib';
 import { useStore } from '../lib/store';
-import { Button, CodeBlock, ErrorNotice, Form, Notice, TextField } from '../ui';
+import { Button, CodeBlock, ErrorNotice, Form, Notice, TextField, useAction } from '../ui';
 import { Brand } from './brand';
 import { leaveSignIn } from './return';
 

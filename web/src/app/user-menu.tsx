@@ -1,8 +1,8 @@
-import { useAction, useUser } from '../api';
+import { useUser } from '../api';
 import { signOut } from '../api/session';
 import { href, navigate } from '../lib';
 import { useStore } from '../lib/store';
-import { Button, ErrorNotice, Icon, Segmented, Untrusted } from '../ui';
+import { Button, ErrorNotice, Icon, Segmented, Untrusted, useAction } from '../ui';
 import { theme, themes } from './theme';
 
 export function UserMenu() {

@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { createStore, useStore } from './store';
 
 /** Lets an effect use the newest value without running again for it. */
@@ -6,6 +6,18 @@ export function useLatest<T>(value: T): { readonly current: T } {
   const ref = useRef(value);
   ref.current = value;
   return ref;
+}
+
+/** For work that outlasts a render: whether the component is still there. */
+export function useMounted(): { readonly current: boolean } {
+  const mounted = useRef(true);
+  useLayoutEffect(
+    () => () => {
+      mounted.current = false;
+    },
+    [],
+  );
+  return mounted;
 }
 
 export function useDebounced<T>(value: T, ms = 200): T {

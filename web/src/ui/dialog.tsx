@@ -1,11 +1,11 @@
 import type { ComponentChildren } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
-import { toApiError, useAction } from '../api';
+import { useMounted } from '../lib';
+import { useAction } from './action';
 import { Button } from './button';
 import { ErrorNotice } from './feedback';
 import { Form } from './fields';
 import { Untrusted } from './text';
-import { toast } from './toast';
 
 interface DialogProps {
   title: string;
@@ -58,27 +58,19 @@ interface ConfirmProps extends Omit<DialogProps, 'footer'> {
  * call off what was confirmed, whose error is then a toast.
  */
 export function ConfirmDialog({ confirm, danger, disabled, onConfirm, children, ...dialog }: ConfirmProps) {
-  const closed = useRef(false);
+  const mounted = useMounted();
   const action = useAction(async () => {
-    try {
-      await onConfirm();
-      if (!closed.current) dialog.onClose();
-    } catch (error) {
-      if (!closed.current) throw error;
-      toast(toApiError(error).message, 'danger');
-    }
+    await onConfirm();
+    // Another dialog may be open by now.
+    if (mounted.current) dialog.onClose();
   });
-  const dismiss = () => {
-    closed.current = true;
-    dialog.onClose();
-  };
   return (
-    <Dialog {...dialog} onClose={dismiss}>
+    <Dialog {...dialog}>
       <Form onSubmit={action.run}>
         {children}
         <ErrorNotice error={action.error} />
         <div class="dialog-footer">
-          <Button onClick={dismiss}>{action.busy ? 'Close' : 'Cancel'}</Button>
+          <Button onClick={dialog.onClose}>{action.busy ? 'Close' : 'Cancel'}</Button>
           <Button type="submit" variant={danger ? 'danger' : 'primary'} busy={action.busy} disabled={disabled}>
             {confirm}
           </Button>

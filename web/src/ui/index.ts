@@ -5,10 +5,10 @@ import './content.css';
 import './table.css';
 import './overlays.css';
 
+export * from './action';
 export * from './actions-column';
 export * from './badge';
 export * from './button';
-export * from './cancellable';
 export * from './code';
 export * from './dialog';
 export * from './feedback';

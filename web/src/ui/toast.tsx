@@ -1,3 +1,4 @@
+import { useLayoutEffect } from 'preact/hooks';
 import { createStore, useStore } from '../lib/store';
 import { Button } from './button';
 import { Icon } from './icon';
@@ -20,7 +21,9 @@ export function toast(text: string, tone: Toast['tone'] = 'success'): void {
   setTimeout(() => dismiss(id), tone === 'danger' ? 12_000 : 5000);
 }
 
+/** It begins empty, so that nothing of one session shows in the next. */
 export function Toasts() {
+  useLayoutEffect(() => toasts.set([]), []);
   return (
     <div class="toasts" aria-live="polite">
       {useStore(toasts).map(({ id, text, tone }) => (

@@ -1,5 +1,5 @@
 import { useEffect, useId, useMemo, useRef, useState } from 'preact/hooks';
-import { call, toApiError, useAction, useUser, type Approval } from '../../api';
+import { call, toApiError, useUser, type Approval } from '../../api';
 import { prettyJson } from '../../lib';
 import {
   Button,
@@ -13,6 +13,7 @@ import {
   TextField,
   toast,
   Untrusted,
+  useAction,
   type IconName,
   type Tone,
 } from '../../ui';

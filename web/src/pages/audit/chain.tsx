@@ -1,5 +1,5 @@
 // What only an admin may do. Both read the whole log, so they wait to be asked and can be called off.
-import { useEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import { call, stream, type VerifyAuditResponse } from '../../api';
 import { bytesOf, download, formatNumber, formatTime, plural } from '../../lib';
 import { Button, ErrorNotice, Notice, toast, Untrusted, useCancellable } from '../../ui';
@@ -60,8 +60,6 @@ export function useChain() {
     setExported(0);
     return exportLog(signal, setExported);
   });
-  useEffect(() => verifying.cancel, [verifying.cancel]);
-  useEffect(() => exporting.cancel, [exporting.cancel]);
 
   const buttons = (
     <>

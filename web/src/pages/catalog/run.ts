@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import type { Change, Input, InstallServerResponse, Plan, ServerStatus } from '../../api';
 import { useCancellable } from '../../ui';
 
@@ -38,7 +38,7 @@ export const exactVersion = ({ kind, publisher, version }: Plan) =>
 export function useRun() {
   const [report, setReport] = useState(blank);
   /** `onEnd` gets nothing if the call failed or was cancelled. */
-  const { run, cancel, ...action } = useCancellable(async (signal, open: Open, onEnd: (report?: Report) => void) => {
+  const { run, ...action } = useCancellable(async (signal, open: Open, onEnd: (report?: Report) => void) => {
     let latest = blank;
     setReport(latest);
     try {
@@ -49,6 +49,5 @@ export function useRun() {
     }
     onEnd(latest);
   });
-  useEffect(() => cancel, [cancel]);
-  return { ...action, report, start: run, cancel };
+  return { ...action, report, start: run };
 }

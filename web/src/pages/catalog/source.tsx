@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import { call } from '../../api';
 import { navigate, serverHref } from '../../lib';
 import { Button, Dialog, ErrorNotice, Form, Segmented, TextField, toast, useCancellable } from '../../ui';
@@ -21,7 +21,6 @@ function AddRemote({ onClose }: { onClose: () => void }) {
     toast(`Added ${request.name}`);
     navigate(serverHref(request.name));
   });
-  useEffect(() => add.cancel, [add.cancel]);
   return (
     <Form label="Add a remote server" onSubmit={add.run}>
       <TextField label="URL" required mono placeholder="https://example.com/mcp" value={url} onChange={setUrl} />

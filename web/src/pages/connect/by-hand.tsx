@@ -1,7 +1,18 @@
 import { useState } from 'preact/hooks';
-import { call, toApiError, useAction, type CreateTokenResponse } from '../../api';
+import { call, toApiError, type CreateTokenResponse } from '../../api';
 import { formatTime } from '../../lib';
-import { Button, Card, CodeBlock, ConfirmDialog, ErrorNotice, JsonView, Notice, Segmented, TextField } from '../../ui';
+import {
+  Button,
+  Card,
+  CodeBlock,
+  ConfirmDialog,
+  ErrorNotice,
+  JsonView,
+  Notice,
+  Segmented,
+  TextField,
+  useAction,
+} from '../../ui';
 import { loginCommand, snippetOf, urlOf, type Connection } from './snippet';
 
 const placeholder = 'YOUR_TOKEN';

@@ -1,8 +1,8 @@
 import type { ComponentChildren } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { call, useAction, usePendingApprovals, useUser, type Servers } from '../../api';
+import { call, usePendingApprovals, useUser, type Servers } from '../../api';
 import { href, plural, serverHref } from '../../lib';
-import { Button, Icon, LinkButton, Section, toast, Untrusted, type IconName, type Tone } from '../../ui';
+import { Button, Icon, LinkButton, Section, toast, Untrusted, useAction, type IconName, type Tone } from '../../ui';
 import { concernsOf, type Concern } from './concerns';
 
 const shownAtFirst = 5;

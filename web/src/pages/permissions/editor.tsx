@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { ApiError, call, toApiError, useAction, useLoad, type Rule } from '../../api';
+import { ApiError, call, toApiError, useLoad, type Rule } from '../../api';
 import { formatTime, href, navigate, useDebounced } from '../../lib';
 import {
   Button,
@@ -15,6 +15,7 @@ import {
   TextField,
   toast,
   Untrusted,
+  useAction,
 } from '../../ui';
 import type { Callers } from './choices';
 import { Preview } from './preview';

@@ -102,7 +102,7 @@ function OwnApproval({ tool, question, json, onChoose }: Asked & { tool: Tool; o
 /** One tool: what it is, its arguments, and what became of the last run. `onConsent` follows an "always". */
 export function Workbench({ tool, onConsent }: { tool: Tool; onConsent: () => void }) {
   const [last, setLast] = useState<Answer | Asked | 'cancelled'>();
-  const running = useCancellable(async (signal, json: string, choice?: string) => {
+  const callTool = async (signal: AbortSignal, json: string, choice?: string) => {
     setLast(undefined);
     lastRun = { tool: tool.name, json };
     signal.addEventListener('abort', () => setLast('cancelled'));
@@ -111,7 +111,8 @@ export function Workbench({ tool, onConsent }: { tool: Tool; onConsent: () => vo
     const response = await call('GatewayService/CallTool', request, signal);
     setLast(response.question ? { question: response.question, json } : { response, ms: performance.now() - began });
     if (choice === 'tool' || choice === 'server') onConsent();
-  });
+  };
+  const running = useCancellable(callTool, { goesOn: true });
   const settled = typeof last === 'object' ? last : undefined;
   const answer = settled && 'response' in settled ? settled : undefined;
   return (

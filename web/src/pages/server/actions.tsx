@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
-import { call, useAction, useUser, type ServerStatus } from '../../api';
+import { call, useUser, type ServerStatus } from '../../api';
 import { href, navigate, serverHref } from '../../lib';
-import { Button, Checkbox, ConfirmDialog, Dialog, ErrorNotice, toast } from '../../ui';
+import { Button, Checkbox, ConfirmDialog, Dialog, ErrorNotice, toast, useAction } from '../../ui';
 import { Login } from './login';
 import { RollBackDialog, UpdateDialog } from './update';
 

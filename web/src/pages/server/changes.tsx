@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
-import { call, useAction, type ChangesResponse, type Query } from '../../api';
+import { call, type ChangesResponse, type Query } from '../../api';
 import { plural } from '../../lib';
-import { Button, EmptyState, ErrorNotice, Loaded, Notice, Section, toast } from '../../ui';
+import { Button, EmptyState, ErrorNotice, Loaded, Notice, Section, toast, useAction } from '../../ui';
 import { ChangeList } from './difference';
 
 interface ReviewProps {

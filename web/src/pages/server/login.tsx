@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { call, stream, useAction, useLoad, useQuery, type AuthorizeResponse, type ServerStatus } from '../../api';
+import { call, stream, useLoad, useQuery, type AuthorizeResponse, type ServerStatus } from '../../api';
 import { href, plural } from '../../lib';
 import {
   Button,
@@ -13,6 +13,7 @@ import {
   Skeleton,
   TextField,
   toast,
+  useAction,
 } from '../../ui';
 
 interface DialogProps {
@@ -102,10 +103,10 @@ function ForgetDialog({ name, onClose }: DialogProps) {
 export function Login({ server: { name, personal, warnings } }: { server: ServerStatus }) {
   const [dialog, setDialog] = useState<'authorize' | 'forget'>();
   const needed = warnings.some(({ code }) => code === 'needs-login');
-  const secrets = useQuery('SecretService/ListSecrets', personal || needed ? {} : null).data?.secrets;
-  if (!secrets) return null;
+  const { data, error, reload } = useQuery('SecretService/ListSecrets', personal || needed ? {} : null);
+  if (!data) return <ErrorNotice error={error} onRetry={reload} />;
   const variant = needed ? 'primary' : 'default';
-  if (secrets.some((secret) => secret.personal && secret.servers.includes(name)))
+  if (data.secrets.some((secret) => secret.personal && secret.servers.includes(name)))
     return (
       <LinkButton variant={variant} icon="key" href={href('/team', { tab: 'secrets' })}>
         Set your credential

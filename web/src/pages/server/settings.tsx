@@ -1,5 +1,5 @@
 import { useRef, useState } from 'preact/hooks';
-import { call, useAction, useQuery, type Setting } from '../../api';
+import { call, useQuery, type Setting } from '../../api';
 import {
   Badge,
   Button,
@@ -14,6 +14,7 @@ import {
   TextField,
   toast,
   Untrusted,
+  useAction,
 } from '../../ui';
 import { ownName } from './item-list';
 
@@ -50,9 +51,10 @@ function SettingRow({ server, listed, reload }: { server: string; listed: Settin
   const { key } = setting;
   const save = useAction(async (to?: string) => {
     setSaved({ over: listed, setting: await store(server, key, to) });
-    setDraft(undefined);
+    // What was typed meanwhile stays.
+    setDraft((typed) => (typed === draft ? undefined : typed));
     // The button that was pressed goes away.
-    form.current?.querySelector<HTMLElement>('.input')?.focus();
+    if (form.current?.contains(document.activeElement)) form.current.querySelector<HTMLElement>('.input')?.focus();
     reload();
   });
   // Reset takes the place of Save, where the second half of a double click would land on it.

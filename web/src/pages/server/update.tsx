@@ -1,16 +1,7 @@
 import { useState } from 'preact/hooks';
-import {
-  call,
-  stream,
-  useAction,
-  type Change,
-  type Input,
-  type Plan,
-  type RequestOf,
-  type ServerStatus,
-} from '../../api';
+import { call, stream, type Change, type Input, type Plan, type RequestOf, type ServerStatus } from '../../api';
 import { plural } from '../../lib';
-import { Button, Dialog, ErrorNotice, Form, Notice, TextField, Untrusted, Warnings } from '../../ui';
+import { Button, Dialog, ErrorNotice, Form, Notice, TextField, Untrusted, useAction, Warnings } from '../../ui';
 import { answersFor, InputFields, withNeeded, type Answers } from '../catalog/inputs';
 import { ScriptsField } from '../catalog/options';
 import { Focused, planChanged, PlanView, Progress } from '../catalog/plan';

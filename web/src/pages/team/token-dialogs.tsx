@@ -1,7 +1,18 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { call, useQuery, useUser, type CreateTokenResponse, type Token } from '../../api';
 import { formatTime } from '../../lib';
-import { Button, CodeBlock, ConfirmDialog, Dialog, KeyValues, Notice, Select, TextField, toast } from '../../ui';
+import {
+  Button,
+  CodeBlock,
+  ConfirmDialog,
+  Dialog,
+  ErrorNotice,
+  KeyValues,
+  Notice,
+  Select,
+  TextField,
+  toast,
+} from '../../ui';
 import type { DialogProps } from './parts';
 
 const scopes = [
@@ -22,29 +33,32 @@ const lifetimes = [
 
 /** What a token sees: the two things about it that can be changed later. */
 function useView(token?: Token) {
-  const profiles = useQuery('ProfileService/ListProfiles', {}).data?.profiles ?? [];
+  const profiles = useQuery('ProfileService/ListProfiles', {});
   const [profile, setProfile] = useState(token?.profile ?? '');
   const [budget, setBudget] = useState(token?.toolBudget ? String(token.toolBudget) : '');
   const fields = (
-    <div class="columns team-pair">
-      <Select
-        label="Profile"
-        help="Narrows what the token sees."
-        options={[{ value: '', label: 'None' }, ...profiles.map(({ name }) => name)]}
-        value={profile}
-        onChange={setProfile}
-      />
-      <TextField
-        label="Tool budget"
-        help="Above it, search mode is on."
-        type="number"
-        min={1}
-        max={1_000_000}
-        placeholder="None"
-        value={budget}
-        onChange={setBudget}
-      />
-    </div>
+    <>
+      <ErrorNotice error={profiles.error} onRetry={profiles.reload} />
+      <div class="columns team-pair">
+        <Select
+          label="Profile"
+          help="Narrows what the token sees."
+          options={[{ value: '', label: 'None' }, ...(profiles.data?.profiles ?? []).map(({ name }) => name)]}
+          value={profile}
+          onChange={setProfile}
+        />
+        <TextField
+          label="Tool budget"
+          help="Above it, search mode is on."
+          type="number"
+          min={1}
+          max={1_000_000}
+          placeholder="None"
+          value={budget}
+          onChange={setBudget}
+        />
+      </div>
+    </>
   );
   return { fields, view: { profile, toolBudget: Number(budget) } };
 }
@@ -89,7 +103,8 @@ export function CreateTokenDialog({
   onClose,
 }: DialogProps & { onMade: (made: CreateTokenResponse) => void }) {
   const me = useUser();
-  const users = useQuery('IdentityService/ListUsers', me.admin ? {} : null).data?.users ?? [];
+  const users = useQuery('IdentityService/ListUsers', me.admin ? {} : null);
+  const userNames = users.data?.users.map(({ name }) => name) ?? [];
   const [client, setClient] = useState('');
   const [user, setUser] = useState(me.user);
   const [scope, setScope] = useState('mcp');
@@ -108,7 +123,8 @@ export function CreateTokenDialog({
         value={client}
         onChange={setClient}
       />
-      {me.admin && <Select label="User" options={users.map(({ name }) => name)} value={user} onChange={setUser} />}
+      <ErrorNotice error={users.error} onRetry={users.reload} />
+      {me.admin && <Select label="User" options={userNames} value={user} onChange={setUser} />}
       <Select
         label="Scope"
         help={scopes.find(({ value }) => value === scope)?.help}
