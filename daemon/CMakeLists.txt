@@ -4,7 +4,7 @@ foreach(folder store identity audit policy upstream supervisor install ranking g
   add_subdirectory(${folder})
 endforeach()
 
-add_executable(mcphubd main.cpp hub.cpp state.cpp service_manager.cpp allocation.cpp)
+add_executable(mcphubd main.cpp hub.cpp listener.cpp state.cpp service_manager.cpp allocation.cpp)
 target_link_libraries(mcphubd PRIVATE mcphub_console)
 target_precompile_headers(mcphubd REUSE_FROM mcphub_precompiled)
 if(MCPHUB_SANITIZE OR MCPHUB_SANITIZE_THREADS)

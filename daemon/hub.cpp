@@ -12,6 +12,7 @@
 #include "daemon/console/routes.h"
 #include "daemon/endpoint/endpoint.h"
 #include "daemon/http/server.h"
+#include "daemon/listener.h"
 #include "daemon/state.h"
 #include "mcphub/version.h"
 
@@ -45,30 +46,6 @@ Task<> record_refusal(audit::Log& audit, std::string server, std::string destina
   std::ignore = co_await audit.append(record);
 }
 
-/// The stored settings with those of this start, if the hub may listen so.
-Result<store::HubSettings> settings_for(const store::v1::Hub& hub, const HubOptions& options) {
-  auto settings = settings_at_start(hub, options.settings);
-  if (!settings) return settings;
-  if (auto safe = store::check_exposure(*settings); !safe) return fail(safe.error());
-  if (options.no_auth && (!store::parse_listen_address(settings->listen)->is_loopback() ||
-                          settings->tls_proxy == store::HubSettings::Proxy::on || !settings->public_url.empty()))
-    return fail(ErrorCode::invalid, "--no-auth is only for a hub that no other machine can reach",
-                "it listens beyond loopback, or has tls-proxy or public-url set");
-  return settings;
-}
-
-Task<Result<>> remember(store::Store& store, gateway::Snapshots& snapshots, std::map<std::string, std::string> values) {
-  auto done = co_await store::update<store::v1::Hub>(store, store::key::hub, {}, [&](store::v1::Hub& hub) {
-    for (const auto& [key, value] : values) {
-      hub.mutable_settings()->erase(key);
-      if (!value.empty()) (*hub.mutable_settings())[key] = value;
-    }
-    return Result<>();
-  });
-  co_await snapshots.settled();
-  co_return done;
-}
-
 /// Opens the admin API: on the home's socket, and at `admin-listen` if that is set.
 Task<Result<>> open_admin(admin::Hub& hub, std::vector<std::unique_ptr<admin::GrpcServer>>& servers) {
   if (auto address = store::parse_listen_address(hub.snapshots.current()->settings.admin_listen)) {
@@ -77,7 +54,8 @@ Task<Result<>> open_admin(admin::Hub& hub, std::vector<std::unique_ptr<admin::Gr
     servers.push_back(std::move(*server));
     hub.admin_address = address->text();
     hub.endpoint.set_admin_port(address->port);
-    if (auto stored = co_await remember(hub.store, hub.snapshots, {{"admin-listen", address->text()}}); !stored)
+    if (auto stored = co_await remember_settings(hub.store, hub.snapshots, {{"admin-listen", address->text()}});
+        !stored)
       co_return stored;
   }
   auto server = admin::GrpcServer::start(hub.home, hub);
@@ -94,32 +72,12 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
                              : state.node ? co_await cluster::is_unmigrated(*state.node)
                                           : false;
   if (!is_unmigrated) co_return fail(is_unmigrated.error());
-  // Nothing of this start's settings is stored until they are known to work.
-  const auto settings = settings_for(snapshots.current()->hub, options);
-  if (!settings) co_return fail(settings.error());
-  if (auto usable =
-          settings->tls_cert.empty() ? nullptr : http::Certificate::load(settings->tls_cert, settings->tls_key);
-      !usable)
-    co_return fail(ErrorCode::failed, usable.error().message, usable.error().cause,
-                   "name other files with mcphub up --set tls-cert=FILE --set tls-key=FILE");
-  store::ListenAddress address = *store::parse_listen_address(settings->listen);
-  auto listener = http::Server::listen(address.host, address.port, certificates);
-  if (!listener) co_return fail(listener.error());
-  http::Server& http = **listener;
-  address.port = http.port();
   const std::string working_admin_address = snapshots.current()->settings.admin_listen;
-  std::map<std::string, std::string> changes = options.settings;
-  changes["listen"] = address.text();
-  if (address.text() == snapshots.current()->settings.listen) changes.erase("listen");
-  if (auto stored = changes.empty() ? Result<>() : co_await remember(store, snapshots, changes); !stored)
-    co_return stored;
-  if (auto loaded = co_await certificates.start(
-          [&] { return std::pair(snapshots.current()->settings.tls_cert, snapshots.current()->settings.tls_key); });
-      !loaded)
-    co_return loaded;
-  if (address.host == "0.0.0.0" || address.host == "::") address.host = "127.0.0.1";
+  const auto listener = co_await open_listener(options, store, snapshots, certificates);
+  if (!listener) co_return fail(listener.error());
+  http::Server& http = *listener->server;
+  const std::string& origin = listener->origin;
 
-  const std::string origin = (certificates.current() ? "https://" : "http://") + address.text();
   audit::Log audit(home.audit());
   oauth::Parts oauth{store, vault, snapshots, audit, stop.get_token(), origin};
   oauth::Authorizer authorizer(oauth);
@@ -169,7 +127,7 @@ Task<Result<>> serve(const Home& home, const HubOptions& options, std::stop_sour
   if (opened) opened = co_await open_admin(hub, admin);
   if (!opened) {
     for (const auto& server : admin) co_await server->stop();
-    std::ignore = co_await remember(store, snapshots, {{"admin-listen", working_admin_address}});
+    std::ignore = co_await remember_settings(store, snapshots, {{"admin-listen", working_admin_address}});
     co_await endpoint.stop();
     if (node) co_await node->stop();
     co_await gateway.stop();

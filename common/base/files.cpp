@@ -1,8 +1,10 @@
 #include "common/base/files.h"
+#include "common/base/units.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <sys/stat.h>
 #include <array>
 #include <cerrno>
 
@@ -12,31 +14,43 @@ Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
 }
 
-Result<std::string> read_to_end(int fd, const std::string& name) {
+Result<std::string> read_to_end(int fd, const std::string& name, size_t limit) {
+  struct stat facts{};
+  bool is_over = fstat(fd, &facts) == 0 && S_ISREG(facts.st_mode) && std::cmp_greater(facts.st_size, limit);
   std::string contents;
   std::array<char, 16384> buffer{};
   ssize_t count = 0;
-  while ((count = read(fd, buffer.data(), buffer.size())) > 0) contents.append(buffer.data(), count);
+  while (!is_over && (count = read(fd, buffer.data(), buffer.size())) > 0)
+    is_over = contents.append(buffer.data(), count).size() > limit;
+  if (is_over) return fail(ErrorCode::failed, name + " is over the limit of " + format_size(limit));
   if (count < 0) return fail_system("could not read " + name, errno);
   return contents;
 }
 
-Result<std::string> read_file(const fs::path& path) {
+Result<> write_all(int fd, std::string_view bytes, const std::string& name) {
+  for (ssize_t count = 0; !bytes.empty(); bytes.remove_prefix(count)) {
+    count = write(fd, bytes.begin(), bytes.size());
+    if (count < 0) return fail_system("could not write " + name, errno);
+  }
+  return {};
+}
+
+Result<std::string> read_file(const fs::path& path, size_t limit) {
   Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return fail_system("could not read " + path.string(), errno);
-  return read_to_end(file.get(), path);
+  return read_to_end(file.get(), path, limit);
 }
 
 Result<> write_file(const fs::path& path, std::string_view contents) {
-  std::string staged = path.string() + ".new";
+  // Not a name that a person may have given to a file beside it.
+  const fs::path staged = path.parent_path() / ("." + path.filename().string() + ".mcphub-new");
   Descriptor file(open(staged.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
   Descriptor folder(open(path.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
-  ssize_t count = file && folder ? 0 : -1;
-  while (count >= 0 && !contents.empty() && (count = write(file.get(), contents.begin(), contents.size())) > 0) {
-    contents.remove_prefix(count);
-  }
-  if (count < 0 || fsync(file.get()) != 0 || rename(staged.c_str(), path.c_str()) != 0 || fsync(folder.get()) != 0) {
-    return fail_system("could not write " + path.string(), errno);
+  if (!file || !folder || !write_all(file.get(), contents, path) || fsync(file.get()) != 0 ||
+      rename(staged.c_str(), path.c_str()) != 0 || fsync(folder.get()) != 0) {
+    const int fault = errno;
+    unlink(staged.c_str());
+    return fail_system("could not write " + path.string(), fault);
   }
   return {};
 }
@@ -75,6 +89,19 @@ std::vector<fs::path> list_directory(const fs::path& path) {
 
 bool path_exists(const fs::path& path) {
   return access(path.c_str(), F_OK) == 0;
+}
+
+fs::path normal_path(const fs::path& path) {
+  const fs::path normal = path.lexically_normal();
+  return normal.has_filename() ? normal : normal.parent_path();
+}
+
+fs::path typed_path(const std::string& text, const fs::path& base, const fs::path& home) {
+  return normal_path(text == "~" || text.starts_with("~/") ? home / ("." + text.substr(1)) : base / text);
+}
+
+bool is_plainly_relative(std::string_view text) {
+  return text == "." || text == ".." || text.starts_with("./") || text.starts_with("../");
 }
 
 fs::path installed_file(std::string_view relative) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -31,8 +32,11 @@ class Descriptor {
   int fd_;
 };
 
-Result<std::string> read_to_end(int fd, const std::string& name);
-Result<std::string> read_file(const fs::path& path);
+Result<std::string> read_to_end(int fd, const std::string& name, size_t limit = SIZE_MAX);
+Result<> write_all(int fd, std::string_view bytes, const std::string& name);
+
+/// A file of more than `limit` bytes is refused, and is read no further than that.
+Result<std::string> read_file(const fs::path& path, size_t limit = SIZE_MAX);
 
 /// Replaces the file durably, with mode 0600. After a crash it holds the old contents or the new.
 Result<> write_file(const fs::path& path, std::string_view contents);
@@ -47,6 +51,15 @@ Result<> remove_tree(const fs::path& path);
 std::vector<fs::path> list_directory(const fs::path& path);
 
 bool path_exists(const fs::path& path);
+
+/// Without dot segments, and without a slash at its end. It looks at no file.
+fs::path normal_path(const fs::path& path);
+
+/// The normal path for one that a person typed: from `home` for a leading `~`, and else from `base` if it is relative.
+fs::path typed_path(const std::string& text, const fs::path& base, const fs::path& home);
+
+/// Whether the text is `.` or `..`, or begins with one of those and a slash.
+bool is_plainly_relative(std::string_view text);
 
 /// A path below the prefix that this program is installed under, such as `bin/mcphubd`.
 fs::path installed_file(std::string_view relative);

@@ -41,6 +41,9 @@ bool is_token(std::string_view text);
 
 /// Without the byte order mark that some editors put first.
 std::string_view without_bom(std::string_view text);
+void erase_bom(std::string& text);
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words);
 
 /// Whether the text is not empty, and has only ASCII letters, digits and that punctuation.
 bool is_made_of(std::string_view text, std::string_view punctuation);

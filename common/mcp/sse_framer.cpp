@@ -32,7 +32,7 @@ void SseFramer::end_line(size_t limit) {
   const std::string whole = std::exchange(line_, {});
   const bool cut = std::exchange(line_too_long_, false);
   std::string_view line = whole;
-  if (std::exchange(first_line_, false) && line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+  if (std::exchange(first_line_, false)) line = without_bom(line);
   if (line.empty()) {
     last_id_ = id_;
     Event event = std::exchange(event_, {});

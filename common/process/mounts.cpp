@@ -6,6 +6,7 @@
 #include <array>
 #include <deque>
 #include <mutex>
+#include "common/base/files.h"
 #include "common/base/home.h"
 #include "common/base/text.h"
 
@@ -134,9 +135,8 @@ void forbid(const fs::path& file) {
 
 fs::path real_path(const fs::path& path) {
   std::error_code error;
-  fs::path real = fs::weakly_canonical(path, error);
-  if (error) real = path.lexically_normal();
-  return real.has_filename() ? real : real.parent_path();
+  const fs::path real = fs::weakly_canonical(path, error);
+  return normal_path(error ? path : real);
 }
 
 bool lies_in(const fs::path& path, const fs::path& folder) {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "common/base/start_hints.h"
 #include "daemon/admin/other_nodes.h"
 #include "daemon/cluster/migration.h"
 
@@ -7,7 +8,7 @@ namespace mcphub::admin {
 namespace {
 
 Error not_in_a_cluster() {
-  return {ErrorCode::failed, "this hub is not a node of a cluster", {}, "start it with mcphub up --etcd URL"};
+  return {ErrorCode::failed, "this hub is not a node of a cluster", {}, "start it with " + how_to_start("--etcd URL")};
 }
 
 void describe_node(const cluster::Member& member, const Result<cluster::Survey>& survey, v1::NodeStatus& status) {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <algorithm>
+#include "common/base/start_hints.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/process/confinement.h"
@@ -35,7 +36,9 @@ void check_hub(Context& context) {
     report_finding(context, "hub", "warning", fmt::format("its disk has {}MB left", space.available >> 20U),
                    "make room on the disk of " + hub.home.root().string());
   if (hub.no_auth)
-    report_finding(context, "hub", "warning", "it serves MCP without tokens", "mcphub down && mcphub up");
+    report_finding(
+        context, "hub", "warning", "it serves MCP without tokens",
+        is_system_service() ? "take --no-auth out of /etc/default/mcphub, then " + how_to_restart() : how_to_restart());
   if (const auto& fault = hub.certificates.fault())
     report_finding(context, "certificate", "warning",
                    "the last one that could be used is in force, for " + fault->text(),
@@ -50,8 +53,7 @@ void check_hub(Context& context) {
                    days < 14 ? "renew the files at tls-cert and tls-key; no restart is needed" : "");
   }
   if (fs::read_symlink("/proc/self/exe", error).native().ends_with(" (deleted)"))
-    report_finding(context, "version", "problem", "the hub's program was replaced after it started",
-                   "mcphub down && mcphub up");
+    report_finding(context, "version", "problem", "the hub's program was replaced after it started", how_to_restart());
 }
 
 void check_runtimes(Context& context, const std::string& caller_path) {

@@ -19,6 +19,7 @@
 #include "common/base/text.h"
 #include "common/mcp/uris.h"
 
+#include "common/base/start_hints.h"
 #include "daemon/admin/invoke.h"
 
 namespace mcphub::admin {
@@ -269,7 +270,7 @@ Result<std::unique_ptr<GrpcServer>> GrpcServer::listen(store::ListenAddress& add
   auto server = std::make_unique<Listening>(Home::SocketAddress{Descriptor(), address.text()}, hub, false);
   if (!server->is_serving())
     return fail(ErrorCode::unavailable, "could not listen on " + address.text(), {},
-                "choose another address with mcphub up --set admin-listen=ADDR");
+                "choose another address with " + how_to_start("--set admin-listen=ADDR"));
   address.port = server->port();
   return server;
 }

@@ -5,11 +5,14 @@
 #include <algorithm>
 
 #include "common/base/crypto.h"
+#include "common/base/start_hints.h"
 
 namespace mcphub::cluster {
 namespace {
 
-constexpr const char* share_the_key = "give every node a copy of the first one's key, with mcphub up --key-file FILE";
+std::string share_the_key() {
+  return "give every node a copy of the first one's key, with " + how_to_start("--key-file FILE");
+}
 
 }  // namespace
 
@@ -19,9 +22,9 @@ Task<Result<identity::Vault>> open_vault(store::NodeStore& store, Home home, ide
                           [&](const store::Entry& lease) { return lease.key != store::key::node_leases + store.id(); });
   if (opening.forget_secrets && has_others)
     co_return fail(ErrorCode::failed, "other nodes of this cluster are running, so its key is not lost", {},
-                   share_the_key);
+                   share_the_key());
   auto vault = co_await identity::Vault::open(store, std::move(home), std::move(opening));
-  if (!vault && vault.error().hint.contains("--forget-secrets")) vault.error().hint = share_the_key;
+  if (!vault && vault.error().hint == identity::wrong_key_hint()) vault.error().hint = share_the_key();
   co_return vault;
 }
 
@@ -36,7 +39,7 @@ Task<Result<std::string>> open_peer_key(store::Store& store, const identity::Vau
     if (*entry && !replace)
       co_return fail(ErrorCode::failed,
                      fmt::format("the key in {} is not that of the cluster", vault.key_file().string()), {},
-                     share_the_key);
+                     share_the_key());
     const auto made =
         co_await store.commit({.conditions = {{name, *entry ? (*entry)->version : store::absent}},
                                .puts = {{name, vault.wrap(name, random_bytes(seal_key_size)).SerializeAsString()}}});

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "common/base/crypto.h"
+#include "common/base/start_hints.h"
 
 namespace mcphub::cluster {
 namespace {
@@ -35,7 +36,7 @@ Task<Result<>> Node::start() {
   auto listener = http::Server::listen(address.host, address.port, no_tls_);
   if (!listener)
     co_return fail(listener.error().code, listener.error().message, listener.error().cause,
-                   "choose another with mcphub up --set peer-listen=ADDR");
+                   "choose another with " + how_to_start("--set peer-listen=ADDR"));
   listener_ = std::move(*listener);
   address.port = listener_->port();
   const bool is_wildcard = address.host == "0.0.0.0" || address.host == "::";

@@ -181,7 +181,7 @@ Task<> Endpoint::post(Visit& visit) {
   visit.snapshot = snapshots_.current();
   if (!visit.snapshot->accounts.still_admits(visit.caller))
     co_return reject(visit.exchange, 401, "Unauthorized: the token has ended");
-  if (body->starts_with("\xEF\xBB\xBF")) body->erase(0, 3);
+  erase_bom(*body);
   if (may_forward(visit) && co_await forward(visit, *body)) co_return;
   if (json::is_array(trim(*body))) co_return co_await post_batch(visit, std::move(*body));
 

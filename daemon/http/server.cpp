@@ -11,6 +11,7 @@
 #include "common/base/descriptor_room.h"
 #include "common/base/listeners.h"
 #include "common/base/log.h"
+#include "common/base/start_hints.h"
 #include "daemon/http/connection.h"
 
 namespace mcphub::http {
@@ -115,7 +116,7 @@ Result<std::unique_ptr<Server>> Server::listen(const std::string& host, uint16_t
     return std::make_unique<TcpServer>(std::move(acceptor), certificates);
   } catch (const boost::system::system_error& problem) {
     return fail(ErrorCode::unavailable, fmt::format("could not listen on {}:{}", host, port), problem.code().message(),
-                "choose another address with mcphub up --listen 127.0.0.1:PORT; port 0 picks a free one");
+                "choose another address with " + how_to_start("--listen 127.0.0.1:PORT") + "; port 0 picks a free one");
   }
 }
 

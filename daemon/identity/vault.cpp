@@ -5,6 +5,7 @@
 #include <algorithm>
 #include "common/base/crypto.h"
 #include "common/base/placeholders.h"
+#include "common/base/start_hints.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "daemon/store/records.h"
@@ -12,10 +13,6 @@
 
 namespace mcphub::identity {
 namespace {
-
-constexpr const char* way_out =
-    "name the right key with mcphub up --key-file FILE; if it is lost, run mcphub up "
-    "--forget-secrets and set them again";
 
 Result<std::string> read_key(const fs::path& file, bool check_mode) {
   struct stat facts{};
@@ -32,6 +29,11 @@ Result<std::string> read_key(const fs::path& file, bool check_mode) {
 }
 
 }  // namespace
+
+std::string wrong_key_hint() {
+  return fmt::format("name the right key with {}; if it is lost, start once with {} and set them again",
+                     how_to_start("--key-file FILE"), how_to_start("--forget-secrets"));
+}
 
 Task<Result<Vault>> Vault::open(store::Store& store, Home home, Opening opening) {
   auto hub = co_await store::read_all<store::v1::Hub>(store, store::key::hub);
@@ -50,14 +52,14 @@ Task<Result<Vault>> Vault::open(store::Store& store, Home home, Opening opening)
   }
   // systemd guards a credential by its own means, and may leave it readable to the group.
   auto key = read_key(file, !has_credential);
-  if (!key && key.error().hint.empty() && !may_begin_anew) key.error().hint = way_out;
+  if (!key && key.error().hint.empty() && !may_begin_anew) key.error().hint = wrong_key_hint();
   if (!key) co_return fail(key.error());
 
   Vault vault(std::move(*key), file);
   if (!may_begin_anew &&
       std::ranges::none_of(*secrets, [&](const auto& secret) { return vault.reveal(secret).has_value(); }))
     co_return fail(ErrorCode::failed, fmt::format("the key in {} is not that of the stored secrets", file.string()), {},
-                   way_out);
+                   wrong_key_hint());
   for (const store::v1::Secret& secret : *secrets) {
     if (!opening.forget_secrets || vault.reveal(secret)) continue;
     const std::string& prefix = secret.name().contains('/') ? store::key::personal : store::key::secrets;

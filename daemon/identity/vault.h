@@ -51,4 +51,7 @@ Task<Result<std::vector<store::v1::Secret>>> read_sealed(store::Store& store);
 /// Deletes the secrets that were made from a removed server's inputs, unless another server uses them.
 Task<Result<>> drop_secrets_made_for(store::Store& store, std::string server);
 
+/// For secrets that the key does not open.
+std::string wrong_key_hint();
+
 }  // namespace mcphub::identity

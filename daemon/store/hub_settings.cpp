@@ -1,5 +1,6 @@
 // The table of the hub's settings, and what must hold among them.
 
+#include "common/base/start_hints.h"
 #include "common/net/url.h"
 #include "daemon/store/setting_readers.h"
 #include "daemon/store/settings.h"
@@ -287,9 +288,10 @@ Result<> check_exposure(const HubSettings& settings) {
   if (!settings.tls_cert.empty() || settings.tls_proxy == HubSettings::Proxy::on) return {};
   for (const std::string& text : {settings.listen, settings.admin_listen}) {
     if (const auto address = parse_listen_address(text); address && !address->is_loopback()) {
-      return fail(ErrorCode::invalid, fmt::format("{} is not a loopback address", address->host),
-                  "without TLS, tokens would cross the network in the clear",
-                  "set tls-cert and tls-key, or tls-proxy=on if a proxy ends TLS; mcphub up takes them with --set");
+      return fail(
+          ErrorCode::invalid, fmt::format("{} is not a loopback address", address->host),
+          "without TLS, tokens would cross the network in the clear",
+          "set tls-cert and tls-key, or tls-proxy=on if a proxy ends TLS, with " + how_to_start("--set KEY=VALUE"));
     }
   }
   return {};

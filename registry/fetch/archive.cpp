@@ -46,8 +46,10 @@ Result<> write_entry(archive* zip, const fs::path& path, bool executable, size_t
     // What counts is what comes out, not what the entry says of itself.
     if (std::cmp_greater(count, left)) return too_large(limit);
     left -= count;
-    if (write(file.get(), buffer.data(), count) != count)
-      return fail_system("could not write " + excerpt(path.filename().native()), errno);
+    if (auto written =
+            write_all(file.get(), {buffer.data(), static_cast<size_t>(count)}, excerpt(path.filename().native()));
+        !written)
+      return written;
   }
 }
 

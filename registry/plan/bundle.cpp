@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/mcp/json_edit.h"
 #include "common/net/url.h"
+#include "registry/fetch/npm.h"
 #include "registry/fetch/pypi.h"
 #include "registry/plan/draft.h"
 
@@ -89,8 +90,7 @@ class BundleManifest {
 
   std::string program(const std::string& command) {
     if (command.empty()) draft_.refuse("the bundle's manifest has no command");
-    if (command == "node" || command == "npx")
-      return draft_.need({command}, "install Node.js and npm: apt install nodejs npm");
+    if (command == "node" || command == "npx") return draft_.need({command}, how_to_get_npm);
     if (command == "uv" || command == "uvx") return draft_.need({command}, how_to_get_uv);
     if (command == "python" || command == "python3")
       return draft_.need({"python3"}, "install Python: apt install python3");

@@ -10,10 +10,6 @@
 namespace mcphub::registry {
 namespace {
 
-bool is_one_of(std::string_view flag, std::initializer_list<std::string_view> flags) {
-  return std::ranges::count(flags, flag) > 0;
-}
-
 size_t tag_position(std::string_view image) {
   return std::min(image.find('@'), image.find(':', image.rfind('/') + 1));
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <array>
+#include "common/base/files.h"
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
 #include "common/mcp/json_text.h"
@@ -36,19 +37,6 @@ bool injects_code(std::string_view name, std::string_view value) {
   if (name == "NODE_OPTIONS") return !value.starts_with("--max-old-space-size=") || value.contains(' ');
   return name.starts_with("LD_") || name == "PATH" || name == "BASH_ENV" || name == "ENV" || name == "PYTHONSTARTUP" ||
          name == "PYTHONWARNINGS" || name == "GCONV_PATH" || name.starts_with("MCPHUB_");
-}
-
-bool is_plainly_relative(std::string_view text) {
-  return text == "." || text == ".." || text == "~" || text.starts_with("./") || text.starts_with("../") ||
-         text.starts_with("~/");
-}
-
-std::string absolute(std::string_view path, const Circumstances& circumstances) {
-  const bool in_home = path == "~" || path.starts_with("~/");
-  const fs::path base = in_home ? circumstances.home : circumstances.directory;
-  std::string text = (base / (in_home ? "." + std::string(path.substr(1)) : std::string(path))).lexically_normal();
-  if (text.size() > 1 && text.ends_with('/')) text.pop_back();
-  return text;
 }
 
 }  // namespace
@@ -128,7 +116,8 @@ std::string Draft::accept(const Input& input, std::string value) {
   // An update keeps the grants that there are. Another version's manifest must not make new ones of old values.
   if (circumstances.inherited_inputs.contains(input_key(input.name))) return value;
   const bool is_path = input.format == "filepath" && (text.starts_with('/') || !text.contains(':'));
-  if (is_path || is_plainly_relative(text)) text = absolute(text, circumstances);
+  if (is_path || is_plainly_relative(text) || text == "~" || text.starts_with("~/"))
+    text = typed_path(text, circumstances.directory, circumstances.home);
   if (is_path && !circumstances.has_all_grants) {
     store::v1::Grants& grants = *plan.server.mutable_grants();
     auto& granted = std::ranges::count(manifest.catalog.writable_inputs, input.name) > 0 ? *grants.mutable_write()

@@ -3,16 +3,13 @@
 #include <array>
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
+#include "registry/fetch/npm.h"
 #include "registry/fetch/pypi.h"
 #include "registry/npm_spec.h"
 #include "registry/plan/draft.h"
 
 namespace mcphub::registry {
 namespace {
-
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::count(words, word) > 0;
-}
 
 /// Reads what a manifest would have passed to `npx` or `uvx`. The hub runs neither: it installs the package and starts
 /// its command. So these arguments choose that command, or are dropped, or turn out to be the server's own.
@@ -35,7 +32,7 @@ class RunnerArguments {
         if (value.empty()) value = flag.substr(equals + 1);
         flag.erase(equals);
       }
-      if (value.empty() && is_among(flag, {"-p", "--package", "--from", "--python", "-m"}) && at + 1 < all.size())
+      if (value.empty() && is_one_of(flag, {"-p", "--package", "--from", "--python", "-m"}) && at + 1 < all.size())
         value = all[++at].value;
       take_flag(argument, flag, value);
     }
@@ -55,10 +52,10 @@ class RunnerArguments {
  private:
   void take_flag(const Input& argument, const std::string& flag, const std::string& value) {
     Launch& launch = draft_.plan.launch;
-    if (is_among(flag, {"-y", "--yes", "-q", "--quiet", "--silent", "--no-cache", "--isolated", "--refresh"})) return;
+    if (is_one_of(flag, {"-y", "--yes", "-q", "--quiet", "--silent", "--no-cache", "--isolated", "--refresh"})) return;
     if ((is_python_ ? flag == "--from" : flag == "-p" || flag == "--package") && names_package(value)) {
       wants_program_ = true;
-    } else if (is_python_ && is_among(flag, {"-p", "--python"}) && is_made_of(value, ".") && value.starts_with('3')) {
+    } else if (is_python_ && is_one_of(flag, {"-p", "--python"}) && is_made_of(value, ".") && value.starts_with('3')) {
       launch.python = value;
     } else if (is_python_ && flag == "-m" && is_made_of(value, "._")) {
       launch.is_module = servers_turn_ = true;
@@ -133,7 +130,7 @@ void plan_npm(Draft& draft) {
   package.set_name(spec->name);
   package.set_version(spec->version);
   plan_arguments(draft);
-  draft.need({"npm"}, "install Node.js and npm: apt install nodejs npm");
+  draft.need({"npm"}, how_to_get_npm);
 }
 
 void plan_pypi(Draft& draft) {

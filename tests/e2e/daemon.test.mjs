@@ -171,3 +171,30 @@ for (const folder of ['packages', 'audit']) {
     await assertNotRunning(hub);
   });
 }
+
+test('hints name systemctl where the hub is the system service, and mcphub up elsewhere', async (t) => {
+  const { port, release } = await occupyPort();
+  t.after(release);
+  const cases = [
+    ['', 'mcphub up', 'mcphub up --listen 127.0.0.1:PORT', 'mcphub down && mcphub up', 'mcphub down'],
+    [
+      '1',
+      'systemctl start mcphub',
+      'MCPHUB_OPTIONS="--listen 127.0.0.1:PORT" in /etc/default/mcphub',
+      'systemctl restart mcphub',
+      'systemctl stop mcphub',
+    ],
+  ];
+  for (const [MCPHUB_SERVICE, start, startElsewhere, restart, stop] of cases) {
+    const hub = newHub(t, { env: { MCPHUB_SERVICE } });
+    const names = async (command, args, options) => {
+      const { stderr } = await hub.run(args, options);
+      assert.ok(stderr.includes(command), stderr);
+    };
+    await names(start, ['status']);
+    await names(startElsewhere, ['--listen', `127.0.0.1:${port}`], { program: 'mcphubd' });
+    await hub.up();
+    await names(restart, ['config', 'set', `listen=127.0.0.1:${port}`]);
+    await names(stop, ['restore', 'hub.tar.gz']);
+  }
+});

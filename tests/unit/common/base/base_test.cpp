@@ -64,6 +64,32 @@ TEST(Files, RemovingATreeDoesNotFollowLinks) {
   EXPECT_EQ(read_file(temp.path() / "kept").value(), "precious");
 }
 
+TEST(Files, AFileOfExactlyTheLimitIsRead) {
+  const testing::TempDirectory temp;
+  ASSERT_TRUE(write_file(temp.path() / "file", "12345"));
+  EXPECT_EQ(read_file(temp.path() / "file", 5).value(), "12345");
+  EXPECT_FALSE(read_file(temp.path() / "file", 4));
+}
+
+TEST(Files, AWriteThatFailsLeavesNothingBehind) {
+  const testing::TempDirectory temp;
+  ASSERT_TRUE(make_private_directory(temp.path() / "folder"));
+  EXPECT_FALSE(write_file(temp.path() / "folder", "x"));
+  EXPECT_EQ(list_directory(temp.path()), std::vector{temp.path() / "folder"});
+}
+
+TEST(Files, ATypedPathBecomesANormalOne) {
+  for (const auto& [typed, normal] : {std::pair("~", "/home/me"),
+                                      {"~/", "/home/me"},
+                                      {"~//a/", "/home/me/a"},
+                                      {"~other", "/base/~other"},
+                                      {".", "/base"},
+                                      {"../a/./b/", "/a/b"},
+                                      {"/", "/"},
+                                      {"/a/..", "/"}})
+    EXPECT_EQ(typed_path(typed, "/base", "/home/me").native(), normal) << typed;
+}
+
 TEST(Loop, AWaitSaysWhyItEnded) {
   Signal signal;
   EXPECT_FALSE(testing::wait(signal.wait(Clock::now())));
