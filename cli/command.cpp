@@ -9,6 +9,7 @@
 #include <csignal>
 #include "cli/hub_starter.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/mcp/json_check.h"
 
 namespace mcphub::cli {
@@ -50,8 +51,7 @@ Result<> Invocation::exchange(const google::protobuf::Message& request, google::
 
 Result<> Invocation::ask_quietly(const google::protobuf::Message& request, google::protobuf::Message& response,
                                  const std::function<void()>& on_response) const {
-  if (auto running = ensure_hub(client); !running)
-    return fail(ErrorCode::failed, running.error().message, running.error().cause, running.error().hint);
+  if (auto running = ensure_hub(client); !running) return fail(running.error());
   return client.stream(request, response, on_response);
 }
 
@@ -92,6 +92,12 @@ Result<std::map<std::string, std::string>> Invocation::pairs(std::string_view na
     found[text.substr(0, equals)] = text.substr(equals + 1);
   }
   return found;
+}
+
+Result<uint32_t> Invocation::count(std::string_view name) const {
+  const auto number = has(name) ? parse_count(get(name)) : 0;
+  if (!number) return fail(number.error());
+  return std::min<uint64_t>(*number, UINT32_MAX);
 }
 
 std::vector<Parameter> common_parameters() {

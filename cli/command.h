@@ -49,6 +49,9 @@ struct Invocation {
 
   /// The `KEY=VALUE` values of a parameter.
   Result<std::map<std::string, std::string>> pairs(std::string_view name) const;
+
+  /// The value of a parameter that is a number from 1 up; 0 if it was not given.
+  Result<uint32_t> count(std::string_view name) const;
 };
 
 struct Parameter {

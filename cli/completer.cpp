@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "common/base/text.h"
 #include "common/mcp/risk.h"
+#include "mcphub/v1/cluster.pb.h"
 #include "mcphub/v1/gateway.pb.h"
 #include "mcphub/v1/hub.pb.h"
 #include "mcphub/v1/identity.pb.h"
@@ -43,6 +44,7 @@ class Completer {
     if (kind == "USER" || (kind == "NAME" && (command.name == "user edit" || command.name == "user remove")))
       offer_names(fetch<v1::ListUsersResponse>(v1::ListUsersRequest()).users());
     if (kind == "HOST" || (kind == "SOURCE" && command.name == "import")) offer_names(all_hosts());
+    if (kind == "NODE") offer_names(fetch<v1::GetClusterStatusResponse>(v1::GetClusterStatusRequest()).nodes());
     if (kind == "HUB") {
       for (const std::string& name : login_names(client_.home())) offer(name);
     }
@@ -58,9 +60,9 @@ class Completer {
         offer(setting.key() + (kind == "KEY" ? "" : "="), setting.description());
     }
     static const std::map<std::string, std::vector<std::string>> choices{
-        {"SHELL", {"bash", "zsh", "fish"}}, {"MODE", {"all", "search", "auto"}},
-        {"SCOPE", {"mcp", "api"}},          {"ROLE", {"admin", "member"}},
-        {"KIND", {"allow", "ask", "deny"}}, {"CLASS", {mcp::risk_names.begin(), mcp::risk_names.end()}}};
+        {"SHELL", {"bash", "zsh", "fish"}},   {"MODE", {"all", "search", "auto"}},
+        {"SCOPE", {"mcp", "api", "metrics"}}, {"ROLE", {"admin", "member"}},
+        {"KIND", {"allow", "ask", "deny"}},   {"CLASS", {mcp::risk_names.begin(), mcp::risk_names.end()}}};
     if (const auto fixed = choices.find(kind); fixed != choices.end() && (kind != "KIND" || parameter.name == kind)) {
       for (const std::string& choice : fixed->second) offer(choice);
     }

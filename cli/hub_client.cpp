@@ -4,6 +4,7 @@
 #include <grpc/grpc.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
+#include "common/base/start_hints.h"
 #include "common/base/text.h"
 #include "common/net/url.h"
 
@@ -69,10 +70,10 @@ Error error_from(const grpc::Status& status, const grpc::ClientContext& context,
   if (login && status.error_code() == grpc::PERMISSION_DENIED)
     return {ErrorCode::denied, status.error_message(), detail("mcphub-cause-bin"), detail("mcphub-hint-bin")};
   if (status.error_code() == grpc::UNIMPLEMENTED) {
-    return {ErrorCode::failed,
+    return {ErrorCode::not_found,
             "the running hub is older than this command",
             {},
-            "restart it with mcphub down, then mcphub up"};
+            login ? "ask its admin to upgrade it" : "restart it with " + how_to_restart()};
   }
   return {status.error_code() == grpc::UNAUTHENTICATED ? ErrorCode::denied : ErrorCode::failed, status.error_message(),
           detail("mcphub-cause-bin"), detail("mcphub-hint-bin")};

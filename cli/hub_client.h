@@ -29,7 +29,7 @@ class HubClient {
   bool is_known_to_be_down() const { return !login_ && home_.claimant() == 0; }
 
   /// Calls the method, and `on_response` each time that `response` has been filled.
-  /// The error is `unavailable` exactly when the hub did not answer.
+  /// The error is `unavailable` exactly when the hub did not answer, and `not_found` when it does not have the method.
   Result<> stream(const google::protobuf::Message& request, google::protobuf::Message& response,
                   const std::function<void()>& on_response, std::stop_token stop = {}) const;
 

@@ -7,6 +7,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/report.h"
+#include "common/base/start_hints.h"
 #include "common/process/launch.h"
 #include "common/process/strays.h"
 #include "mcphub/v1/hub.pb.h"
@@ -41,7 +42,7 @@ Result<bool> ensure_hub(const HubClient& client, const std::vector<std::string>&
 
 Error hub_not_running(const Home& home) {
   return {ErrorCode::unavailable, "the hub is not running", "no hub has " + home.root().string(),
-          "start it with mcphub up"};
+          "start it with " + how_to_start()};
 }
 
 Result<std::string> start_daemon(const Home& home, std::vector<std::string> argv) {
@@ -67,7 +68,11 @@ Result<std::string> start_daemon(const Home& home, std::vector<std::string> argv
 
   int status = 0;
   waitpid(*pid, &status, 0);
-  if (auto error = unpack_error(answer)) return fail(*error);
+  if (auto error = unpack_error(answer)) {
+    // What the hub finds invalid, such as a stored setting, is no bad usage of the command.
+    if (error->code != ErrorCode::exists) error->code = ErrorCode::failed;
+    return fail(*error);
+  }
   return fail(ErrorCode::failed, "the hub could not start", "it " + process::describe_exit(status),
               "see " + crash_log.string());
 }

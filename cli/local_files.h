@@ -1,10 +1,14 @@
 #pragma once
 
-#include "common/base/files.h"
+#include "cli/command.h"
 
+/// Files of this machine that a command line names.
 namespace mcphub::cli {
 
-/// Refuses a larger file without reading it.
-Result<std::string> read_limited(const fs::path& file, size_t limit);
+/// From the working directory, in normal form.
+std::string absolute_path(const std::string& path);
+
+/// The certificates of `--ca`, or nothing.
+Result<std::string> read_ca(const Invocation& invocation);
 
 }  // namespace mcphub::cli

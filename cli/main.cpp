@@ -7,7 +7,6 @@
 
 #include "cli/command.h"
 #include "cli/completer.h"
-#include "common/base/report.h"
 #include "common/base/text.h"
 #include "common/mcp/json_check.h"
 #include "mcphub/version.h"
@@ -73,7 +72,7 @@ void declare(CLI::App& app, const Parameter& parameter, Invocation& invocation) 
 
 int finish(const Error& error) {
   clear_transient_note();
-  if (!error.message.empty()) fmt::print(stderr, "{}", report(error, uses_colour(STDERR_FILENO)));
+  if (!error.message.empty()) print_error(error);
   return error.code == ErrorCode::invalid ? bad_usage : failure;
 }
 

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <atomic>
 #include "common/base/home.h"
 #include "common/base/report.h"
 #include "common/base/text.h"
@@ -12,12 +13,16 @@
 namespace mcphub::cli {
 namespace {
 
-bool transient_note_shown = false;
+std::atomic<bool> transient_note_shown = false;
 
 void put(std::FILE* stream, std::string_view text) {
   clear_transient_note();
   std::fwrite(text.begin(), 1, text.size(), stream);
   std::fflush(stream);
+}
+
+bool uses_colour(int fd) {
+  return isatty(fd) != 0 && environment_variable("NO_COLOR").empty() && environment_variable("TERM") != "dumb";
 }
 
 size_t terminal_width() {
@@ -33,12 +38,8 @@ std::string_view colour_of(std::string_view state) {
 
 }  // namespace
 
-bool uses_colour(int fd) {
-  return isatty(fd) != 0 && environment_variable("NO_COLOR").empty() && environment_variable("TERM") != "dumb";
-}
-
 void clear_transient_note() {
-  if (std::exchange(transient_note_shown, false)) std::fputs("\r\033[K", stderr);
+  if (transient_note_shown.exchange(false)) std::fputs("\r\033[K", stderr);
 }
 
 void print(std::string_view text) {
@@ -65,6 +66,18 @@ void note(std::string_view text, bool transient) {
 void warn(std::string_view text) {
   put(stderr,
       fmt::format("{} {}\n", uses_colour(STDERR_FILENO) ? "\033[1;33mwarning:\033[0m" : "warning:", hanging(text, 9)));
+}
+
+void warn_of(const google::protobuf::RepeatedPtrField<std::string>& warnings) {
+  for (const std::string& warning : warnings) warn(warning);
+}
+
+void print_error(const Error& error) {
+  put(stderr, report(error, uses_colour(STDERR_FILENO)));
+}
+
+void print_fact(std::string_view label, std::string_view value) {
+  if (!value.empty()) print(fmt::format("{:<12}{}", label, value));
 }
 
 void print_json(const google::protobuf::Message& message) {

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/result.h"
+
 /// Everything that the CLI prints. Whatever the text holds, no control sequence reaches the terminal.
 namespace mcphub::cli {
 
@@ -15,13 +17,17 @@ void print(std::string_view text);
 /// Data, on stdout: with its own line ends, and one at the end.
 void print_data(std::string_view text);
 
+/// A label and its value in two columns, unless the value is empty.
+void print_fact(std::string_view label, std::string_view value);
+
 /// A line about the work, on stderr. A transient one is shown only on a terminal, until the next.
 void note(std::string_view text, bool transient = false);
 void warn(std::string_view text);
+void warn_of(const google::protobuf::RepeatedPtrField<std::string>& warnings);
+/// An error, on stderr, whether or not the command goes on.
+void print_error(const Error& error);
 
 void clear_transient_note();
-
-bool uses_colour(int fd);
 
 /// Protobuf JSON on one line, with empty fields included.
 void print_json(const google::protobuf::Message& message);

@@ -6,9 +6,9 @@
 #include <csignal>
 #include <thread>
 #include "cli/hub_starter.h"
+#include "cli/output.h"
 #include "common/base/clock.h"
 #include "common/base/crypto.h"
-#include "common/base/report.h"
 #include "common/base/text.h"
 #include "common/mcp/json_check.h"
 #include "common/mcp/line_framer.h"
@@ -54,10 +54,6 @@ bool is_refusal(const Result<>& ended) {
   return !ended && ended.error().code == ErrorCode::denied;
 }
 
-void complain(const Error& error) {
-  fmt::print(stderr, "{}", report(error));
-}
-
 }  // namespace
 
 Bridge::Bridge(HubClient client, v1::RelayRequest blank) : client_(std::move(client)), blank_(std::move(blank)) {
@@ -86,7 +82,7 @@ void Bridge::run() {
 }
 
 void Bridge::take_line(std::string_view line, bool too_long) {
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+  line = without_bom(line);
   if (trim(line).empty()) return;
   auto errand = std::make_shared<Errand>(
       std::string(line), too_long ? std::nullopt : read_any(json::is_utf8(line) ? line : valid_utf8(line)));
@@ -146,7 +142,8 @@ void Bridge::carry(Errand& errand) {
             changed_.notify_all();
           }
           auto refusal = response.status() >= 400 ? read_any(response.message()) : std::nullopt;
-          if (refusal && !errand.wants_reply()) return complain({ErrorCode::failed, refusal->body.string("message")});
+          if (refusal && !errand.wants_reply())
+            return print_error({ErrorCode::failed, refusal->body.string("message")});
           // On HTTP the exchange says which request is refused. Here only the id can.
           if (refusal && refusal->id.empty()) refusal->id = errand.id();
           write(refusal ? mcp::write_message(*refusal) : response.message());
@@ -159,7 +156,7 @@ void Bridge::carry(Errand& errand) {
     if (ended || replied || errand.stop.stop_requested() || !errand.wants_reply()) return;
     for (const std::string& id : errand.questions)
       write(mcp::write_message({.method = "notifications/cancelled", .body = {{"requestId", id}}}));
-    if (!taken) complain(ended.error());
+    if (!taken) print_error(ended.error());
     return fail_request(errand,
                         taken ? "The hub stopped before it answered. The outcome is unknown: the request may have "
                                 "taken effect, so check before you repeat it."

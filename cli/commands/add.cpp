@@ -1,5 +1,8 @@
 #include <fmt/format.h>
-#include "cli/commands/new_server.h"
+#include "cli/command.h"
+#include "cli/commands/server_flags.h"
+#include "cli/commands/server_text.h"
+#include "cli/local_files.h"
 #include "common/base/text.h"
 
 namespace mcphub::cli {

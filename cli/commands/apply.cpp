@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 #include "cli/command.h"
-#include "cli/commands/new_server.h"
 #include "cli/commands/plans.h"
 #include "cli/local_files.h"
 #include "cli/output.h"
@@ -31,7 +30,7 @@ Result<> export_files(const Invocation& invocation) {
   } else {
     print(fmt::format("Wrote {} and {}", (directory / "mcphub.toml").lexically_normal().string(),
                       (directory / "mcphub.lock").lexically_normal().string()));
-    for (const std::string& warning : response.warnings()) warn(warning);
+    warn_of(response.warnings());
   }
   return {};
 }
@@ -46,7 +45,7 @@ void show_steps(const v1::ApplyResponse& plan) {
       if (!is_brief) print("    " + hanging(revealing(detail), 6));
     }
   }
-  for (const std::string& warning : plan.warnings()) warn(warning);
+  warn_of(plan.warnings());
   if (plan.steps().empty()) print("Nothing to change");
 }
 
@@ -54,8 +53,8 @@ Result<v1::ApplyRequest> read_files(const Invocation& invocation) {
   fs::path file = invocation.get("FILE");
   if (std::error_code ignored; fs::is_directory(file, ignored)) file = (file / "mcphub.toml").lexically_normal();
   const fs::path lock = fs::path(file).replace_extension(".lock");
-  auto text = read_limited(file, max_configuration);
-  auto pins = !text ? text : path_exists(lock) && lock != file ? read_limited(lock, max_configuration) : "";
+  auto text = read_file(file, max_configuration);
+  auto pins = !text ? text : path_exists(lock) && lock != file ? read_file(lock, max_configuration) : "";
   if (!pins) return fail(pins.error());
 
   v1::ApplyRequest request;
@@ -68,8 +67,7 @@ Result<v1::ApplyRequest> read_files(const Invocation& invocation) {
   request.set_caller_directory(fs::path(absolute_path(file)).parent_path());
   request.set_caller_path(environment_variable("PATH"));
   request.set_caller_home(user_directory());
-  v1::InstallChoices unused;
-  if (auto read = read_choices(invocation, unused, *request.mutable_installer_env()); !read) return fail(read.error());
+  *request.mutable_installer_env() = installer_environment();
   return request;
 }
 

@@ -4,7 +4,6 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "common/base/text.h"
-#include "common/base/units.h"
 #include "common/mcp/audit_chain.h"
 #include "mcphub/v1/audit.pb.h"
 
@@ -37,11 +36,9 @@ Result<> read_audit(const Invocation& invocation) {
   request.set_user(invocation.get("--user"));
   request.set_tool(invocation.get("--tool"));
   request.set_follow(invocation.has("--follow"));
-  if (invocation.has("--limit")) {
-    const auto limit = parse_count(invocation.get("--limit"));
-    if (!limit) return fail(limit.error());
-    request.set_limit(std::min<uint64_t>(*limit, UINT32_MAX));
-  }
+  const auto limit = invocation.count("--limit");
+  if (!limit) return fail(limit.error());
+  request.set_limit(*limit);
   std::vector<std::vector<std::string>> rows{{"TIME", "USER", "CLIENT", "WHAT", "DECISION", "OUTCOME", "DETAILS"}};
   auto done = invocation.ask<v1::AuditRecord>(request, [&](const auto& record) {
     if (record.seq() == 0)

@@ -9,7 +9,7 @@ namespace {
 
 void show_authorized(const std::string& server, const v1::AuthorizeResponse& response) {
   print(fmt::format("Authorized {} with {}", server, count_of(response.tool_count(), "tool")));
-  for (const std::string& warning : response.warnings()) warn(warning);
+  warn_of(response.warnings());
 }
 
 Result<> confirm_login(const Invocation& invocation, const std::string& code) {

@@ -4,11 +4,12 @@
 #include <algorithm>
 #include <csignal>
 #include "cli/command.h"
-#include "cli/commands/new_server.h"
 #include "cli/hub_starter.h"
+#include "cli/local_files.h"
 #include "cli/output.h"
 #include "common/base/crypto.h"
 #include "common/base/listeners.h"
+#include "common/base/start_hints.h"
 #include "mcphub/v1/backup.pb.h"
 
 namespace mcphub::cli {
@@ -19,7 +20,13 @@ void show_report(const Invocation& invocation, const v1::BackupReport& report, c
   for (const std::string& line : lines) {
     if (!line.empty()) print(line);
   }
-  for (const std::string& warning : report.warnings()) warn(warning);
+  warn_of(report.warnings());
+}
+
+/// systemd gives a service a copy of its credential, which goes when the service stops.
+std::string lasting_name_of(const std::string& key_file) {
+  const bool is_copy = key_file == "/run/credentials/mcphub.service/mcphub-key";
+  return is_copy ? "/etc/credstore/mcphub-key" : key_file;
 }
 
 Result<> back_up(const Invocation& invocation) {
@@ -44,16 +51,15 @@ Result<> back_up(const Invocation& invocation) {
 
   note("Packing the hub's state", true);
   v1::BackupResponse response;
-  int fault = 0;
+  Result<> written;
   auto done = invocation.ask_quietly(v1::BackupRequest(), response, [&] {
-    errno = ENOSPC;
-    if (fault == 0 && write(out.get(), response.part().data(), response.part().size()) != std::ssize(response.part()))
-      fault = errno;
+    if (written) written = write_all(out.get(), response.part(), file);
   });
   if (!done) return done;
   if (!response.has_report()) return fail(ErrorCode::failed, "the hub did not finish the backup");
-  if (fault != 0 || fsync(out.get()) != 0 || rename(partial.c_str(), file.c_str()) != 0)
-    return fail_system("could not write " + file, fault != 0 ? fault : errno);
+  if (!written) return written;
+  if (fsync(out.get()) != 0 || rename(partial.c_str(), file.c_str()) != 0)
+    return fail_system("could not write " + file, errno);
 
   v1::BackupReport report = response.report();
   report.set_file(file);
@@ -64,7 +70,7 @@ Result<> back_up(const Invocation& invocation) {
                    report.secrets() == 0
                        ? "It has no secrets yet; later ones open only with"
                        : fmt::format("What it has of secrets and logins ({}) opens only with", report.secrets()),
-                   report.key_file())});
+                   lasting_name_of(report.key_file()))});
   return {};
 }
 
@@ -72,7 +78,8 @@ Result<> restore(const Invocation& invocation) {
   if (invocation.client.login())
     return fail(ErrorCode::invalid, "a hub is restored on its own machine, so restore takes no --hub");
   const Home& home = invocation.client.home();
-  if (home.claimant() != 0) return fail(ErrorCode::failed, "the hub is running", {}, "stop it with mcphub down first");
+  if (home.claimant() != 0)
+    return fail(ErrorCode::failed, "the hub is running", {}, "first stop it with " + how_to_stop());
   if (auto agreed = path_exists(home.store())
                         ? invocation.confirm(fmt::format("Set aside what {} has now?", home.root().string()))
                         : Result<>();
@@ -85,11 +92,11 @@ Result<> restore(const Invocation& invocation) {
 
   note("Unpacking the backup", true);
   const auto answer = start_daemon(home, arguments);
-  if (!answer) return fail(ErrorCode::failed, answer.error().message, answer.error().cause, answer.error().hint);
+  if (!answer) return fail(answer.error());
   v1::BackupReport report;
   report.ParseFromString(*answer);
   show_report(invocation, report,
-              {fmt::format("Restored the hub as it was at {}. Start it with mcphub up.", report.created()),
+              {fmt::format("Restored the hub as it was at {}. Start it with {}.", report.created(), how_to_start()),
                fmt::format("Its key is {}, which has to stay there.", report.key_file()),
                report.replaced().empty() ? "" : "The earlier state is in " + report.replaced()});
   return {};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/command.h"
+#include "common/base/start_hints.h"
 #include "mcphub/v1/hub.pb.h"
 
 namespace mcphub::cli {
@@ -34,7 +35,7 @@ Result<> update_config(const Invocation& invocation) {
   return invocation.ask<v1::UpdateSettingsResponse>(request, [](const auto& response) {
     for (const v1::Setting& setting : response.settings()) {
       print(fmt::format("{}={}", setting.key(), setting.value()));
-      if (setting.key() == "listen") note("The address changes at the next start: mcphub down, then mcphub up");
+      if (setting.key() == "listen") note("The address changes at the next start: " + how_to_restart());
     }
   });
 }

@@ -2,13 +2,13 @@
 #include "cli/commands/each_host.h"
 #include "cli/commands/view_flags.h"
 #include "cli/hosts/connections.h"
+#include "cli/hosts/hub_access.h"
 #include "cli/hosts/probe.h"
 #include "cli/output.h"
 #include "common/base/clock.h"
 #include "common/base/crypto.h"
 #include "common/base/text.h"
 #include "common/process/mounts.h"
-#include "mcphub/v1/gateway.pb.h"
 
 namespace mcphub::cli {
 namespace {
@@ -36,12 +36,7 @@ class Connector {
     const auto token = done ? settle_token() : fail(done.error());
     if (!token) return fail(token.error());
     if (done = write(*token); done) return check(*token);
-    if (!is_project() && !keeps_token()) {
-      v1::RevokeTokenRequest request;
-      v1::RevokeTokenResponse response;
-      request.set_client(host_.name);
-      std::ignore = invocation_.client.call(request, response);
-    }
+    if (!is_project() && !keeps_token()) std::ignore = revoke_token_of(invocation_, host_.name);
     return done;
   }
 
@@ -123,11 +118,7 @@ class Connector {
     report_.set_transport(connection_.stdio() ? "stdio" : "http");
     report_.set_profile(connection_.profile());
     report_.set_tool_budget(connection_.tool_budget());
-    if (connection_.profile().empty()) return {};
-    v1::ListToolsRequest request;
-    v1::ListToolsResponse response;
-    request.set_profile(connection_.profile());
-    auto known = invocation_.client.call(request, response);
+    auto known = check_profile(invocation_, connection_.profile());
     if (!known && !flags.profile) known.error().hint = "give another with --profile, or none with --no-profile";
     return known;
   }

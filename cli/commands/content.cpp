@@ -11,7 +11,7 @@ namespace mcphub::cli {
 
 Result<std::string> read_json_argument(const Invocation& invocation) {
   auto text = invocation.get("JSON") == "-" ? read_to_end(STDIN_FILENO, "standard input") : invocation.get("JSON");
-  if (text && text->starts_with("\xEF\xBB\xBF")) text->erase(0, 3);
+  if (text) erase_bom(*text);
   if (text && !json::is_utf8(*text)) return fail(ErrorCode::failed, "the arguments are not UTF-8");
   return text;
 }

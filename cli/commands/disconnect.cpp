@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include "cli/commands/each_host.h"
 #include "cli/hosts/connections.h"
+#include "cli/hosts/hub_access.h"
 #include "cli/hosts/hub_entry.h"
 #include "cli/output.h"
 #include "common/base/text.h"
@@ -22,10 +23,7 @@ Result<bool> revoke_hosts_token(const Invocation& invocation, const Host& host, 
       !((*token)->host() || (*token)->fingerprint() == fingerprint_of(held) || (is_connected && held.empty())))
     return false;
   if (invocation.has("--dry-run")) return true;
-  v1::RevokeTokenRequest request;
-  v1::RevokeTokenResponse response;
-  request.set_client(host.name);
-  if (auto done = invocation.client.call(request, response); !done) return fail(done.error());
+  if (auto done = revoke_token_of(invocation, host.name); !done) return fail(done.error());
   return true;
 }
 

@@ -4,11 +4,13 @@
 #include <set>
 #include "cli/command.h"
 #include "cli/hosts/connections.h"
+#include "cli/hosts/hub_access.h"
 #include "cli/hosts/probe.h"
 #include "cli/hosts/sources.h"
 #include "cli/hub_starter.h"
 #include "cli/output.h"
 #include "common/base/report.h"
+#include "common/base/start_hints.h"
 #include "common/base/text.h"
 #include "mcphub/v1/reports.pb.h"
 #include "mcphub/version.h"
@@ -60,7 +62,8 @@ class Doctor {
 
   void check_hub() {
     if (invocation_.client.is_known_to_be_down())
-      return add("hub", "problem", "it is not running, so its sandbox and its servers were not checked", "mcphub up");
+      return add("hub", "problem", "it is not running, so its sandbox and its servers were not checked",
+                 how_to_start());
     if (const auto& login = invocation_.client.login()) {
       v1::PingResponse hub;
       if (auto asked = invocation_.client.call(v1::PingRequest(), hub); !asked)
@@ -74,7 +77,7 @@ class Doctor {
     if (auto asked = invocation_.client.call(v1::GetStatusRequest(), status); !asked)
       return add("hub", "problem", asked.error().text(),
                  asked.error().code == ErrorCode::denied ? "unset MCPHUB_TOKEN, or give it an admin's token"
-                                                         : "mcphub down && mcphub up");
+                                                         : how_to_restart());
     reach_ = find_endpoint(invocation_).value_or(Reach());
     add("hub", "ok", fmt::format("running at {} (pid {})", reach_.endpoint, status.pid()));
     v1::DiagnoseRequest request;
@@ -85,10 +88,10 @@ class Doctor {
         request, finding, [&] { add(finding.subject(), finding.level(), finding.message(), finding.fix()); });
     if (status.version() != version) {
       add("version", "problem", fmt::format("the hub is {}, and this command is {}", status.version(), version),
-          "mcphub down && mcphub up");
+          how_to_restart());
     } else if (!done) {
-      add(done.error().message.contains("older") ? "version" : "hub", "problem", done.error().text(),
-          "mcphub down && mcphub up");
+      add(done.error().code == ErrorCode::not_found ? "version" : "hub", "problem", done.error().text(),
+          how_to_restart());
     } else if (std::ranges::count(report_.findings(), "version", &v1::DiagnoseResponse::subject) == 0) {
       add("version", "ok", fmt::format("the hub and this command are both {}", version));
     }
@@ -146,7 +149,7 @@ class Doctor {
     const auto listing = probe(entry, reach_.ca);
     if (!listing)
       return problem("does not connect: " + listing.error().text(),
-                     again + (listing.error().message.contains("no profile") ? " --no-profile" : ""));
+                     again + (check_profile(invocation_, profile) ? "" : " --no-profile"));
     add(subject, listing->is_over(budget) ? "warning" : "ok",
         fmt::format("{} connects, with {}", connection.file(), listing->text(budget)),
         listing->is_over(budget) ? fmt::format("mcphub profile edit {} --mode auto", profile) : "");

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 #include <algorithm>
+#include "cli/hosts/difference.h"
 #include "cli/hosts/host_file.h"
 #include "cli/output.h"
-#include "common/base/report.h"
 #include "common/base/text.h"
 #include "common/mcp/json_check.h"
 #include "common/process/mounts.h"
@@ -56,7 +56,7 @@ Result<> for_each_host(const Invocation& invocation, const Result<std::string>& 
     if (done) continue;
     has_failed = true;
     entry.set_error(valid_utf8(done.error().text()));
-    fmt::print(stderr, "{}", report(done.error(), uses_colour(STDERR_FILENO)));
+    print_error(done.error());
   }
   if (invocation.has("--json")) print_json(all);
   if (hosts.empty()) note("No host was found. " + find_host({}).error().cause.replace(0, 1, "T") + ".");

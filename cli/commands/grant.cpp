@@ -1,5 +1,6 @@
 #include "cli/command.h"
-#include "cli/commands/new_server.h"
+#include "cli/commands/server_text.h"
+#include "cli/local_files.h"
 #include "cli/output.h"
 #include "mcphub/v1/hub.pb.h"
 #include "mcphub/v1/trust.pb.h"

@@ -9,7 +9,6 @@
 #include "cli/hosts/server_entry.h"
 #include "cli/hosts/sources.h"
 #include "cli/output.h"
-#include "common/base/report.h"
 #include "common/base/text.h"
 #include "common/mcp/json_edit.h"
 
@@ -74,7 +73,7 @@ class Importer {
     if (result) return;
     has_failed_ = true;
     file.set_error(valid_utf8(result.error().text()));
-    fmt::print(stderr, "{}", report(result.error(), uses_colour(STDERR_FILENO)));
+    print_error(result.error());
   }
 
   void read_source(const Source& source) {
@@ -145,10 +144,7 @@ class Importer {
     const std::string origin = fmt::format("'{}' of {}", excerpt(entry.name()), entry.file());
     if (entry.outcome() == "failed") {
       has_failed_ = true;
-      clear_transient_note();
-      fmt::print(
-          stderr, "{}",
-          report({.message = "could not import " + origin, .cause = entry.reason()}, uses_colour(STDERR_FILENO)));
+      print_error({.message = "could not import " + origin, .cause = entry.reason()});
     }
     for (const std::string& warning : entry.warnings()) warn(fmt::format("{}: {}", entry.server(), warning));
     if (entry.outcome() == "failed" || invocation_.has("--json")) return;

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
-#include "cli/commands/new_server.h"
 #include "cli/commands/plans.h"
+#include "cli/commands/server_text.h"
 #include "common/base/text.h"
 #include "mcphub/v1/registries.pb.h"
 
@@ -48,7 +48,7 @@ void show_info(const v1::GetInfoResponse& info) {
     show_fact("Installed", fmt::format("{}", fmt::join(server.installed_as(), ", ")));
     for (const auto& way : info.ways()) show_way(way);
   }
-  for (const std::string& warning : info.warnings()) warn(warning);
+  warn_of(info.warnings());
 }
 
 Result<> info(const Invocation& invocation) {

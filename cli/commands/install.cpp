@@ -1,5 +1,7 @@
-#include "cli/commands/new_server.h"
 #include "cli/commands/plans.h"
+#include "cli/commands/server_flags.h"
+#include "cli/commands/server_text.h"
+#include "cli/local_files.h"
 #include "common/base/text.h"
 
 namespace mcphub::cli {
@@ -7,9 +9,7 @@ namespace {
 
 /// An installed server does not run here, so a path that is plainly relative is made absolute.
 std::string anchored(const std::string& argument) {
-  const bool relative =
-      argument == "." || argument == ".." || argument.starts_with("./") || argument.starts_with("../");
-  return relative ? absolute_path(argument) : argument;
+  return is_plainly_relative(argument) ? absolute_path(argument) : argument;
 }
 
 /// A registry's name has a slash too, so a file is known by its ending.
@@ -28,8 +28,8 @@ Result<> install(const Invocation& invocation) {
   for (const std::string& argument : invocation.rest) request.add_args(anchored(argument));
   if (auto read = read_server_parameters(invocation, *request.mutable_env(), *request.mutable_grants()); !read)
     return read;
-  if (auto read = read_choices(invocation, *request.mutable_choices(), *request.mutable_installer_env()); !read)
-    return read;
+  if (auto read = read_choices(invocation, *request.mutable_choices()); !read) return read;
+  *request.mutable_installer_env() = installer_environment();
   request.mutable_grants()->set_sandbox(!invocation.has("--no-sandbox"));
   request.set_allow_scripts(invocation.has("--allow-scripts"));
   request.set_dry_run(invocation.has("--dry-run"));

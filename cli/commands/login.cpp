@@ -2,9 +2,10 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 #include <set>
-#include "cli/commands/new_server.h"
+#include "cli/command.h"
 #include "cli/fetching.h"
 #include "cli/hosts/connections.h"
+#include "cli/local_files.h"
 #include "cli/output.h"
 #include "cli/sign_on.h"
 #include "common/base/text.h"

@@ -1,8 +1,9 @@
 #include "cli/commands/plans.h"
 
 #include <fmt/format.h>
-#include "cli/commands/new_server.h"
 #include "cli/commands/review.h"
+#include "cli/commands/server_flags.h"
+#include "cli/local_files.h"
 #include "common/base/text.h"
 #include "common/process/command.h"
 
@@ -41,8 +42,15 @@ std::vector<Parameter> with_plan_parameters(std::vector<Parameter> own) {
   return own;
 }
 
-Result<> read_choices(const Invocation& invocation, v1::InstallChoices& choices,
-                      google::protobuf::Map<std::string, std::string>& installer_env) {
+google::protobuf::Map<std::string, std::string> installer_environment() {
+  google::protobuf::Map<std::string, std::string> variables;
+  for (const auto& [name, value] : process::own_environment()) {
+    if (configures_a_fetch(name)) variables[name] = valid_utf8(value);
+  }
+  return variables;
+}
+
+Result<> read_choices(const Invocation& invocation, v1::InstallChoices& choices) {
   for (const std::string& text : invocation.all("--set")) {
     const size_t equals = text.find('=');
     // It may be a token without its key, so it is not shown.
@@ -58,9 +66,7 @@ Result<> read_choices(const Invocation& invocation, v1::InstallChoices& choices,
   choices.set_caller_home(user_directory());
   choices.set_interactive(invocation.is_interactive() && !invocation.has("--json"));
   choices.set_yes(invocation.has("--yes"));
-  for (const auto& [name, value] : process::own_environment()) {
-    if (configures_a_fetch(name)) installer_env[name] = valid_utf8(value);
-  }
+
   return read_headers(invocation, *choices.mutable_headers());
 }
 
@@ -111,7 +117,7 @@ Result<> carry_through(const Invocation& invocation, const google::protobuf::Mes
       const std::string text =
           fmt::format("Plan for {}:\n{}", response.plan().name(), fmt::join(plan_lines(response.plan()), "\n"));
       invocation.has("--dry-run") ? print(text) : note(text);
-      for (const std::string& warning : response.plan().warnings()) warn(warning);
+      warn_of(response.plan().warnings());
     });
     if (!answered || (last.needed().empty() && last.question().empty())) return answered;
     for (const v1::Input& input : last.needed()) {

@@ -9,8 +9,10 @@ namespace mcphub::cli {
 
 std::vector<Parameter> with_plan_parameters(std::vector<Parameter> own);
 
-Result<> read_choices(const Invocation& invocation, v1::InstallChoices& choices,
-                      google::protobuf::Map<std::string, std::string>& installer_env);
+Result<> read_choices(const Invocation& invocation, v1::InstallChoices& choices);
+
+/// The variables of this process that configure package managers.
+google::protobuf::Map<std::string, std::string> installer_environment();
 
 /// A line for each thing that would be fetched, run or given.
 std::vector<std::string> plan_lines(const v1::Plan& plan);

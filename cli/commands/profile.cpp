@@ -12,7 +12,7 @@ void show_profile(std::string_view verb, const Response& response) {
   const v1::Profile& profile = response.profile();
   print(fmt::format("{} the profile {} with {}, in mode {}", verb, profile.name(),
                     count_of(profile.tool_count(), "tool"), profile.mode()));
-  for (const std::string& warning : response.warnings()) warn(warning);
+  warn_of(response.warnings());
 }
 
 Result<> create_profile(const Invocation& invocation) {

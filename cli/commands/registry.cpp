@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 #include "cli/command.h"
-#include "cli/local_files.h"
 #include "mcphub/v1/registries.pb.h"
 
 namespace mcphub::cli {
@@ -49,7 +48,7 @@ Result<> sync_registries(const Invocation& invocation) {
 }
 
 Result<> publish(const Invocation& invocation) {
-  auto text = read_limited(invocation.get("FILE"), 1U << 20U);
+  auto text = read_file(invocation.get("FILE"), 1U << 20U);
   if (!text) return fail(text.error());
   v1::PublishRequest request;
   request.set_manifest(std::move(*text));

@@ -14,6 +14,7 @@ Result<> remove_server(const Invocation& invocation) {
     if (auto agreed = invocation.confirm(fmt::format("Delete all the data of '{}'?", request.name())); !agreed)
       return agreed;
   }
+  note("Removing " + request.name(), true);
   return invocation.ask<v1::RemoveServerResponse>(request, [&](const auto& response) {
     print(fmt::format("Removed {}{}", request.name(), request.purge() ? " and its data" : ""));
     if (!response.kept_data().empty()) {

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/format.h>
 #include "cli/commands/content.h"
 #include "cli/commands/own_approval.h"
@@ -28,7 +29,10 @@ Result<> write_contents(const std::vector<std::string_view>& contents, const std
   const json::Object part(contents[0]);
   const auto bytes = part.has("text") ? part.string("text") : decode_base64(part.string("blob"));
   if (!bytes) return fail(ErrorCode::failed, "the resource's blob is not Base64");
-  return write_file(path, *bytes);
+  // In place, since it may be a link, a pipe or a device.
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+  if (!file) return fail_system("could not write " + path, errno);
+  return write_all(file.get(), *bytes, path);
 }
 
 Result<> read_resource(const Invocation& invocation) {

@@ -16,7 +16,7 @@ Result<> add_rule(const Invocation& invocation, std::string kind) {
     const v1::Rule& rule = response.rule();
     print(fmt::format("Added the rule {}: {}{}", rule.id(), rule.text(),
                       rule.expires().empty() ? "" : ", until " + rule.expires()));
-    for (const std::string& warning : response.warnings()) warn(warning);
+    warn_of(response.warnings());
   });
 }
 

@@ -1,14 +1,13 @@
 #include <fmt/format.h>
 #include "cli/command.h"
 #include "common/base/text.h"
-#include "common/base/units.h"
 #include "mcphub/v1/registries.pb.h"
 
 namespace mcphub::cli {
 namespace {
 
 void show_hits(const v1::SearchResponse& response) {
-  for (const std::string& warning : response.warnings()) warn(warning);
+  warn_of(response.warnings());
   if (response.servers().empty()) return note("Nothing was found");
   std::vector<std::vector<std::string>> rows{{"NAME", "PUBLISHER", "KIND", "INSTALLED", "DESCRIPTION"}};
   for (const v1::Listing& server : response.servers()) {
@@ -24,11 +23,9 @@ Result<> search(const Invocation& invocation) {
   v1::SearchRequest request;
   request.set_query(fmt::format("{}", fmt::join(invocation.all("WORDS"), " ")));
   request.set_offline(invocation.has("--offline"));
-  if (invocation.has("--limit")) {
-    const auto limit = parse_count(invocation.get("--limit"));
-    if (!limit) return fail(limit.error());
-    request.set_limit(std::min<uint64_t>(*limit, UINT32_MAX));
-  }
+  const auto limit = invocation.count("--limit");
+  if (!limit) return fail(limit.error());
+  request.set_limit(*limit);
   // The search would wait for a first sync by itself, but without a progress bar.
   if (!request.offline() && !request.query().empty()) {
     v1::SyncRegistriesRequest first;

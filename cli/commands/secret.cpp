@@ -19,7 +19,7 @@ Result<> set_secret(const Invocation& invocation) {
   return invocation.ask<v1::SetSecretResponse>(request, [](const auto& response) {
     const v1::Secret& secret = response.secret();
     print((secret.personal() ? "Set your own value of the secret " : "Set the secret ") + secret.name());
-    for (const std::string& warning : response.warnings()) warn(warning);
+    warn_of(response.warnings());
     note(secret.servers().empty() ? fmt::format("Use it as '${{secret:{}}}'", secret.name())
                                   : fmt::format("It is in force for {}", fmt::join(secret.servers(), ", ")));
   });

@@ -11,6 +11,7 @@ Command state_command(const std::string& name, std::string summary) {
   auto run = [](const Invocation& invocation) {
     Request request;
     request.set_name(invocation.get("SERVER"));
+    note("Waiting for " + request.name(), true);
     return invocation.ask<Response>(request, [](const Response& response) {
       print(fmt::format("{} is {}", response.server().name(), response.server().state()));
     });

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.h"
-#include "cli/commands/new_server.h"
+#include "cli/commands/server_text.h"
 #include "cli/hub_starter.h"
 #include "common/base/report.h"
 #include "mcphub/v1/hub.pb.h"
@@ -10,16 +10,13 @@ namespace mcphub::cli {
 namespace {
 
 void show_details(const v1::ServerStatus& server) {
-  auto line = [](std::string_view label, std::string_view value) {
-    if (!value.empty()) print(fmt::format("{:<12}{}", label, value));
-  };
   print("");
-  line("Speaks", server.revision().empty() ? "" : "MCP " + server.revision());
+  print_fact("Speaks", server.revision().empty() ? "" : "MCP " + server.revision());
   show_confinement(server);
   for (const v1::InstanceStatus& instance : server.instances()) {
-    line("Instance",
-         fmt::format("{}, {}, pid {}{}", instance.user().empty() ? "shared" : instance.user(), instance.state(),
-                     instance.pid(), instance.node().empty() ? "" : " on " + instance.node()));
+    print_fact("Instance",
+               fmt::format("{}, {}, pid {}{}", instance.user().empty() ? "shared" : instance.user(), instance.state(),
+                           instance.pid(), instance.node().empty() ? "" : " on " + instance.node()));
   }
 }
 
@@ -27,7 +24,7 @@ void show_status(const v1::GetStatusResponse& status, bool detailed) {
   print(fmt::format("The {} is running at {} (pid {}){}\n", status.node().empty() ? "hub" : "node " + status.node(),
                     status.endpoint(), status.pid(), status.no_auth() ? ", without tokens" : ""));
   if (!status.audit_error().empty()) warn("calls and changes are refused, for " + status.audit_error());
-  for (const std::string& warning : status.node_warnings()) warn(warning);
+  warn_of(status.node_warnings());
   if (status.servers().empty() && !status.node_warnings().empty()) return;
   if (status.servers().empty()) return print("No servers yet. Try: mcphub search, then mcphub install NAME");
   std::vector<std::vector<std::string>> rows{

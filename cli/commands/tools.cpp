@@ -1,7 +1,6 @@
 #include "cli/command.h"
 #include "cli/commands/content.h"
 #include "common/base/text.h"
-#include "common/base/units.h"
 #include "mcphub/v1/gateway.pb.h"
 
 namespace mcphub::cli {
@@ -15,12 +14,10 @@ Result<> tools(const Invocation& invocation) {
   request.set_search(invocation.get("--search"));
   if (invocation.has("--search") && trim(request.search()).empty())
     return fail(ErrorCode::invalid, "--search needs some words");
-  if (invocation.has("--limit")) {
-    const auto limit = parse_count(invocation.get("--limit"));
-    if (!limit) return fail(limit.error());
-    if (!invocation.has("--search")) return fail(ErrorCode::invalid, "--limit goes with --search");
-    request.set_limit(std::min<uint64_t>(*limit, UINT32_MAX));
-  }
+  const auto limit = invocation.count("--limit");
+  if (!limit) return fail(limit.error());
+  if (*limit > 0 && !invocation.has("--search")) return fail(ErrorCode::invalid, "--limit goes with --search");
+  request.set_limit(*limit);
   return invocation.ask<v1::ListToolsResponse>(request, [&](const auto& response) {
     if (response.tools().empty()) return note(request.search().empty() ? "There are no tools" : "No tool fits");
     std::vector<std::vector<std::string>> rows{{"TOOL", "RISK", "DECISION", "DESCRIPTION"}};

@@ -49,12 +49,12 @@ Result<> up(const Invocation& invocation) {
     return fail_system("could not run " + arguments[0], errno);
   }
   auto started = ensure_hub(invocation.client, arguments);
-  if (!started) return fail(ErrorCode::failed, started.error().message, started.error().cause, started.error().hint);
+  if (!started) return fail(started.error());
   v1::GetStatusResponse status;
   if (auto answered = invocation.client.call(v1::GetStatusRequest(), status); !answered) return answered;
   if (auto same = *started ? Result<>() : check_running_hub(invocation, status); !same) return same;
   if (status.no_auth()) warn("tokens are off: any program or user on this machine can call every tool");
-  for (const std::string& warning : status.node_warnings()) warn(warning);
+  warn_of(status.node_warnings());
   if (invocation.has("--json")) {
     print_json(status);
   } else {

@@ -2,7 +2,6 @@
 #include <unistd.h>
 #include "cli/commands/plans.h"
 #include "cli/commands/review.h"
-#include "common/base/report.h"
 #include "mcphub/v1/hub.pb.h"
 
 namespace mcphub::cli {
@@ -15,8 +14,8 @@ Result<> update_one(const Invocation& invocation, const std::string& name) {
   request.set_dry_run(invocation.has("--dry-run"));
   request.set_allow_scripts(invocation.has("--allow-scripts"));
   request.set_caller_path(environment_variable("PATH"));
-  if (auto read = read_choices(invocation, *request.mutable_choices(), *request.mutable_installer_env()); !read)
-    return read;
+  if (auto read = read_choices(invocation, *request.mutable_choices()); !read) return read;
+  *request.mutable_installer_env() = installer_environment();
   return carry_through(invocation, request, *request.mutable_choices(), [&](const v1::InstallServerResponse& response) {
     const v1::ServerStatus& server = response.server();
     if (response.unchanged()) return print(fmt::format("{} is up to date ({})", name, server.version()));
@@ -52,8 +51,7 @@ Result<> update(const Invocation& invocation) {
   for (const std::string& name : *names) {
     const auto done = update_one(invocation, name);
     if (done) continue;
-    clear_transient_note();
-    fmt::print(stderr, "{}", report(done.error(), uses_colour(STDERR_FILENO)));
+    print_error(done.error());
     failed.push_back(name);
   }
   if (failed.empty()) return {};
@@ -63,6 +61,7 @@ Result<> update(const Invocation& invocation) {
 Result<> roll_back(const Invocation& invocation) {
   v1::RollBackServerRequest request;
   request.set_name(invocation.get("SERVER"));
+  note("Rolling back " + request.name(), true);
   return invocation.ask<v1::RollBackServerResponse>(request, [](const auto& response) {
     const v1::ServerStatus& server = response.server();
     if (!response.changes().empty())

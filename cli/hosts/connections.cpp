@@ -8,7 +8,6 @@
 #include "common/base/crypto.h"
 #include "common/mcp/json_text.h"
 #include "common/process/mounts.h"
-#include "mcphub/v1/hub.pb.h"
 
 namespace mcphub::cli {
 namespace {
@@ -101,25 +100,6 @@ Result<fs::path> restore(const Home& home, const Connection& connection, const H
   auto backup = contents == file.bytes ? fs::path() : file.save(home, contents);
   for (const std::string& folder : connection.made_folders()) rmdir(folder.c_str());
   return backup;
-}
-
-Result<Reach> find_endpoint(const Invocation& invocation) {
-  v1::PingResponse hub;
-  if (auto asked = invocation.ask_quietly(v1::PingRequest(), hub); !asked) return fail(asked.error());
-  const std::optional<Login>& login = invocation.client.login();
-  if (!login) return Reach{hub.endpoint(), hub.certificate()};
-  // Without a public-url, a hub does not know by what name it is reached.
-  const bool is_admin_url = login->url().ends_with("://" + login->admin_address());
-  return Reach{is_admin_url ? hub.endpoint() : login->url() + "/mcp", login->ca()};
-}
-
-Result<std::optional<v1::Token>> find_token(const Invocation& invocation, const std::string& host) {
-  v1::ListTokensRequest request;
-  request.set_mine(true);
-  v1::ListTokensResponse response;
-  if (auto asked = invocation.ask_quietly(request, response); !asked) return fail(asked.error());
-  const auto found = std::ranges::find(response.tokens(), host, &v1::Token::client);
-  return found == response.tokens().end() ? std::nullopt : std::optional(*found);
 }
 
 }  // namespace mcphub::cli

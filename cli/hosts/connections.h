@@ -4,7 +4,6 @@
 #include "cli/hosts/host.h"
 #include "cli/hosts/host_file.h"
 #include "mcphub/store/v1/hosts.pb.h"
-#include "mcphub/v1/identity.pb.h"
 
 namespace mcphub::cli {
 
@@ -26,15 +25,5 @@ Result<> note_edit(const Home& home, const fs::path& path);
 /// Puts the file back so, and takes away the folders that were made for it. Gives the backup's path.
 Result<fs::path> restore(const Home& home, const Connection& connection, const HostFile& file,
                          const std::optional<std::string>& contents);
-
-/// The hub's endpoint as this machine reaches it, and the certificates to trust there beside the system's.
-struct Reach {
-  std::string endpoint;
-  std::string ca;
-};
-Result<Reach> find_endpoint(const Invocation& invocation);
-
-/// The caller's token for that host.
-Result<std::optional<v1::Token>> find_token(const Invocation& invocation, const std::string& host);
 
 }  // namespace mcphub::cli

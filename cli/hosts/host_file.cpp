@@ -10,12 +10,7 @@
 #include <array>
 #include "common/base/clock.h"
 #include "common/base/crypto.h"
-#include "common/base/key_formats.h"
 #include "common/base/listeners.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
-
-#include "common/base/credentials.h"
 
 namespace mcphub::cli {
 namespace {
@@ -40,10 +35,7 @@ Result<std::optional<std::string>> read_if_present(const fs::path& path) {
     return fail_system("could not read " + path.string(), errno);
   }
   if (!S_ISREG(facts.st_mode)) return fail(ErrorCode::failed, path.string() + " is not a file");
-  if (std::cmp_greater(facts.st_size, max_host_file))
-    return fail(ErrorCode::failed,
-                fmt::format("{} is over the limit of {}", path.string(), format_size(max_host_file)));
-  return read_file(path);
+  return read_file(path, max_host_file);
 }
 
 Result<fs::path> keep_backup(const Home& home, const fs::path& path, std::string_view bytes) {
@@ -69,26 +61,6 @@ bool copy_rights(const fs::path& from, const fs::path& to) {
   return stat(from.c_str(), &facts) == 0 && chown(to.c_str(), facts.st_uid, facts.st_gid) == 0 &&
          chmod(to.c_str(), facts.st_mode & 07777U) == 0 &&
          (size <= 0 || setxattr(to.c_str(), access_list, list.data(), size, 0) == 0);
-}
-
-std::vector<std::string_view> lines_of(std::string_view text) {
-  std::vector<std::string_view> lines;
-  for (size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
-    end = std::min(text.find('\n'), text.size());
-    lines.push_back(text.substr(0, end - (text.substr(0, end).ends_with('\r') ? 1 : 0)));
-  }
-  return lines;
-}
-
-/// A changed line may hold a neighbour's credential too.
-std::string without_credentials(std::string_view line) {
-  std::string shown;
-  size_t done = 0;
-  for (const Credential& credential : find_credentials({}, line)) {
-    shown.append(line.substr(done, credential.start - done)).append(mask);
-    done = credential.end;
-  }
-  return shown.append(line.substr(done));
 }
 
 }  // namespace
@@ -127,10 +99,7 @@ Result<fs::path> HostFile::save(const Home& home, const std::optional<std::strin
   std::error_code error;
   fs::create_directories(target.parent_path(), error);
   const fs::path staged = target.parent_path() / (".mcphub-" + hex(random_bytes(8)));
-  Finally tidy([&] {
-    unlink(staged.c_str());
-    unlink((staged.native() + ".new").c_str());
-  });
+  const Finally tidy([&] { unlink(staged.c_str()); });
   if (contents) {
     if (auto written = write_file(staged, *contents); !written)
       return fail(ErrorCode::failed, "could not write " + path.string(), written.error().cause);
@@ -153,33 +122,6 @@ Result<Descriptor> lock_host_files(const Home& home) {
   if (!folder || flock(folder.get(), LOCK_EX) != 0)
     return fail_system("could not lock " + (home.root() / "hosts").string(), errno);
   return folder;
-}
-
-std::vector<std::string> difference_between(std::string_view before, std::string_view after) {
-  constexpr size_t longest_line = 2000;
-  std::vector<std::string_view> old_lines = lines_of(without_bom(before));
-  std::vector<std::string_view> new_lines = lines_of(without_bom(after));
-  const size_t same = std::ranges::mismatch(old_lines, new_lines).in1 - old_lines.begin();
-  while (old_lines.size() > same && new_lines.size() > same && old_lines.back() == new_lines.back()) {
-    old_lines.pop_back();
-    new_lines.pop_back();
-  }
-  std::vector<std::string> difference;
-  if (before == after) return difference;
-  difference.push_back(fmt::format("@@ line {} @@", same + 1));
-  const size_t column = std::ranges::mismatch(before, after).in1 - before.begin();
-  for (const auto& [sign, lines, text] : {std::tuple('-', &old_lines, before), std::tuple('+', &new_lines, after)}) {
-    for (size_t at = same; at < lines->size(); ++at) {
-      std::string_view line = (*lines)[at];
-      // Of a file that is all one line, only the part from the change on.
-      if (const auto start = static_cast<size_t>(line.begin() - text.begin());
-          line.size() > longest_line && column > start)
-        line.remove_prefix(std::min(column - start, line.size()));
-      difference.push_back(sign +
-                           valid_utf8(start_of(without_credentials(line.substr(0, 2 * longest_line)), longest_line)));
-    }
-  }
-  return difference;
 }
 
 }  // namespace mcphub::cli

@@ -32,7 +32,4 @@ struct HostFile {
 /// Keeps other commands off the hosts' files while it is open.
 Result<Descriptor> lock_host_files(const Home& home);
 
-/// The lines that differ, after a `-` or a `+`, with no credential in them.
-std::vector<std::string> difference_between(std::string_view before, std::string_view after);
-
 }  // namespace mcphub::cli

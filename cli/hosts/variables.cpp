@@ -22,10 +22,7 @@ size_t name_length(std::string_view text) {
 }  // namespace
 
 fs::path resolved(const std::string& path, const fs::path& base) {
-  const fs::path whole =
-      (path == "~" || path.starts_with("~/") ? fs::path(user_directory().native() + path.substr(1)) : base / path)
-          .lexically_normal();
-  return whole.has_filename() ? whole : whole.parent_path();
+  return typed_path(path, base, user_directory());
 }
 
 std::string Variables::confide(std::string value) {
@@ -46,11 +43,7 @@ std::string Variables::from_environment(const std::string& name, const std::opti
 }
 
 std::string Variables::contents_of(const fs::path& path) {
-  std::error_code error;
-  const uintmax_t size = fs::file_size(path, error);
-  auto text = error                   ? fail_system("could not read " + path.string(), error.value())
-              : size > max_read_value ? fail(ErrorCode::failed, path.string() + " is over the limit of 1MB")
-                                      : read_file(path);
+  auto text = read_file(path, max_read_value);
   if (text && !json::is_utf8(*text)) text = fail(ErrorCode::failed, path.string() + " is not UTF-8 text");
   if (!text) fail_with(text.error().text());
   return std::string(without_bom(text.value_or("")));

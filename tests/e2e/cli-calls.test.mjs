@@ -1,5 +1,7 @@
 // Listing and calling tools from the command line, and the conventions of its output.
 import assert from 'node:assert/strict';
+import { lstatSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { textOf } from './support/hosts.mjs';
 import { sharedHub } from './support/hub.mjs';
@@ -80,4 +82,24 @@ test('bad usage exits with 2 and writes only to stderr', async () => {
     assert.deepEqual({ args, status, stdout }, { args, status: 2, stdout: '' });
     assert.notEqual(stderr, '');
   }
+});
+
+test('read --output writes through a link, and neither it nor export touches a file beside its own', async () => {
+  await hub.addFixture('pages', ['--resource', 'pages://first']);
+  const at = (name) => join(hub.dir, name);
+  const neighbours = ['copy.new', 'mcphub.toml.new'];
+  for (const name of ['target', ...neighbours]) writeFileSync(at(name), 'mine'.repeat(100));
+  symlinkSync('target', at('copy'));
+  await hub.cli(['read', 'pages://first', '-o', 'copy']);
+  await hub.cli(['export']);
+  assert.ok(lstatSync(at('copy')).isSymbolicLink());
+  assert.equal(readFileSync(at('target'), 'utf8').trim(), (await hub.cli(['read', 'pages://first'])).trim());
+  for (const name of neighbours) assert.equal(readFileSync(at(name), 'utf8'), 'mine'.repeat(100));
+});
+
+test('a file that never ends is refused at its limit', async () => {
+  assert.match(await hub.fails(['apply', '/dev/zero']), /over the limit of 8MB/);
+  assert.match(await hub.fails(['registry', 'publish', '/dev/zero']), /over the limit of 1MB/);
+  const remote = ['add', 'endless', '--url', 'https://127.0.0.1:1/mcp', '--ca', '/dev/zero'];
+  assert.match(await hub.fails(remote), /over the limit of 4MB/);
 });

@@ -74,6 +74,7 @@ const CASES = {
   profiles: { 'profile remove w\t': 'profile remove writing', 'tools --profile w\t': 'tools --profile writing' },
   hosts: { 'connect cu\tvs\t': 'connect cursor vscode', 'disconnect claude-d\t': 'disconnect claude-desktop' },
   settings: { 'config get tool-\t': 'config get tool-budget', 'config get otlp-e\t': 'config get otlp-endpoint' },
+  choices: { 'token create x --scope me\t': 'token create x --scope metrics' },
   files: { 'import serv\t': 'import servers.json' },
   'nothing where nothing fits': { 'restart zz\t': 'restart zz' },
 };
