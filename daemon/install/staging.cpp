@@ -111,14 +111,23 @@ Task<Result<registry::Plan>> Staging::plan(const Found& found, registry::Circums
   co_return plan;
 }
 
-Task<Result<>> Staging::resolve(registry::Plan& plan) const {
+Task<Result<>> Staging::resolve(registry::Plan& plan, store::v1::Package installed) const {
   if (plan.kind != "npm" && plan.kind != "pypi") co_return Result<>();
-  if (auto made = make_private_directory(folder / "resolving"); !made) co_return made;
+  store::v1::Package& package = *plan.server.mutable_package();
+  const bool is_same_package = installed.kind() == plan.kind && installed.name() == package.name();
+  if (is_same_package && package.version() == installed.version()) co_return Result<>();
+  const fs::path scratch = folder / "resolving";
+  if (auto made = make_private_directory(scratch); !made) co_return made;
+  const registry::FetchOptions options = fetch_options_for(plan.server, order.fetch, home, folder);
+  // Resolving asks about every dependency, and most updates find nothing new.
+  const bool is_newest =
+      is_same_package && plan.kind == "npm" &&
+      co_await registry::npm_version_of({package.name(), package.version()}, scratch, options) == installed.version();
   auto fetched =
-      co_await fetch_into(folder / "resolving", plan, fetch_options_for(plan.server, order.fetch, home, folder), true);
-  co_await discard(folder / "resolving");
+      is_newest ? registry::FetchedPackage{installed.version()} : co_await fetch_into(scratch, plan, options, true);
+  co_await discard(scratch);
   if (!fetched) co_return fail(fetched.error());
-  plan.server.mutable_package()->set_version(fetched->version);
+  package.set_version(fetched->version);
   co_return Result<>();
 }
 

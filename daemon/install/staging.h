@@ -14,8 +14,8 @@ struct Staging {
   /// run of a manifest. An empty name in `circumstances` is filled in.
   Task<Result<registry::Plan>> plan(const Found& found, registry::Circumstances circumstances) const;
 
-  /// Finds the exact version of an npm or PyPI package, and installs nothing.
-  Task<Result<>> resolve(registry::Plan& plan) const;
+  /// Finds the exact version of an npm or PyPI package, and installs nothing. `installed` is empty for a new server.
+  Task<Result<>> resolve(registry::Plan& plan, store::v1::Package installed) const;
 
   /// Gives whether install scripts were skipped.
   Task<Result<bool>> fetch(registry::Plan& plan) const;

@@ -61,7 +61,7 @@ Task<Result<>> run_npm(process::Command command, const FetchOptions& options) {
 Result<std::string> read_json(const fs::path& file) {
   auto text = read_file(file);
   if (!text) return text;
-  if (text->starts_with("\xEF\xBB\xBF")) text->erase(0, 3);
+  erase_bom(*text);
   if (auto flaw = json::check(*text))
     return fail(ErrorCode::failed, file.filename().string() + " is not JSON", flaw->message);
   return std::string(trim(*text));
@@ -128,6 +128,18 @@ Task<Result<FetchedPackage>> fetch_npm(NpmSpec spec, std::string command, fs::pa
   }
   if (package && options.allow_scripts) package->skipped_scripts = false;
   co_return package;
+}
+
+Task<std::string> npm_version_of(NpmSpec spec, fs::path directory, FetchOptions options) {
+  options.progress("Asking for " + spec.text(), true);
+  const auto answer =
+      co_await run_tool({{"npm", "view", "--prefix", directory, "--global=false", "--no-update-notifier", "--no-color",
+                          "--no-json", "--fetch-retries=0", "--", spec.text(), "version"},
+                         options.environment,
+                         directory},
+                        options.stop);
+  const std::string_view version = answer ? trim(*answer) : "";
+  co_return is_made_of(version, ".+-") ? std::string(version) : "";
 }
 
 std::map<std::string, std::string> npm_dependencies(const fs::path& directory) {

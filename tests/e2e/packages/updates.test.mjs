@@ -233,3 +233,20 @@ describe('on a hub of its own', { concurrency: 2 }, () => {
     await assertVersion('slow', '2.0.0', own);
   });
 });
+
+test('an update that finds nothing new asks the registry about no dependency', async (t) => {
+  const own = await startHub(t);
+  own.npm.publish('helper');
+  const publish = (version) => own.npm.publish('main', version, { dependencies: { helper: '*' } });
+  publish('1.0.0');
+  await own.install('npm:main', 'main');
+  const askedFor = async (expected, ...flags) => {
+    const update = async () => assert.match(await own.cli(['update', 'main', ...flags]), expected);
+    return [...new Set((await own.npm.requestsDuring(update)).map(({ path }) => path))];
+  };
+  assert.deepEqual(await askedFor(/up to date \(1\.0\.0\)/), ['/main']);
+  assert.deepEqual(await askedFor(/up to date \(1\.0\.0\)/, '--to', '1.0.0'), []);
+  publish('1.1.0');
+  assert.ok((await askedFor(/from 1\.0\.0 to 1\.1\.0/)).includes('/helper'));
+  await askedFor(/up to date \(1\.1\.0\)/, '--to', '^1.0.0');
+});

@@ -38,11 +38,12 @@ export class Npm extends Loopback {
     };
   }
 
-  /** Publishes the fixture server as the latest version of a package. The options are those of `serverFiles`. */
-  publish(name, version = '1.0.0', options = {}) {
+  /** Publishes the fixture server as the latest version of a package. The other options are those of `serverFiles`. */
+  publish(name, version = '1.0.0', { dependencies, ...options } = {}) {
     const directory = mkdtempSync(join(this.#dir, 'package-'));
     const bin = { [name.split('/').at(-1)]: 'server.mjs' };
-    const files = { ...serverFiles(version, options), 'package.json': JSON.stringify({ name, version, bin }) };
+    const manifest = JSON.stringify({ name, version, bin, dependencies });
+    const files = { ...serverFiles(version, options), 'package.json': manifest };
     for (const [file, content] of Object.entries(files)) writeFileSync(join(directory, file), content);
     this.#add(directory);
     return name;
