@@ -4,8 +4,6 @@
 #include <algorithm>
 #include "common/base/placeholders.h"
 #include "common/base/text.h"
-#include "common/mcp/json_check.h"
-#include "common/mcp/json_edit.h"
 #include "common/mcp/naming.h"
 #include "common/process/net_grant.h"
 #include "daemon/config/rule_lists.h"
@@ -52,8 +50,7 @@ std::string path_of(const Table& table, std::string_view key, const std::string&
   if (text.starts_with('~') || directory.empty())
     table.refuse(key, fmt::format("the path '{}' is not absolute", excerpt(text)),
                  "write it in full, as it is on the hub's machine");
-  const fs::path path = (directory / text).lexically_normal();
-  return path.has_filename() ? path : path.parent_path();
+  return normal_path(directory / text);
 }
 
 template <class Settings>
@@ -195,38 +192,6 @@ void read_profiles(const Table& profiles, Configuration& into) {
   }
 }
 
-install::Pin read_pin(const Table& entry) {
-  entry.allow({"source", "package", "version", "integrity", "manifest-version", "manifest", "requirements",
-               "dependencies", "definitions"});
-  install::Pin pin{entry.text("source"),      entry.text("package"),          entry.text("version"),
-                   entry.text("integrity"),   entry.text("manifest-version"), entry.text("manifest"),
-                   entry.text("requirements")};
-  if (!pin.version.empty() && (!is_made_of(pin.version, "._+-!:") || pin.version.starts_with('-')))
-    entry.refuse("version", "that is not one version");
-  if (!pin.manifest.empty() && pin.package.empty())
-    entry.refuse("manifest", "a manifest needs the package that it is for", "export the lock again");
-  // An option there would decide where packages come from.
-  for (const std::string& line : split(pin.requirements, '\n')) {
-    if (line.starts_with('-') && !line.starts_with("--hash="))
-      entry.refuse("requirements", "the requirements may hold only packages and their hashes");
-  }
-  const Table dependencies = entry.table("dependencies");
-  for (const std::string& path : dependencies.keys()) {
-    const std::string facts(trim(dependencies.text(path)));
-    if (!path.starts_with("node_modules/") || (path + "/").contains("/../") || json::check(facts) ||
-        !json::is_object(facts) || !json::get(facts, "link").empty())
-      dependencies.refuse(path, fmt::format("'{}' is not a dependency as export writes it", excerpt(path)));
-    // One from git is pinned by its commit, and a bundled one by the package that it comes in.
-    if (const json::Object said(facts);
-        said.string("integrity").empty() && !said.has("inBundle") && !said.string("resolved").contains('#'))
-      dependencies.refuse(path, fmt::format("'{}' has no integrity", excerpt(path)), "export the lock again");
-    pin.dependencies[path] = json::canonical(facts);
-  }
-  const Table definitions = entry.table("definitions");
-  for (const std::string& name : definitions.keys()) pin.definitions[name] = definitions.text(name);
-  return pin;
-}
-
 }  // namespace
 
 Result<Configuration> read_configuration(std::string_view text, std::string file_name, const fs::path& directory) {
@@ -272,18 +237,6 @@ Result<Configuration> read_configuration(std::string_view text, std::string file
   });
   if (!done) return fail(done.error());
   return said;
-}
-
-Result<Lock> read_lock(std::string_view text, std::string file_name) {
-  Lock lock{std::move(file_name)};
-  const auto done = Table::read_file(text, lock.file_name, [&](const Table& top) {
-    top.allow({"format", "servers"});
-    const Table servers = top.table("servers");
-    for (const std::string& name : servers.keys())
-      lock.servers[name] = {read_pin(servers.table(name)), servers.line_of(name)};
-  });
-  if (!done) return fail(done.error());
-  return lock;
 }
 
 }  // namespace mcphub::config
