@@ -12,6 +12,13 @@ namespace {
 constexpr const char* ticket_header = "mcphub-ticket";
 /// What protobuf can hold. The sender has applied max-message.
 constexpr size_t max_peer_message = INT32_MAX;
+constexpr size_t most_sealed_at_once = 256U << 10U;
+
+/// Runs work whose cost grows with a message of that size: at once, or on a worker if it is large.
+Task<> work_on_message(size_t size, std::function<void()> work) {
+  if (size <= most_sealed_at_once) co_return work();
+  co_await run_blocking(std::move(work));
+}
 
 }  // namespace
 
@@ -22,7 +29,20 @@ void Responder::write(const Message& message) {
 }
 
 void Responder::write_frame(const wire::Frame& frame) {
-  exchange_.send_event(base64(sealing_.seal_next(frame.SerializeAsString())));
+  std::string plain = frame.SerializeAsString();
+  if (unsealed_.empty() && plain.size() <= most_sealed_at_once)
+    return exchange_.send_event(base64(sealing_.seal_next(plain)));
+  unsealed_.push_back(std::move(plain));
+  if (unsealed_.size() == 1) spawn(seal_and_send());
+}
+
+Task<> Responder::seal_and_send() {
+  for (; !unsealed_.empty(); unsealed_.pop_front()) {
+    std::string& text = unsealed_.front();
+    co_await work_on_message(text.size(), [&] { text = base64(sealing_.seal_next(text)); });
+    exchange_.send_event(text);
+  }
+  all_sent_.notify();
 }
 
 Task<> Channel::handle(http::Exchange& exchange) {
@@ -31,9 +51,14 @@ Task<> Channel::handle(http::Exchange& exchange) {
     co_return exchange.respond(sealing.error() == Tickets::Flaw::out_of_time ? 412 : 401,
                                {{"Content-Type", "text/plain"}}, "This port is for the nodes of one mcphub cluster.\n");
   const auto body = co_await exchange.read_body(max_peer_message);
-  const auto plain = body ? sealing->unseal_next(*body) : std::nullopt;
   wire::Request request;
-  if (!plain || !request.ParseFromString(*plain)) co_return exchange.respond(400, {}, {});
+  bool is_readable = false;
+  if (body)
+    co_await work_on_message(body->size(), [&] {
+      const auto plain = sealing->unseal_next(*body);
+      is_readable = plain && request.ParseFromString(*plain);
+    });
+  if (!is_readable) co_return exchange.respond(400, {}, {});
 
   // A node that was frozen finds requests that their senders have given up. That shows within two turns of the loop.
   for (int turn = 0; turn < 2; ++turn) co_await next_turn();
@@ -47,6 +72,7 @@ Task<> Channel::handle(http::Exchange& exchange) {
   wire::Frame last;
   if (!done) last.set_error(pack_error(done.error()));
   responder.write_frame(last);
+  while (!responder.unsealed_.empty()) co_await responder.all_sent_.wait();
 }
 
 std::unique_ptr<Channel::Stream> Channel::open(const std::string& node, const Message& request, bool probes) {
@@ -58,14 +84,23 @@ std::unique_ptr<Channel::Stream> Channel::open(const std::string& node, const Me
   wire::Request envelope;
   envelope.set_type(request.GetDescriptor()->full_name());
   envelope.set_payload(request.SerializeAsString());
-  stream->transfer_ = std::make_unique<net::Transfer>(
-      net::Request{"POST",
-                   *url,
-                   {{ticket_header, stream->sealing_.ticket()}},
-                   std::make_shared<std::string>(stream->sealing_.seal_next(envelope.SerializeAsString())),
-                   {.proxy = "none"},
-                   false});
+  stream->url_ = *url;
+  std::string plain = envelope.SerializeAsString();
+  if (plain.size() > most_sealed_at_once) {
+    stream->unsealed_ = std::move(plain);
+  } else {
+    stream->send(stream->sealing_.seal_next(plain));
+  }
   return stream;
+}
+
+void Channel::Stream::send(std::string sealed) {
+  transfer_ = std::make_unique<net::Transfer>(net::Request{"POST",
+                                                           url_,
+                                                           {{ticket_header, sealing_.ticket()}},
+                                                           std::make_shared<std::string>(std::move(sealed)),
+                                                           {.proxy = "none"},
+                                                           false});
 }
 
 Task<Outcome<>> Channel::ask(std::string node, const Message& request, Message& response, std::stop_token stop,
@@ -86,6 +121,7 @@ Channel::Stream::Stream(Channel& channel, std::string node)
 
 /// Ends when there is an event.
 Task<Result<>> Channel::Stream::receive(std::stop_token stop, TimePoint deadline) {
+  if (!unsealed_.empty()) send(co_await offload([this] { return sealing_.seal_next(std::exchange(unsealed_, {})); }));
   if (!transfer_) {
     const auto& members = channel_.membership_.members();
     const bool has_lease = members.contains(node_) && members.at(node_).has_lease;
@@ -116,10 +152,13 @@ Task<Outcome<bool>> Channel::Stream::next(Message& response, std::stop_token sto
   Result<> received = co_await receive(either.get_token(), deadline);
   wire::Frame frame;
   if (received) {
-    const auto plain = sealing_.unseal_next(decode_base64(events_.front()).value_or(""));
+    co_await work_on_message(events_.front().size(), [&] {
+      const auto plain = sealing_.unseal_next(decode_base64(events_.front()).value_or(""));
+      if (!plain || !frame.ParseFromString(*plain) ||
+          (frame.has_payload() && !response.ParseFromString(frame.payload())))
+        received = fail(ErrorCode::unavailable, "its answer cannot be read");
+    });
     events_.pop_front();
-    if (!plain || !frame.ParseFromString(*plain) || (frame.has_payload() && !response.ParseFromString(frame.payload())))
-      received = fail(ErrorCode::unavailable, "its answer cannot be read");
   }
   if (received && frame.has_payload()) co_return true;
   if (received) {

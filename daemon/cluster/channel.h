@@ -25,17 +25,23 @@ class Responder {
  public:
   Responder(http::Exchange& exchange, Sealing sealing) : exchange_(exchange), sealing_(std::move(sealing)) {}
 
+  /// They arrive in this order.
   void write(const Message& message);
-  bool is_congested() const { return exchange_.is_congested(); }
+  bool is_congested() const { return exchange_.is_congested() || unsealed_.size() > most_unsealed; }
   /// Requested when the other node stops listening.
   std::stop_token stop() const { return exchange_.disconnected(); }
 
  private:
   friend class Channel;
+  static constexpr size_t most_unsealed = 16;
+
   void write_frame(const wire::Frame& frame);
+  Task<> seal_and_send();
 
   http::Exchange& exchange_;
   Sealing sealing_;
+  std::deque<std::string> unsealed_;  ///< A large frame, which a worker has, and those behind it.
+  Signal all_sent_;
 };
 
 /// Requests between nodes, each with a stream of responses, sealed and over HTTP. Event-loop thread only.
@@ -66,12 +72,15 @@ class Channel {
    private:
     friend class Channel;
     Stream(Channel& channel, std::string node);
+    void send(std::string sealed);
     Task<Result<>> receive(std::stop_token stop, TimePoint deadline);
 
     Channel& channel_;
     std::string node_;
     Sealing sealing_;
     std::stop_token silence_;
+    net::Url url_;
+    std::string unsealed_;                     ///< A large request, which is sent by the first `next`.
     std::unique_ptr<net::Transfer> transfer_;  ///< Null if the node is not live.
     bool is_refused_ = false;
     std::deque<std::string> events_;

@@ -185,6 +185,13 @@ test('forwarding keeps the bytes of arguments and results, and takes large ones'
   assert.ok((await host.text('home-legacy__echo', { text })) === text);
 });
 
+test('large and small forwarded results that come together each reach their own call', async () => {
+  const host = via(a, user.host);
+  const texts = [600_000, 10, 262_000, 2_000_000, 100].map((size, index) => String(index).repeat(size));
+  const echoes = await Promise.all(texts.map((text) => host.text('home-modern__echo', { text })));
+  assert.ok(echoes.every((echo, index) => echo === texts[index]));
+});
+
 test('a crash during a forwarded call gives an unknown outcome, and the next call a new instance', async () => {
   const host = via(a, user.host);
   const { pid } = await instanceOf(host, 'home-legacy');
