@@ -41,7 +41,7 @@ Task<Result<>> list_approvals(Context& context, const v1::ListApprovalsRequest& 
   while (!context.stop.stop_requested()) {
     if (auto admitted = context.refresh_caller(); !admitted) co_return admitted;
     const uint64_t version = queue.version();
-    const auto pending = co_await queue.pending();
+    const auto pending = co_await context.hub.gateway.waiting_calls();
     if (!pending) co_return fail(pending.error());
     v1::ListApprovalsResponse response;
     for (const QueuedCall& call : *pending) {
@@ -51,7 +51,7 @@ Task<Result<>> list_approvals(Context& context, const v1::ListApprovalsRequest& 
       context.responses.write(response);
     if (!request.follow()) break;
     co_await context.responses.flushed();
-    // Requests expire, and people change groups, without a word from the queue.
+    // Requests expire, rules change, and people change groups, without a word from the queue.
     if (version == queue.version()) co_await queue.changed.wait(Clock::now() + 2s, context.stop);
   }
   co_return Result<>();

@@ -94,7 +94,8 @@ gateway::Call make_call(const Context& context, std::string method, json::Object
           .request = {.method = std::move(method), .params = std::move(params)},
           .channel = {.stop = context.stop},
           .choice = approval.choice(),
-          .at_terminal = approval.interactive()};
+          .at_terminal = approval.interactive(),
+          .for_person = true};
 }
 
 bool may_approve_itself(const gateway::Call& call, const gateway::Verdict& verdict) {
@@ -165,6 +166,7 @@ Task<Result<gateway::Verdict>> serve_with_messages(Context& context, gateway::Ca
   constexpr size_t most_bytes = 4U << 20U;
   constexpr const char* id = "1";
   mcp::Request& request = call.request;
+  call.for_person = false;
   request.progress_token = id;
   request.log_level = mcp::LogLevel::debug;
   response.add_messages(mcp::write_message(mcp::Message::request, id, request.method, request.params,

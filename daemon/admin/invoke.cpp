@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <google/protobuf/field_mask.pb.h>
 #include <google/protobuf/util/json_util.h>
+#include <algorithm>
 #include <set>
 #include "common/base/crypto.h"
 #include "common/base/key_formats.h"
@@ -37,6 +38,9 @@ std::string summary_of(const Message& request) {
     if (field->name() == "update_mask") {
       // The JSON form of a mask has no room for the name of a tool.
       unset = dynamic_cast<const google::protobuf::FieldMask&>(values.GetMessage(request, field)).paths();
+      for (std::string& key : unset) {
+        if (!key.contains('.')) std::ranges::replace(key, '_', '-');
+      }
       values.ClearField(copy.get(), field);
     } else if (field->name() == "source" || field->name() == "url") {
       values.SetString(copy.get(), field, install::shown_source(values.GetString(request, field)));

@@ -12,7 +12,7 @@ void respond_line(http::Exchange& exchange, int status, std::string_view line, h
 
 Task<std::string> read_metrics(Hub& hub, const http::Server& listener) {
   using telemetry::Metrics;
-  const auto pending = co_await hub.gateway.approvals().pending();
+  const auto pending = co_await hub.gateway.waiting_calls();
   std::vector<Metrics::Reading> readings;
   auto add = [&](const char* name, const char* help, auto value) {
     readings.push_back({name, help, static_cast<double>(value)});

@@ -33,6 +33,7 @@ wire::Call encode_call(const gateway::Call& call, wire::Call::Purpose purpose) {
   encode_caller(call.caller, *sent.mutable_caller());
   sent.set_session(call.session);
   sent.set_scope(call.scope);
+  sent.set_for_person(call.for_person);
   if (const gateway::Server* server = call.route.server) {
     sent.set_server(server->name());
     sent.set_server_id(server->spec->record.id());
@@ -78,7 +79,8 @@ Task<Result<gateway::Call>> decode_call(const wire::Call& sent, gateway::Snapsho
                   sent.has_log_level() ? std::optional(static_cast<mcp::LogLevel>(sent.log_level())) : std::nullopt,
                   sent.progress_token(), sent.caller().user(), json::Object(sent.input_errors()), sent.roots_version(),
                   decode_pairs(sent.mirrored())},
-      .channel = {.stop = std::move(stop)}};
+      .channel = {.stop = std::move(stop)},
+      .for_person = sent.for_person()};
   if (sent.server().empty()) co_return call;
 
   const gateway::Server* server = call.route.server = server_of(sent, *call.snapshot);

@@ -97,10 +97,10 @@ Verdict still_pending(const Call& call, const QueuedCall& request) {
     groups.push_back(fmt::format("{}", fmt::join(any, " or ")));
   return ended_by_hub(
       call, Outcome::pending,
-      fmt::format("The call was not run: a person must approve it first{}. Tell the user to run `mcphub approve {}`. "
+      fmt::format("The call was not run: a person must approve it first{}. {} "
                   "After that, make the same call again with the same arguments, and it will run once.",
                   groups.empty() ? "" : fmt::format(", someone else in the group {}", fmt::join(groups, " and in ")),
-                  request.id()));
+                  have_user(call, fmt::format("run `mcphub approve {}`", request.id()))));
 }
 
 /// Takes a decided request's word. An approval by someone who may no longer give it is none.
@@ -111,8 +111,9 @@ std::optional<Verdict> obey(Call& call, const std::string& key, const QueuedCall
     return std::nullopt;
   }
   return refusal(
-      call, fmt::format("{} rejected it{}. Do not repeat it unless the user asks you to.", request.decided_by(),
-                        request.reason().empty() ? "" : fmt::format(", and said: {}", json::quote(request.reason()))));
+      call, fmt::format("{} rejected it{}.{}", request.decided_by(),
+                        request.reason().empty() ? "" : fmt::format(", and said: {}", json::quote(request.reason())),
+                        for_model(call, "Do not repeat it unless the user asks you to.")));
 }
 
 }  // namespace
@@ -164,7 +165,9 @@ Task<std::optional<Verdict>> Approval::follow_choice(Call& call, std::string key
   const auto queued = co_await queue.collect(key, true);
   if (!queued) co_return refusal(call, queued.error());
   if (*queued && (*queued)->state() == QueuedCall::REJECTED) co_return obey(call, key, **queued);
-  if (choice == "no") co_return refusal(call, "the user did not approve it. Do not repeat it unless they ask you to.");
+  if (choice == "no")
+    co_return refusal(call, call.for_person ? "you did not approve it."
+                                            : "the user did not approve it. Do not repeat it unless they ask you to.");
   if (std::ranges::count(choices_for(call), choice) == 0)
     co_return refusal(call, fmt::format("'{}' is not one of the choices for its approval.", excerpt(choice, 40)));
   call.course.approver = call.caller.user;

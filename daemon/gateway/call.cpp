@@ -40,6 +40,14 @@ Verdict refusal(const Call& call, const Error& error) {
   return refusal(call, fmt::format("{}. It was not sent.", error.text()));
 }
 
+std::string have_user(const Call& call, std::string_view action) {
+  return fmt::format("{} {}.", call.for_person ? "Please" : "Tell the user to", action);
+}
+
+std::string for_model(const Call& call, std::string_view sentence) {
+  return call.for_person ? "" : fmt::format(" {}", sentence);
+}
+
 policy::Attempt Call::attempt() const {
   policy::Attempt attempt = View::attempt(*snapshot, caller, route, own_uri);
   // A task's arguments were judged when it was made, and are no longer known.

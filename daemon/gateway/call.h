@@ -79,6 +79,8 @@ struct Call {
   /// The caller's own word on an approval, or that there is a terminal to ask them at.
   std::string choice;
   bool at_terminal = false;
+  /// A person reads what the hub says of it, and not a model.
+  bool for_person = false;
 
   View view() const { return {*snapshot, caller, scope, only_server}; }
   /// What the rules judge. The call has been resolved.
@@ -147,6 +149,12 @@ Verdict refusal(const Call& call, std::string_view why);
 
 /// A guard that cannot run refuses the call too.
 Verdict refusal(const Call& call, const Error& error);
+
+/// The sentence that has a person do something, such as "run `mcphub scan`": directly, or by way of the model.
+std::string have_user(const Call& call, std::string_view action);
+
+/// A further sentence, with a space before it, that a person is spared.
+std::string for_model(const Call& call, std::string_view sentence);
 
 /// Runs work whose cost grows with the call's arguments: at once, or on a worker if they are large.
 Task<> work_on_arguments(const Call& call, std::function<void()> work);

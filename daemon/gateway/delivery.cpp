@@ -57,10 +57,11 @@ Task<Verdict> ask_for_login(supervisor::Supervisor& supervisor, const Call& call
   } else if (call.is_a_use()) {
     const auto link = co_await supervisor.logins().link_for(spec, call.caller.user, call.channel.stop);
     if (link) {
-      Verdict verdict = ended_by_hub(call, Outcome::error,
-                                     fmt::format("The call was not sent to the server '{0}': {1}. Ask the user to open "
-                                                 "this link, or to run mcphub authorize {0}, and then call again.\n{2}",
-                                                 spec->record.name(), error.message, *link));
+      Verdict verdict = ended_by_hub(
+          call, Outcome::error,
+          fmt::format("The call was not sent to the server '{0}': {1}. {3} open "
+                      "this link, or run mcphub authorize {0}, and then call again.\n{2}",
+                      spec->record.name(), error.message, *link, call.for_person ? "Please" : "Ask the user to"));
       verdict.unsent = !call.resumed;
       co_return verdict;
     }

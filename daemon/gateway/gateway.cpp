@@ -14,6 +14,7 @@
 #include "daemon/gateway/routing.h"
 #include "daemon/gateway/screening.h"
 #include "daemon/gateway/search_mode.h"
+#include "daemon/gateway/waiting_calls.h"
 
 namespace mcphub::gateway {
 namespace {
@@ -323,6 +324,17 @@ Task<> Gateway::drain(TimePoint deadline) {
 
   while (!in_flight_.empty() && co_await quiet_.wait(deadline)) {
   }
+}
+
+Task<Result<std::vector<policy::QueuedCall>>> Gateway::waiting_calls() {
+  auto pending = co_await approval_.queue.pending();
+  if (!pending) co_return pending;
+  std::vector<policy::QueuedCall> waiting;
+  for (Pace pace; policy::QueuedCall & request : *pending) {
+    if (still_waits(request, *snapshots_.current(), claims())) waiting.push_back(std::move(request));
+    co_await pace.keep();
+  }
+  co_return waiting;
 }
 
 }  // namespace mcphub::gateway

@@ -52,6 +52,8 @@ class Gateway {
   const LongTexts& long_texts() const { return long_texts_; }
   Finder& finder() { return finder_; }
   policy::Approvals& approvals() { return approval_.queue; }
+  /// The pending requests whose calls would still be put to a person, oldest first.
+  Task<Result<std::vector<policy::QueuedCall>>> waiting_calls();
   policy::OnceRecords& once_records() { return repeats_.records; }
 
   /// Reports that a server has other resources now, for those whom that instance serves.

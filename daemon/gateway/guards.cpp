@@ -83,20 +83,18 @@ std::optional<Verdict> check_definition(Call& call, const Route& route) {
   call.round.ground = item->is_held ? Ground::held : Ground::screening;
   if (item->is_held)
     return refusal(call, fmt::format("its definition is new or has changed, and is held back until a person has looked "
-                                     "at it. Tell the user to run `mcphub review {}`.",
-                                     server->name()));
-  return refusal(
-      call,
-      fmt::format(
-          "its definition is blocked as a possible prompt injection, for it {}. Tell the user to run `mcphub scan {}`.",
-          item->suspicion, server->name()));
+                                     "at it. {}",
+                                     have_user(call, fmt::format("run `mcphub review {}`", server->name()))));
+  return refusal(call,
+                 fmt::format("its definition is blocked as a possible prompt injection, for it {}. {}", item->suspicion,
+                             have_user(call, fmt::format("run `mcphub scan {}`", server->name()))));
 }
 
 std::optional<Verdict> authorize(Call& call) {
   const policy::Decision& decision = call.decision.emplace(View::decide(*call.route.server, call.attempt()));
   if (decision.effect != policy::Decision::deny) return std::nullopt;
-  return refusal(
-      call, fmt::format("it is denied, because {}. Do not try to get round this; tell the user.", decision.reason()));
+  return refusal(call, fmt::format("it is denied, because {}.{}", decision.reason(),
+                                   for_model(call, "Do not try to get round this; tell the user.")));
 }
 
 std::optional<Verdict> check_limits(Call& call, policy::Limits& limits, bool charge) {

@@ -69,8 +69,8 @@ Task<> screen(Call& call, Verdict& verdict) {
   call.round.ground = Ground::screening;
   verdict = ended_by_hub(call, verdict.outcome == Outcome::ok ? Outcome::error : verdict.outcome,
                          fmt::format("The server '{}' answered, and what it did is done, but its answer was withheld "
-                                     "as a possible prompt injection, for it {}. Tell the user.",
-                                     call.route.server->name(), finding));
+                                     "as a possible prompt injection, for it {}.{}",
+                                     call.route.server->name(), finding, for_model(call, "Tell the user.")));
 }
 
 }  // namespace mcphub::gateway

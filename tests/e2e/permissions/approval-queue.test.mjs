@@ -447,3 +447,41 @@ test("an argument's control characters never reach the approver's terminal", asy
   assert.match(text, /before.*after/);
   assert.doesNotMatch(text, /[^\P{Cc}\n\t]|\u202e/u);
 });
+
+test('a request is listed only while its call would be put to a person', async () => {
+  const [host, args] = [await hub.host('modern', { token: dev.token }), fresh()];
+  const SAVE = 'passing__save_file';
+  await addListing(hub, 'passing', [definition('save_file', { path: { type: 'string' } })]);
+  const id = await queue(host, args, SAVE);
+  const isListedUnder = async (...rule) => {
+    await addRule(hub, ...rule);
+    const isListed = (await find(id)) !== undefined;
+    await clearRules(hub);
+    return isListed;
+  };
+  assert.equal(await isListedUnder('allow', SAVE), false);
+  assert.equal(await isListedUnder('deny', 'passing', '--client', 'ide'), false);
+  assert.equal(await isListedUnder('allow', SAVE, '--when', `path == ${args.path}`), false);
+  assert.equal(await isListedUnder('allow', SAVE, '--unless', `path == ${args.path}`), true);
+  assert.equal(await isListedUnder('allow', SAVE, '--user', 'ops'), true);
+  assert.equal(await isListedUnder('ask', SAVE, '--approver', 'leads'), true);
+  assert.ok(await find(id));
+  await hub.cli(['remove', 'passing']);
+  assert.equal(await find(id), undefined);
+});
+
+test('the command line speaks to a person, where a host is told what to pass on', async () => {
+  const [host, args] = [await hub.host('modern', { token: dev.token }), fresh()];
+  const call = () => hub.fails(['call', WRITE, JSON.stringify(args)]);
+  assert.match(textOf(await host.call(WRITE, args)), /Tell the user to run `mcphub approve \w+`/);
+  const pending = await call();
+  assert.match(pending, /Please run `mcphub approve \w+`/);
+  await hub.cli(['reject', idIn(pending)]);
+  const rejected = await call();
+  assert.match(rejected, /rejected it\.$/m);
+  await addRule(hub, 'deny', WRITE, '--when', `path == ${args.path}`);
+  assert.match(textOf(await host.call(WRITE, args)), /denied.*tell the user/);
+  const denied = await call();
+  assert.match(denied, /it is denied/);
+  for (const text of [pending, rejected, denied]) assert.doesNotMatch(text, /the user/);
+});

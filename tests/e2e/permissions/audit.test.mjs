@@ -187,6 +187,7 @@ test('every admin change is recorded with its subject, and no reading is', async
     ['StartServer', 'extra', ['start', 'extra']],
     ['RestartServer', 'extra', ['restart', 'extra']],
     ['UpdateSettings', 'validate', ['config', 'set', '--server', 'extra', 'validate=off']],
+    ['UpdateSettings', 'start-timeout', ['config', 'unset', '--server', 'extra', 'start-timeout']],
     ['AddRule', 'extra__echo', ['ask', 'extra__echo']],
     ['RemoveRule', rule, ['rules', 'remove', rule]],
     ['RemoveServer', 'extra', ['remove', 'extra']],
