@@ -33,4 +33,13 @@ export default defineConfig(
       ],
     },
   },
+  {
+    files: ['src/pages/**'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        { patterns: [{ regex: '^\\.\\./[^.]|/pages/', message: 'What pages share belongs in ui/, api/ or lib/.' }] },
+      ],
+    },
+  },
 );

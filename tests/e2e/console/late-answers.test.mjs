@@ -56,6 +56,25 @@ test("a dialog's failure is told after Back has closed it", async (t) => {
   await errorToast(page).getByText('no store').waitFor();
 });
 
+test('a failure is told above an open dialog, can be dismissed there, and outlasts the dialog', async (t) => {
+  const page = await open(t, '/servers/fx');
+  const stop = await held(page, 'StopServer', () => button(page, 'Stop').click());
+  await link(page, 'Team').click();
+  await button(page, 'Remove dana').click();
+  await page.getByRole('dialog').waitFor();
+
+  // A click reaches only what is on top and not inert.
+  await refuse(stop);
+  const dismiss = button(errorToast(page), 'Dismiss');
+  await dismiss.click({ trial: true });
+  await button(page, 'Cancel').click();
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+  await dismiss.click({ trial: true });
+  await button(page, 'Remove dana').click();
+  await dismiss.click();
+  assert.deepEqual([await errorToast(page).count(), await page.getByRole('dialog').count()], [0, 1]);
+});
+
 test('a run whose answer breaks off may have been carried out', async (t) => {
   const page = await open(t, '/playground?tool=fx__echo');
   await page.getByRole('radio', { name: 'JSON' }).check();

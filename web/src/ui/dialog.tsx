@@ -6,6 +6,7 @@ import { Button } from './button';
 import { ErrorNotice } from './feedback';
 import { Form } from './fields';
 import { Untrusted } from './text';
+import { ToastOutlet } from './toast';
 
 interface DialogProps {
   title: string;
@@ -41,6 +42,7 @@ export function Dialog({ title, onClose, size = 'normal', footer, children }: Di
         {children}
         {footer && <div class="dialog-footer">{footer}</div>}
       </div>
+      <ToastOutlet modal />
     </dialog>
   );
 }

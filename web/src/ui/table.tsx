@@ -1,7 +1,5 @@
 import type { ComponentChildren } from 'preact';
-import { useState } from 'preact/hooks';
-import { formatNumber } from '../lib';
-import { Button } from './button';
+import { Pager, useOffset } from './pager';
 import { Untrusted } from './text';
 
 export interface Column<Row> {
@@ -12,34 +10,6 @@ export interface Column<Row> {
   width?: string;
   hideHeader?: boolean;
   hideOnPhone?: boolean;
-}
-
-interface PagerProps {
-  offset: number;
-  pageSize: number;
-  total: number;
-  onChange: (offset: number) => void;
-}
-
-/** Nothing if all fits on one page. */
-export function Pager({ offset, pageSize, total, onChange }: PagerProps) {
-  if (total <= pageSize) return null;
-  const end = Math.min(offset + pageSize, total);
-  return (
-    <div class="pager">
-      <span class="muted" aria-live="polite">
-        {formatNumber(offset + 1)}–{formatNumber(end)} of {formatNumber(total)}
-      </span>
-      <Button
-        small
-        icon="left"
-        label="Previous page"
-        disabled={offset === 0}
-        onClick={() => onChange(Math.max(0, offset - pageSize))}
-      />
-      <Button small icon="right" label="Next page" disabled={end === total} onClick={() => onChange(end)} />
-    </div>
-  );
 }
 
 interface TableProps<Row> {
@@ -63,11 +33,9 @@ const meansRow = ({ target }: MouseEvent) =>
 
 /** On a phone each row becomes a block, headed by its first cell. The roles keep it a table to a screen reader. */
 export function Table<Row>(props: TableProps<Row>) {
-  const { label, rows, rowKey, empty, pageSize = 50, resetKey, onRowClick } = props;
-  const [page, setPage] = useState({ offset: 0, resetKey });
-  if (page.resetKey !== resetKey) setPage({ offset: 0, resetKey });
+  const { label, rows, rowKey, empty, pageSize = 50, resetKey = '', onRowClick } = props;
+  const [offset, setOffset] = useOffset(resetKey, pageSize, rows.length);
   if (!rows.length && empty) return <>{empty}</>;
-  const offset = page.offset && Math.min(page.offset, Math.floor(Math.max(0, rows.length - 1) / pageSize) * pageSize);
   const columns = props.columns.filter((column) => column !== false);
   const classOf = ({ align, hideOnPhone }: Column<Row>) =>
     `${align ? 'align-right' : ''} ${hideOnPhone ? 'wide-only' : ''}`;
@@ -115,12 +83,7 @@ export function Table<Row>(props: TableProps<Row>) {
           </tbody>
         </table>
       </div>
-      <Pager
-        offset={offset}
-        pageSize={pageSize}
-        total={rows.length}
-        onChange={(to) => setPage({ offset: to, resetKey })}
-      />
+      <Pager offset={offset} pageSize={pageSize} total={rows.length} onChange={setOffset} />
     </div>
   );
 }

@@ -1,4 +1,4 @@
-import { useLayoutEffect } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 import { createStore, useStore } from '../lib/store';
 import { Button } from './button';
 import { Icon } from './icon';
@@ -12,6 +12,8 @@ interface Toast {
 
 const toasts = createStore<Toast[]>([]);
 let lastId = 0;
+/** The outlets of the page and of the open dialogs, the topmost last. */
+const outlets = createStore<symbol[]>([]);
 
 const dismiss = (id: number) => toasts.set(toasts.get().filter((each) => each.id !== id));
 
@@ -21,12 +23,18 @@ export function toast(text: string, tone: Toast['tone'] = 'success'): void {
   setTimeout(() => dismiss(id), tone === 'danger' ? 12_000 : 5000);
 }
 
-/** It begins empty, so that nothing of one session shows in the next. */
-export function Toasts() {
-  useLayoutEffect(() => toasts.set([]), []);
+/** Shows the toasts while it is the topmost outlet. A modal dialog needs its own, since all outside it is inert. */
+export function ToastOutlet({ modal = false }) {
+  const [outlet] = useState(() => Symbol());
+  useLayoutEffect(() => {
+    outlets.set(modal ? [...outlets.get(), outlet] : [outlet, ...outlets.get()]);
+    return () => outlets.set(outlets.get().filter((each) => each !== outlet));
+  }, [outlet, modal]);
+  const all = useStore(toasts);
+  const shown = useStore(outlets).at(-1) === outlet ? all : [];
   return (
     <div class="toasts" aria-live="polite">
-      {useStore(toasts).map(({ id, text, tone }) => (
+      {shown.map(({ id, text, tone }) => (
         <div key={id} class={`toast tone-${tone}`}>
           <Icon name={tone === 'danger' ? 'error' : 'success'} />
           <Untrusted text={text} />
@@ -35,4 +43,10 @@ export function Toasts() {
       ))}
     </div>
   );
+}
+
+/** The page's outlet. It begins empty, so that nothing of one session shows in the next. */
+export function Toasts() {
+  useLayoutEffect(() => toasts.set([]), []);
+  return <ToastOutlet />;
 }

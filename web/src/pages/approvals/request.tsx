@@ -10,6 +10,7 @@ import {
   Notice,
   RelativeTime,
   RiskBadge,
+  RuleLink,
   TextField,
   toast,
   Untrusted,
@@ -17,7 +18,6 @@ import {
   type IconName,
   type Tone,
 } from '../../ui';
-import { RuleLink } from '../permissions/rule-link';
 import type { Ending, Entry } from './inbox';
 
 const endings: Record<Ending, [Tone, IconName, string]> = {

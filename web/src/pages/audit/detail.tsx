@@ -11,9 +11,9 @@ import {
   Notice,
   OutcomeBadge,
   RiskBadge,
+  RuleLink,
   Untrusted,
 } from '../../ui';
-import { RuleLink } from '../permissions/rule-link';
 import { isGap, placeOf } from './reading';
 
 const mostOfACall = 50;

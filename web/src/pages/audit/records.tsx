@@ -78,7 +78,7 @@ export function Records({ filter, before }: { filter: Filter; before: string }) 
   const next = last && records.length > pageSize ? placeOf(last) : undefined;
   const top = useRef<HTMLDivElement>(null);
   const go = (to: string | undefined) => {
-    // The button that was pressed is about to be disabled, or to go.
+    // The button that was pressed is about to scroll out of sight, or to go.
     top.current?.focus({ preventScroll: true });
     setParams({ before: to }, { push: true });
     scrollTo(0, 0);

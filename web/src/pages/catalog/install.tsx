@@ -10,10 +10,20 @@ import {
 } from '../../api';
 import { plural, serverHref } from '../../lib';
 import { Button, ErrorNotice, Form, LinkButton, Notice, RiskCounts, TextField, Warnings } from '../../ui';
-import { answersFor, InputFields, withNeeded, type Answers } from './inputs';
+import {
+  answersFor,
+  exactVersion,
+  Focused,
+  InputFields,
+  planChanged,
+  PlanView,
+  Progress,
+  useRun,
+  withNeeded,
+  type Answers,
+  type Report,
+} from '../../ui/install';
 import { defaultOptions, OptionFields, requestOf } from './options';
-import { Focused, planChanged, PlanView, Progress } from './plan';
-import { exactVersion, useRun, type Report } from './run';
 
 type Request = RequestOf<'ServerService/InstallServer'>;
 

@@ -1,6 +1,6 @@
 import { ApiError, type RequestOf } from '../../api';
-import { Checkbox, TextArea } from '../../ui';
-import { draftOf, GrantFields, grantsOf, linesOf, type GrantDraft } from './grants';
+import { TextArea } from '../../ui';
+import { draftOf, GrantFields, grantsOf, linesOf, ScriptsField, type GrantDraft } from '../../ui/install';
 
 /** What an install takes beside the manifest's inputs. */
 export interface Options {
@@ -54,16 +54,6 @@ export function requestOf(options: Options, kind: string): RequestOf<'ServerServ
 
 export function HeadersField(props: { value: string; onChange: (value: string) => void }) {
   return <TextArea label="Headers" mono rows={2} help={`Name: value, one on each line. ${secretHelp}`} {...props} />;
-}
-
-export function ScriptsField(props: { checked: boolean; onChange: (checked: boolean) => void }) {
-  return (
-    <Checkbox
-      label="Allow install scripts"
-      help="Runs the scripts and builds of the package and its dependencies."
-      {...props}
-    />
-  );
 }
 
 interface OptionProps {

@@ -2,8 +2,19 @@ import type { ComponentChildren } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { call, usePendingApprovals, useUser, type Servers } from '../../api';
 import { href, plural, serverHref } from '../../lib';
-import { Button, Icon, LinkButton, Section, toast, Untrusted, useAction, type IconName, type Tone } from '../../ui';
-import { concernsOf, type Concern } from './concerns';
+import {
+  Button,
+  concernsOf,
+  Icon,
+  LinkButton,
+  Section,
+  toast,
+  Untrusted,
+  useAction,
+  type Concern,
+  type IconName,
+  type Tone,
+} from '../../ui';
 
 const shownAtFirst = 5;
 const shownMore = 25;

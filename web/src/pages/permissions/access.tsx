@@ -1,7 +1,7 @@
 import { useRef, useState } from 'preact/hooks';
 import { call, useLoad, useUser } from '../../api';
 import { href, plural, serverHref, useDebounced } from '../../lib';
-import { Button, EmptyState, LinkButton, Loaded, Pager, SearchBox, Untrusted } from '../../ui';
+import { Button, EmptyState, LinkButton, Loaded, offsetWithin, Pager, SearchBox, Untrusted, useOffset } from '../../ui';
 import { Legend } from './cell';
 import { ClientSelect, type Callers } from './choices';
 import { ExplainDialog, type Question } from './explain';
@@ -16,13 +16,6 @@ interface AccessProps {
   trial?: Trial;
   firstSearch?: string;
   firstClient?: string;
-}
-
-/** An offset that goes back to 0 when `key` changes. */
-function useOffset(key: string): [number, (offset: number) => void] {
-  const [page, setPage] = useState({ key, offset: 0 });
-  if (page.key !== key) setPage({ key, offset: 0 });
-  return [page.key === key ? page.offset : 0, (offset) => setPage({ key, offset })];
 }
 
 function NoRows({ server, search }: { server: string; search: string }) {
@@ -71,19 +64,24 @@ export function AccessView({ callers, server, onServer, trial, firstSearch = '',
   const users = callers.users
     .filter(({ name, groups }) => [name, ...groups].some((word) => word.toLowerCase().includes(sought)))
     .map(({ name }) => name);
-  const [offset, setOffset] = useOffset(`${server} ${search}`);
-  const [firstUser, setFirstUser] = useOffset(sought);
+  const [offset, setOffset] = useOffset(`${server} ${search}`, rowsAtOnce);
+  const [firstUser, setFirstUser] = useOffset(sought, usersAtOnce, users.length);
   const columns = users.slice(firstUser, firstUser + usersAtOnce);
 
   const request = { server, search, offset, limit: rowsAtOnce, users: columns, client };
-  const load = async (signal: AbortSignal): Promise<Access> => {
+  const load = async (signal: AbortSignal, from = offset): Promise<Access> => {
+    const page = { ...request, offset: from };
     const [shown, present] = await Promise.all([
-      call('RuleService/GetAccess', { ...request, ...trial }, signal),
-      trial && call('RuleService/GetAccess', request, signal),
+      call('RuleService/GetAccess', { ...page, ...trial }, signal),
+      trial && call('RuleService/GetAccess', page, signal),
     ]);
-    return { server, shown, present };
+    // Only the answer tells that the page is gone. The last one takes its place, with no empty grid in between.
+    const within = offsetWithin(from, rowsAtOnce, shown.totalRows);
+    return within < from ? load(signal, within) : { server, shown, present };
   };
   const query = useLoad(users.length ? JSON.stringify([request, trial]) : null, load, { keep: true, pollMs });
+  const answered = query.data && !query.loading ? offsetWithin(offset, rowsAtOnce, query.data.shown.totalRows) : offset;
+  if (answered !== offset) setOffset(answered);
 
   // The button that was pressed is about to go.
   const enter = (name: string) => {

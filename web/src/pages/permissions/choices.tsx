@@ -1,7 +1,7 @@
 import { useId, useMemo } from 'preact/hooks';
 import { useQuery, useServers, useUser, type Rule, type User } from '../../api';
 import { Select, TextField } from '../../ui';
-import { serverPart } from './rules';
+import { pollMs, serverPart } from './rules';
 
 /** Whom the page can ask about. */
 export interface Callers {
@@ -12,7 +12,7 @@ export interface Callers {
 /** A member has only themselves, and their own clients. */
 export function useCallers(rules: Rule[] | undefined) {
   const { admin, user } = useUser();
-  const users = useQuery('IdentityService/ListUsers', admin ? {} : null);
+  const users = useQuery('IdentityService/ListUsers', admin ? {} : null, { pollMs });
   const tokens = useQuery('IdentityService/ListTokens', {}).data?.tokens;
   const data = useMemo((): Callers | undefined => {
     if (admin && !users.data) return undefined;

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import { wordMatcher } from '../../lib';
-import { EmptyState, Icon, Pager, SearchBox, Untrusted } from '../../ui';
+import { EmptyState, Icon, Pager, SearchBox, Untrusted, useOffset } from '../../ui';
 
 /** A tool, a resource or a prompt. */
 export interface Item {
@@ -59,29 +59,24 @@ interface ListProps {
 
 /** Items that can be searched and opened, a page at a time. */
 export function ItemList({ noun, items, children }: ListProps) {
-  const [{ search, offset }, setView] = useState({ search: '', offset: 0 });
+  const [search, setSearch] = useState('');
   const matches = wordMatcher(search);
   const found = items.filter(({ name, description, brief = '' }) => matches(`${name} ${description} ${brief}`));
-  const start = offset < found.length ? offset : 0;
+  const [offset, setOffset] = useOffset(search, pageSize, found.length);
   return (
     <>
       <div class="row spread">
-        <SearchBox label={`Search ${noun}`} value={search} onChange={(text) => setView({ search: text, offset: 0 })} />
+        <SearchBox label={`Search ${noun}`} value={search} onChange={setSearch} />
         {children}
       </div>
       {found.length ? (
         <div>
           <ul class="card server-items" aria-label={noun}>
-            {found.slice(start, start + pageSize).map((item) => (
+            {found.slice(offset, offset + pageSize).map((item) => (
               <Row key={item.key} item={item} />
             ))}
           </ul>
-          <Pager
-            offset={start}
-            pageSize={pageSize}
-            total={found.length}
-            onChange={(to) => setView({ search, offset: to })}
-          />
+          <Pager offset={offset} pageSize={pageSize} total={found.length} onChange={setOffset} />
         </div>
       ) : (
         <EmptyState icon="search" title={`No ${noun} match`} />

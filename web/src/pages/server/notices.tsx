@@ -1,7 +1,6 @@
 import { useUser, type ServerStatus } from '../../api';
 import { serverHref } from '../../lib';
-import { LinkButton, Notice, Untrusted } from '../../ui';
-import { concernsOf } from '../overview/concerns';
+import { concernsOf, LinkButton, Notice, Untrusted } from '../../ui';
 
 /** What is wrong with the server. A link to the tab that is open already is left out. */
 export function Notices({ server, tab }: { server: ServerStatus; tab: string }) {

@@ -1,8 +1,7 @@
 import { useState } from 'preact/hooks';
 import { call, type Grants, type ServerStatus } from '../../api';
 import { Button, Card, ConfirmDialog, EmptyState, KeyValues, Notice, toast } from '../../ui';
-import { draftOf, GrantFields, grantsOf, networkText } from '../catalog/grants';
-import { monoLines } from '../catalog/plan';
+import { draftOf, GrantFields, grantsOf, monoLines, networkText } from '../../ui/install';
 import { confinementNames } from './facts';
 
 const without = (paths: string[], others: string[]) => paths.filter((path) => !others.includes(path));

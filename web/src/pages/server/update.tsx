@@ -2,10 +2,20 @@ import { useState } from 'preact/hooks';
 import { call, stream, type Change, type Input, type Plan, type RequestOf, type ServerStatus } from '../../api';
 import { plural } from '../../lib';
 import { Button, Dialog, ErrorNotice, Form, Notice, TextField, Untrusted, useAction, Warnings } from '../../ui';
-import { answersFor, InputFields, withNeeded, type Answers } from '../catalog/inputs';
-import { ScriptsField } from '../catalog/options';
-import { Focused, planChanged, PlanView, Progress } from '../catalog/plan';
-import { exactVersion, useRun, type Report } from '../catalog/run';
+import {
+  answersFor,
+  exactVersion,
+  Focused,
+  InputFields,
+  planChanged,
+  PlanView,
+  Progress,
+  ScriptsField,
+  useRun,
+  withNeeded,
+  type Answers,
+  type Report,
+} from '../../ui/install';
 import { ChangeList } from './difference';
 
 interface DialogProps {

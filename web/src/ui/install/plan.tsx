@@ -2,7 +2,11 @@ import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Plan } from '../../api';
 import { shellLine } from '../../lib';
-import { Badge, Icon, KeyValues, Untrusted, Warnings } from '../../ui';
+import { Badge } from '../badge';
+import { Warnings } from '../feedback';
+import { Icon } from '../icon';
+import { KeyValues } from '../layout';
+import { Untrusted } from '../text';
 import { networkText } from './grants';
 
 /** Nothing if there are none, so that `KeyValues` leaves the pair out. */
@@ -32,7 +36,7 @@ export function PlanView({ plan, allowScripts }: { plan: Plan; allowScripts?: bo
   const sandbox = grants?.sandbox ? <Badge tone="success">on</Badge> : <Badge tone="danger">none: all rights</Badge>;
   return (
     <>
-      <div class="card catalog-plan" role="group" aria-label="Plan">
+      <div class="card install-plan" role="group" aria-label="Plan">
         <KeyValues
           items={[
             ['Name', plan.name],
@@ -62,7 +66,7 @@ export function PlanView({ plan, allowScripts }: { plan: Plan; allowScripts?: bo
 export function Progress({ steps }: { steps: string[] }) {
   const shown = steps.length ? steps : ['Preparing'];
   return (
-    <div class="catalog-progress" role="log" aria-label="Progress">
+    <div class="install-progress" role="log" aria-label="Progress">
       {shown.map((step, at) => (
         <div key={at}>
           {at === shown.length - 1 ? <span class="spinner" /> : <Icon name="check" size={14} />}
@@ -78,7 +82,7 @@ export function Focused({ label, children }: { label: string; children: Componen
   const ref = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => ref.current?.focus(), [label]);
   return (
-    <div ref={ref} class="stack catalog-focused" role="group" aria-label={label} tabIndex={-1}>
+    <div ref={ref} class="stack install-focused" role="group" aria-label={label} tabIndex={-1}>
       {children}
     </div>
   );

@@ -1,4 +1,4 @@
-import type { ServerStatus } from '../../api';
+import type { ServerStatus } from '../api';
 
 /** Something about a server that a person should look at. */
 export interface Concern {

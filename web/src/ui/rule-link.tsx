@@ -1,6 +1,6 @@
-import { useUser } from '../../api';
-import { href } from '../../lib';
-import { Untrusted } from '../../ui';
+import { useUser } from '../api';
+import { href } from '../lib';
+import { Untrusted } from './text';
 
 /** The rule that decided a call, by its id. Only an admin can look one up. */
 export function RuleLink({ id }: { id: string }) {

@@ -1,5 +1,5 @@
 import { ApiError, type Grants } from '../../api';
-import { Checkbox, Select, TextArea, TextField } from '../../ui';
+import { Checkbox, Select, TextArea, TextField } from '../fields';
 
 /** Grants as a form holds them. */
 export interface GrantDraft {

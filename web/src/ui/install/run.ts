@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import type { Change, Input, InstallServerResponse, Plan, ServerStatus } from '../../api';
-import { useCancellable } from '../../ui';
+import { useCancellable } from '../action';
 
 /** What the hub has said during one call of InstallServer or UpdateServer. */
 export interface Report {

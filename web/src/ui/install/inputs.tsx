@@ -1,6 +1,8 @@
 import { useState } from 'preact/hooks';
 import type { Input } from '../../api';
-import { Button, revealPlain, Select, TextField } from '../../ui';
+import { Button } from '../button';
+import { Checkbox, Select, TextField } from '../fields';
+import { revealPlain } from '../text';
 
 /** What was typed for each input, by its name. */
 export type Answers = ReadonlyMap<string, string[]>;
@@ -108,5 +110,15 @@ export function InputFields({ inputs, answers, onChange }: InputsProps) {
           />
         ))}
     </>
+  );
+}
+
+export function ScriptsField(props: { checked: boolean; onChange: (checked: boolean) => void }) {
+  return (
+    <Checkbox
+      label="Allow install scripts"
+      help="Runs the scripts and builds of the package and its dependencies."
+      {...props}
+    />
   );
 }
