@@ -7,6 +7,7 @@
 #include "common/mcp/json_edit.h"
 #include "common/mcp/questions.h"
 #include "daemon/gateway/presentation.h"
+#include "daemon/gateway/waiting_calls.h"
 #include "daemon/policy/rule_store.h"
 
 namespace mcphub::gateway {
@@ -77,7 +78,7 @@ QueuedCall request_for(const Call& call) {
   request.set_user(call.caller.user);
   request.set_client(call.caller.client);
   request.set_server(call.route.server->name());
-  request.set_tool(std::string(start_of(call.subject(), 8192)));
+  request.set_tool(std::string(start_of(call.subject(), most_of_a_queued_subject)));
   request.set_arguments(call.course.shown_arguments);
   request.set_shortened(call.course.shown_in_part);
   request.set_risk(std::string(name_of(call.attempt().risk)));
@@ -192,7 +193,9 @@ Task<std::optional<Verdict>> Approval::go_through_queue(Call& call, std::string 
     const bool is_queued = *decided && (*decided)->state() == QueuedCall::PENDING &&
                            policy::approvers_of(**decided) == call.decision->approvers;
     Result<QueuedCall> request = decided->value_or(QueuedCall());
-    if (!is_queued) request = co_await queue.enqueue(key, request_for(call), call.snapshot->settings.approval_ttl);
+    auto is_moot = [this](const QueuedCall& other) { return !still_waits(other, *snapshots_.current()); };
+    if (!is_queued)
+      request = co_await queue.enqueue(key, request_for(call), call.snapshot->settings.approval_ttl, is_moot);
     if (!request) co_return refusal(call, request.error());
     if (request->state() != QueuedCall::PENDING) continue;
     const bool changed = co_await await_change(call, *request, version);

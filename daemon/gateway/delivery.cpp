@@ -57,11 +57,14 @@ Task<Verdict> ask_for_login(supervisor::Supervisor& supervisor, const Call& call
   } else if (call.is_a_use()) {
     const auto link = co_await supervisor.logins().link_for(spec, call.caller.user, call.channel.stop);
     if (link) {
+      const std::string& name = spec->record.name();
+      const std::string advice =
+          call.for_person ? "Please open this link, or run" : "Ask the user to open this link, or to run";
       Verdict verdict = ended_by_hub(
           call, Outcome::error,
-          fmt::format("The call was not sent to the server '{0}': {1}. {3} open "
-                      "this link, or run mcphub authorize {0}, and then call again.\n{2}",
-                      spec->record.name(), error.message, *link, call.for_person ? "Please" : "Ask the user to"));
+          fmt::format(
+              "The call was not sent to the server '{0}': {1}. {2} mcphub authorize {0}, and then call again.\n{3}",
+              name, error.message, advice, *link));
       verdict.unsent = !call.resumed;
       co_return verdict;
     }

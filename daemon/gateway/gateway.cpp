@@ -331,7 +331,7 @@ Task<Result<std::vector<policy::QueuedCall>>> Gateway::waiting_calls() {
   if (!pending) co_return pending;
   std::vector<policy::QueuedCall> waiting;
   for (Pace pace; policy::QueuedCall & request : *pending) {
-    if (still_waits(request, *snapshots_.current(), claims())) waiting.push_back(std::move(request));
+    if (still_waits(request, *snapshots_.current())) waiting.push_back(std::move(request));
     co_await pace.keep();
   }
   co_return waiting;

@@ -40,15 +40,25 @@ Task<Result<std::optional<QueuedCall>>> Approvals::collect(std::string key, bool
   }
 }
 
-Task<Result<QueuedCall>> Approvals::enqueue(std::string key, QueuedCall request, Duration life) {
+Task<Result<QueuedCall>> Approvals::enqueue(std::string key, QueuedCall request, Duration life,
+                                            std::function<bool(const QueuedCall&)> is_moot) {
   // One at a time, or calls that come together would each count the queue without the others.
   const Subscription turn = co_await enqueuing_.lock();
   for (;;) {
     auto own = co_await store_.scan(store::key::approvals + request.user() + "/");
     if (!own) co_return fail(own.error());
     const auto same = std::ranges::find(*own, key, &store::Entry::key);
-    if (same == own->end() && own->size() >= max_of_a_user)
-      co_return fail(ErrorCode::failed, fmt::format("{} calls of this user are in the queue already", max_of_a_user));
+    store::Transaction change{.conditions = {{key, same == own->end() ? store::absent : same->version}}};
+    if (same == own->end() && own->size() >= max_of_a_user) {
+      const auto moot = std::ranges::find_if(*own, [&](const store::Entry& entry) {
+        const auto other = store::decode<QueuedCall>(entry);
+        return other && other->state() == QueuedCall::PENDING && is_moot(*other);
+      });
+      if (moot == own->end())
+        co_return fail(ErrorCode::failed, fmt::format("{} calls of this user are in the queue already", max_of_a_user));
+      change.conditions.push_back({moot->key, moot->version});
+      change.deletes.push_back(moot->key);
+    }
     if (same != own->end()) {
       auto queued = store::decode<QueuedCall>(*same);
       // If the rules now name other approvers, it is asked of those.
@@ -58,8 +68,8 @@ Task<Result<QueuedCall>> Approvals::enqueue(std::string key, QueuedCall request,
     request.set_id(hex(random_bytes(5)));
     request.set_created_ms(unix_millis());
     request.set_expires_ms(request.created_ms() + life.count());
-    auto done = co_await store_.commit({.conditions = {{key, same == own->end() ? store::absent : same->version}},
-                                        .puts = {{key, request.SerializeAsString(), life}}});
+    change.puts.push_back({key, request.SerializeAsString(), life});
+    auto done = co_await store_.commit(std::move(change));
     if (done) co_return request;
     if (done.error().code != ErrorCode::conflict) co_return fail(done.error());
   }

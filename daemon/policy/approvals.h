@@ -26,8 +26,10 @@ class Approvals {
   /// one too if `withdraw` is set.
   Task<Result<std::optional<QueuedCall>>> collect(std::string key, bool withdraw = false);
 
-  /// Queues the request, unless the same is there already; and gives the one that is there.
-  Task<Result<QueuedCall>> enqueue(std::string key, QueuedCall request, Duration life);
+  /// Queues the request, unless the same is there already; and gives the one that is there. If the user has no room
+  /// left, it takes the place of a pending one that `is_moot`.
+  Task<Result<QueuedCall>> enqueue(std::string key, QueuedCall request, Duration life,
+                                   std::function<bool(const QueuedCall&)> is_moot);
 
   /// Oldest first.
   Task<Result<std::vector<QueuedCall>>> pending();

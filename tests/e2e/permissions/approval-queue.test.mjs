@@ -450,8 +450,8 @@ test("an argument's control characters never reach the approver's terminal", asy
 
 test('a request is listed only while its call would be put to a person', async () => {
   const [host, args] = [await hub.host('modern', { token: dev.token }), fresh()];
-  const SAVE = 'passing__save_file';
-  await addListing(hub, 'passing', [definition('save_file', { path: { type: 'string' } })]);
+  const SAVE = 'fleeting__save_file';
+  await addListing(hub, 'fleeting', [definition('save_file', { path: { type: 'string' } })]);
   const id = await queue(host, args, SAVE);
   const isListedUnder = async (...rule) => {
     await addRule(hub, ...rule);
@@ -460,13 +460,13 @@ test('a request is listed only while its call would be put to a person', async (
     return isListed;
   };
   assert.equal(await isListedUnder('allow', SAVE), false);
-  assert.equal(await isListedUnder('deny', 'passing', '--client', 'ide'), false);
+  assert.equal(await isListedUnder('deny', 'fleeting', '--client', 'ide'), false);
   assert.equal(await isListedUnder('allow', SAVE, '--when', `path == ${args.path}`), false);
   assert.equal(await isListedUnder('allow', SAVE, '--unless', `path == ${args.path}`), true);
   assert.equal(await isListedUnder('allow', SAVE, '--user', 'ops'), true);
   assert.equal(await isListedUnder('ask', SAVE, '--approver', 'leads'), true);
   assert.ok(await find(id));
-  await hub.cli(['remove', 'passing']);
+  await hub.cli(['remove', 'fleeting']);
   assert.equal(await find(id), undefined);
 });
 
@@ -484,4 +484,25 @@ test('the command line speaks to a person, where a host is told what to pass on'
   const denied = await call();
   assert.match(denied, /it is denied/);
   for (const text of [pending, rejected, denied]) assert.doesNotMatch(text, /the user/);
+});
+
+test('the request for a read is hidden by a rule on its URI, unless that was too long to keep', async () => {
+  await hub.addFixture('pages', ['--template', 'pages://doc/{id}']);
+  await addRule(hub, 'ask', 'pages', '--resource', '*.key');
+  const request = async (name) => idIn(await hub.fails(['read', `pages://doc/${name}.key`]));
+  const [short, long] = [await request('a'), await request('a'.repeat(8300))];
+  const areListed = async () => [Boolean(await find(short)), Boolean(await find(long))];
+  assert.deepEqual(await areListed(), [true, true]);
+  await addRule(hub, 'deny', 'pages');
+  assert.deepEqual(await areListed(), [false, true]);
+});
+
+test('requests that no longer wait give way when their user has no room left', async () => {
+  const host = await hub.host('modern', { token: (await addUser(hub, 'busy')).token });
+  for (let count = 0; count < 100; count++) await queue(host, fresh());
+  assert.match(textOf(await host.call('files__delete_file', fresh())), /100 calls of this user/);
+  await addRule(hub, 'allow', WRITE);
+  assert.ok(await find(await queue(host, fresh(), 'files__delete_file')));
+  await clearRules(hub);
+  assert.equal((await listApprovals(hub)).filter(({ user }) => user === 'busy').length, 100);
 });
