@@ -32,6 +32,7 @@ void Responder::write_frame(const wire::Frame& frame) {
   std::string plain = frame.SerializeAsString();
   if (unsealed_.empty() && plain.size() <= most_sealed_at_once)
     return exchange_.send_event(base64(sealing_.seal_next(plain)));
+  unsealed_bytes_ += plain.size();
   unsealed_.push_back(std::move(plain));
   if (unsealed_.size() == 1) spawn(seal_and_send());
 }
@@ -39,7 +40,9 @@ void Responder::write_frame(const wire::Frame& frame) {
 Task<> Responder::seal_and_send() {
   for (; !unsealed_.empty(); unsealed_.pop_front()) {
     std::string& text = unsealed_.front();
-    co_await work_on_message(text.size(), [&] { text = base64(sealing_.seal_next(text)); });
+    const size_t size = text.size();
+    co_await work_on_message(size, [&] { text = base64(sealing_.seal_next(text)); });
+    unsealed_bytes_ -= size;
     exchange_.send_event(text);
   }
   all_sent_.notify();

@@ -27,13 +27,13 @@ class Responder {
 
   /// They arrive in this order.
   void write(const Message& message);
-  bool is_congested() const { return exchange_.is_congested() || unsealed_.size() > most_unsealed; }
+  bool is_congested() const { return exchange_.is_congested() || unsealed_bytes_ > most_unsealed; }
   /// Requested when the other node stops listening.
   std::stop_token stop() const { return exchange_.disconnected(); }
 
  private:
   friend class Channel;
-  static constexpr size_t most_unsealed = 16;
+  static constexpr size_t most_unsealed = 1U << 20U;
 
   void write_frame(const wire::Frame& frame);
   Task<> seal_and_send();
@@ -41,6 +41,7 @@ class Responder {
   http::Exchange& exchange_;
   Sealing sealing_;
   std::deque<std::string> unsealed_;  ///< A large frame, which a worker has, and those behind it.
+  size_t unsealed_bytes_ = 0;
   Signal all_sent_;
 };
 

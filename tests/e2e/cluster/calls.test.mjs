@@ -192,6 +192,14 @@ test('large and small forwarded results that come together each reach their own 
   assert.ok(echoes.every((echo, index) => echo === texts[index]));
 });
 
+test('small notifications behind a large one are all forwarded, in order', async () => {
+  const small = Array.from({ length: 60 }, (_, index) => `note-${index}`);
+  const steps = ['x '.repeat(150_000), ...small].map((data) => ({ log: 'error', data }));
+  const params = { name: 'home-modern__play', arguments: { steps }, _meta: { [`${META}logLevel`]: 'info' } };
+  const { text } = await (await hostAt(a, 'modern')).send('tools/call', params).finished();
+  assert.deepEqual(text.match(/note-\d+/g), small);
+});
+
 test('a crash during a forwarded call gives an unknown outcome, and the next call a new instance', async () => {
   const host = via(a, user.host);
   const { pid } = await instanceOf(host, 'home-legacy');
