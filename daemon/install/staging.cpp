@@ -122,7 +122,7 @@ Task<Result<>> Staging::resolve(registry::Plan& plan, store::v1::Package install
   // Resolving asks about every dependency, and most updates find nothing new.
   const bool is_newest =
       is_same_package && plan.kind == "npm" &&
-      co_await registry::npm_version_of({package.name(), package.version()}, scratch, options) == installed.version();
+      co_await registry::is_newest_on_npm({package.name(), package.version()}, installed.version(), scratch, options);
   auto fetched =
       is_newest ? registry::FetchedPackage{installed.version()} : co_await fetch_into(scratch, plan, options, true);
   co_await discard(scratch);

@@ -13,6 +13,11 @@ namespace {
 
 constexpr int max_error_lines = 8;
 
+/// Without the tag, npm takes the newest version that this Node can run.
+std::string argument_for(const NpmSpec& spec) {
+  return spec.version == "latest" ? spec.name : spec.text();
+}
+
 process::Command npm_command(const NpmSpec& spec, const fs::path& directory, const FetchOptions& options,
                              bool resolve_only) {
   const bool is_locked = !options.dependencies.empty();
@@ -32,8 +37,7 @@ process::Command npm_command(const NpmSpec& spec, const fs::path& directory, con
     command.environment["npm_config_git"] = command.environment["npm_config_script_shell"] = "/bin/false";
   }
   if (resolve_only) command.argv.emplace_back("--package-lock-only");
-  // Without the tag, npm takes the newest version that this Node can run.
-  if (!is_locked) command.argv.insert(command.argv.end(), {"--", spec.version == "latest" ? spec.name : spec.text()});
+  if (!is_locked) command.argv.insert(command.argv.end(), {"--", argument_for(spec)});
   return command;
 }
 
@@ -130,16 +134,20 @@ Task<Result<FetchedPackage>> fetch_npm(NpmSpec spec, std::string command, fs::pa
   co_return package;
 }
 
-Task<std::string> npm_version_of(NpmSpec spec, fs::path directory, FetchOptions options) {
+Task<bool> is_newest_on_npm(NpmSpec spec, std::string version, fs::path directory, FetchOptions options) {
   options.progress("Asking for " + spec.text(), true);
   const auto answer =
-      co_await run_tool({{"npm", "view", "--prefix", directory, "--global=false", "--no-update-notifier", "--no-color",
-                          "--no-json", "--fetch-retries=0", "--", spec.text(), "version"},
+      co_await run_tool({{"npm", "view", "--prefix", directory, "--global=false", "--no-update-notifier", "--json",
+                          "--fetch-retries=0", "--", argument_for(spec), "version", "versions"},
                          options.environment,
                          directory},
                         options.stop);
-  const std::string_view version = answer ? trim(*answer) : "";
-  co_return is_made_of(version, ".+-") ? std::string(version) : "";
+  const std::string_view facts = answer && !json::check(*answer) ? trim(*answer) : "";
+  // An install passes over a tagged version that is deprecated or needs another Node, so the tag alone does not tell.
+  auto releases = json::elements(json::get(facts, "versions"));
+  std::erase_if(releases, [](std::string_view other) { return other.contains('-'); });
+  const std::string_view highest = releases.empty() ? json::get(facts, "versions") : releases.back();
+  co_return json::as_string(json::get(facts, "version")) == version&& json::as_string(highest) == version;
 }
 
 std::map<std::string, std::string> npm_dependencies(const fs::path& directory) {

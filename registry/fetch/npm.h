@@ -12,9 +12,9 @@ inline constexpr std::string_view how_to_get_npm = "install Node.js and npm: apt
 Task<Result<FetchedPackage>> fetch_npm(NpmSpec spec, std::string command, fs::path directory, FetchOptions options,
                                        bool resolve_only);
 
-/// The one version that the registry has for the spec's tag or range, from a single request. Empty if it has several,
-/// or does not say. `directory` is an empty one to run in.
-Task<std::string> npm_version_of(NpmSpec spec, fs::path directory, FetchOptions options);
+/// Whether the spec names that version and the registry has no higher release, by one request. False where it does not
+/// say. `directory` is an empty one to run in.
+Task<bool> is_newest_on_npm(NpmSpec spec, std::string version, fs::path directory, FetchOptions options);
 
 /// All that is installed there, as `FetchOptions::dependencies` takes it. Blocks.
 std::map<std::string, std::string> npm_dependencies(const fs::path& directory);

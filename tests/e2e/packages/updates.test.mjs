@@ -250,3 +250,19 @@ test('an update that finds nothing new asks the registry about no dependency', a
   assert.ok((await askedFor(/from 1\.0\.0 to 1\.1\.0/)).includes('/helper'));
   await askedFor(/up to date \(1\.1\.0\)/, '--to', '^1.0.0');
 });
+
+test('an update takes the version that an install would, where that is not the one tagged latest', async (t) => {
+  const own = await startHub(t);
+  await own.install(`npm:${own.npm.publish('main')}`, 'main');
+  own.npm.publish('main', '1.1.0');
+  const planned = (env) => own.cli(['update', 'main', '--dry-run'], { env });
+  let facts = {};
+  own.npm.amend = (listing) => {
+    listing['dist-tags'] = { latest: '1.0.0', stable: '1.1.0' };
+    Object.assign(listing.versions['1.0.0'], facts);
+  };
+  assert.match(await planned(), /up to date/);
+  assert.match(await planned({ npm_config_tag: 'stable' }), /Would update main to 1\.1\.0/);
+  for (facts of [{ deprecated: 'It loses data.' }, { engines: { node: '<10' } }])
+    assert.match(await planned(), /Would update main to 1\.1\.0/);
+});

@@ -18,6 +18,9 @@ function pack(directory) {
 }
 
 export class Npm extends Loopback {
+  /** If set, may change each package's listing before it is sent. */
+  amend;
+
   #dir;
   #packages = new Map();
   #tarballs = new Map();
@@ -61,11 +64,13 @@ export class Npm extends Loopback {
     const directories = this.#packages.get(decodeURIComponent(path.slice(1)));
     if (!directories) return sendJson(response, 404, { error: 'Not found' });
     const versions = directories.map((directory) => this.#describe(directory));
-    sendJson(response, 200, {
+    const listing = {
       name: versions[0].name,
       versions: Object.fromEntries(versions.map((entry) => [entry.version, entry])),
       'dist-tags': { latest: versions.at(-1).version },
-    });
+    };
+    this.amend?.(listing);
+    sendJson(response, 200, listing);
   }
 
   #add(directory) {
