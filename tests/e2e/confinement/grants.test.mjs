@@ -5,27 +5,17 @@ import { chmodSync, existsSync, readFileSync, renameSync, rmSync, symlinkSync } 
 import { dirname, join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { makeAuthority } from '../support/certificates.mjs';
+import { HOSTS } from '../hosts/support/known-hosts.mjs';
 import { named, npmPackage, packaged } from '../packages/support/manifests.mjs';
 import { HomeHub } from './support/home-hub.mjs';
 import { Prowler, publishProwler } from './support/prowler.mjs';
 import { PLAIN_USER } from './support/users.mjs';
 
-const USER_CONFIGS = [
-  '.claude.json',
-  '.cursor/mcp.json',
-  '.config/Claude/claude_desktop_config.json',
-  '.config/Code/User/mcp.json',
-  '.config/zed/settings.json',
-  '.config/opencode/opencode.json',
-  '.config/devin/config.json',
-  '.codex/config.toml',
-  '.gemini/settings.json',
-  '.kiro/settings/mcp.json',
-  '.codeium/windsurf/mcp_config.json',
-  '.cline/data/settings/cline_mcp_settings.json',
-  '.copilot/mcp-config.json',
-];
-const PROJECT_CONFIGS = ['.mcp.json', '.vscode/mcp.json', '.cursor/mcp.json', 'apps/web/.mcp.json'];
+// Every host's files, so that a new host cannot be left open to servers.
+const hostFiles = (key) => Object.values(HOSTS).flatMap((host) => host[key] ?? []);
+const OLDER_CONFIGS = ['.config/opencode/opencode.json', '.config/devin/config.json', '.copilot/mcp-config.json'];
+const USER_CONFIGS = [...hostFiles('file'), ...OLDER_CONFIGS];
+const PROJECT_CONFIGS = [...hostFiles('projectFile'), 'apps/web/.mcp.json'];
 const PRIVATE = 'private';
 
 const hub = new HomeHub();
