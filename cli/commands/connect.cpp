@@ -141,6 +141,7 @@ class Connector {
       request.set_profile(connection_.profile());
       request.set_tool_budget(connection_.tool_budget());
       if (auto done = invocation_.client.call(request, response); !done) return fail(done.error());
+      has_edited_token_ = true;
       return held_token();
     }
     if (token_ && (!token_->host() || invocation_.client.login())) {
@@ -195,7 +196,9 @@ class Connector {
     report_.set_listed_count(listing->listed);
     report_.set_search_mode(listing->is_search);
     if (!invocation_.has("--json")) {
-      print(fmt::format(fmt::runtime(report_.changed() ? "Connected {} in {}" : "{} is already connected in {}"),
+      print(fmt::format(fmt::runtime(report_.changed()   ? "Connected {} in {}"
+                                     : has_edited_token_ ? "Changed what {} is shown; it stays connected in {}"
+                                                         : "{} is already connected in {}"),
                         host_.name, report_.file()));
       print(fmt::format("  {}{}",
                         connection_.profile().empty() ? "" : fmt::format("Profile {}: ", connection_.profile()),
@@ -226,6 +229,7 @@ class Connector {
   std::optional<v1::Token> token_;
   Reach reach_;
   Connection connection_;
+  bool has_edited_token_ = false;
 };
 
 Result<> connect_hosts(const Invocation& invocation) {

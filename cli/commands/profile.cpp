@@ -10,7 +10,7 @@ namespace {
 template <class Response>
 void show_profile(std::string_view verb, const Response& response) {
   const v1::Profile& profile = response.profile();
-  print(fmt::format("{} the profile {} with {}, in mode {}", verb, profile.name(),
+  print(fmt::format("{} the profile {}, which has {}, in mode {}", verb, profile.name(),
                     count_of(profile.tool_count(), "tool"), profile.mode()));
   warn_of(response.warnings());
 }

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/hub_starter.h"
+#include "common/base/start_hints.h"
 #include "common/process/command.h"
 #include "mcphub/v1/hub.pb.h"
 
@@ -27,7 +28,7 @@ Result<> check_running_hub(const Invocation& invocation, const v1::GetStatusResp
   if (same_address && !is_for_a_start && (status.no_auth() || !invocation.has("--no-auth"))) return {};
   return fail(ErrorCode::exists, "the hub is already running, with other options",
               fmt::format("it serves {} {} tokens", status.endpoint(), status.no_auth() ? "without" : "with"),
-              "run mcphub down first");
+              fmt::format("run {} first", how_to_stop()));
 }
 
 Result<> up(const Invocation& invocation) {

@@ -43,7 +43,10 @@ std::string Variables::from_environment(const std::string& name, const std::opti
 }
 
 std::string Variables::contents_of(const fs::path& path) {
-  auto text = read_file(path, max_read_value);
+  // A project's file chooses the path, and a pipe there would never answer.
+  std::error_code ignored;
+  auto text = fs::is_other(path, ignored) ? fail(ErrorCode::failed, path.string() + " is not a file")
+                                          : read_file(path, max_read_value);
   if (text && !json::is_utf8(*text)) text = fail(ErrorCode::failed, path.string() + " is not UTF-8 text");
   if (!text) fail_with(text.error().text());
   return std::string(without_bom(text.value_or("")));

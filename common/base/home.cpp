@@ -1,4 +1,5 @@
 #include "common/base/home.h"
+#include "common/base/start_hints.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -44,7 +45,7 @@ Result<Descriptor> Home::claim() const {
   if (errno != EAGAIN && errno != EACCES) return fail_system("could not lock " + root_.string(), errno);
   return fail(ErrorCode::exists, "a hub is already running in " + root_.string(),
               fmt::format("its pid is {}", claimant()),
-              "stop it with mcphub down, or give this one another MCPHUB_HOME");
+              fmt::format("stop it with {}, or give this one another MCPHUB_HOME", how_to_stop()));
 }
 
 int Home::claimant() const {

@@ -69,15 +69,24 @@ void check_runtimes(Context& context, const std::string& caller_path) {
                             {"npm", {"npm"}, "npm", "install npm, which comes with Node.js"},
                             {"uv", {"uv"}, "pypi", "install uv"},
                             {"containers", {"docker", "podman"}, "oci", "install Podman or Docker"}}) {
-    Result<fs::path> found = fail({});
-    for (const std::string& program : programs)
-      found = found ? found : process::find_program({{program}, {{"PATH", path}}});
+    auto find_in = [&](const std::string& directories) {
+      Result<fs::path> found = fail({});
+      for (const std::string& program : programs)
+        found = found ? found : process::find_program({{program}, {{"PATH", directories}}});
+      return found;
+    };
+    // An install goes by the caller's PATH, while servers and updates get the hub's too.
+    const auto callers = find_in(caller_path.empty() ? path : caller_path);
     const bool is_used = std::ranges::any_of(context.hub.snapshots.current()->servers, [&](const auto& entry) {
       return entry.second.spec->record.package().kind() == kind;
     });
     const std::string subject = fmt::format("runtime {}", name);
-    if (found) {
-      report_finding(context, subject, "ok", found->native());
+    if (callers) {
+      report_finding(context, subject, "ok", callers->native());
+    } else if (const auto hubs = find_in(path)) {
+      report_finding(context, subject, "warning",
+                     fmt::format("{} is not on your PATH, so you cannot install {} packages", hubs->native(), kind),
+                     fmt::format("add {} to your PATH", hubs->parent_path().native()));
     } else {
       report_finding(context, subject, is_used ? "problem" : "warning",
                      fmt::format("it is not on the PATH, so {} packages cannot be installed or updated", kind), fix);

@@ -81,7 +81,8 @@ Task<Result<v1::BackupReport>> restore(Home home, fs::path file, identity::Vault
   report.set_file(file);
   report.set_bytes(fs::file_size(file, unknown));
   report.set_created(*created);
-  report.add_warnings("whatever was revoked or removed since the backup was made, tokens included, holds again");
+  report.add_warnings(
+      "whatever was revoked or removed since the backup was made, tokens included, is back and works again");
   co_return report;
 }
 

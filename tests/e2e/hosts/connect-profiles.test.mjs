@@ -30,6 +30,13 @@ test('a dry run tells of a new profile or budget, which the file would not show'
   assertHas(await desk.connect('zed'), { profile: '' });
 });
 
+test('a repeat says whether it changed what the host is shown', async () => {
+  await desk.connect('zed');
+  const narrow = () => desk.cli(['connect', 'zed', '--profile', 'small']);
+  assert.match(await narrow(), /^Changed what zed is shown/);
+  assert.match(await narrow(), /^zed is already connected/);
+});
+
 for (const flags of [[], ['--stdio']]) {
   const connect = (host, ...more) => desk.connect(host, ...flags, ...more);
 

@@ -20,6 +20,14 @@ describe('on a running hub', () => {
   const desk = sharedDesk();
   const removing = (t, name) => t.after(() => desk.cli(['remove', name]));
 
+  test('a runtime that only the hub finds is a warning, since an install would not', async () => {
+    const { findings: all } = await desk.json(['doctor', '--quick'], { env: { PATH: desk.folder('empty') } });
+    const { level, message, fix } = all.find(({ subject }) => subject === 'runtime node');
+    assert.equal(level, 'warning');
+    assert.match(message, /node is not on your PATH/);
+    assert.match(fix, /^add \/\S+ to your PATH$/);
+  });
+
   test('every subject gets a line, and each that is not ok is followed by its fix', async (t) => {
     await desk.addFixture('notes');
     removing(t, 'notes');

@@ -1,5 +1,6 @@
 // Each host's variables, judged by what the imported server receives.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
 import { Terminal } from '../packages/support/terminal.mjs';
 import { imported, importDesk, importServers, local, outcomes, putServers, serverNames } from './support/importing.mjs';
@@ -179,9 +180,12 @@ test('what cannot be filled in fails that entry alone, and is named', async () =
     cline: [local(desk, ['${workspaceFolder}']), /workspaceFolder/],
   };
   for (const [host, [entry]] of Object.entries(cases)) putServers(desk, host, { [host]: entry });
+  const pipe = desk.path('piped.env');
+  execFileSync('mkfifo', [pipe]);
   putInputs({
     input: local(desk, ['${input:code}']),
     dotenv: local(desk, [], { envFile: 'missing.env' }),
+    piped: local(desk, [], { envFile: pipe }),
     sound: local(desk),
   });
 
@@ -189,6 +193,7 @@ test('what cannot be filled in fails that entry alone, and is named', async () =
   for (const [host, [, reason]] of Object.entries(cases)) assert.match(named[host].reason, reason);
   assert.match(named.input.reason, /--set code=/);
   assert.match(named.dotenv.reason, /missing\.env/);
+  assert.match(named.piped.reason, /piped\.env is not a file/);
   assert.deepEqual(await serverNames(desk), ['sound']);
 });
 
