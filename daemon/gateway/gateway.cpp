@@ -84,6 +84,7 @@ Task<Result<>> Gateway::start() {
 Task<> Gateway::stop() {
   co_await subscriptions_.stop();
   co_await claims_.stop();
+  co_await repeats_.records.stop();
 }
 
 Task<Verdict> Gateway::serve(Call& call) {

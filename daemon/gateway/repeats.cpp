@@ -107,6 +107,33 @@ bool invites_a_retry(const mcp::Reply& reply) {
          reply.error_code() == mcp::code::missing_capability;
 }
 
+/// What the end of a round makes of the call's records. It does not refer to the call.
+policy::OnceRecords::Change change_for(const Call& call, const Verdict& verdict) {
+  const mcp::Reply& reply = verdict.reply;
+  if (!call.course.sent || invites_a_retry(reply)) return [](OnceRecord&) { return false; };
+  const bool goes_on = reply.kind == mcp::Reply::input_required;
+  if (goes_on || (verdict.outcome != Outcome::ok && verdict.outcome != Outcome::error)) {
+    const int64_t until = goes_on ? unix_millis() + call.route.server->spec->settings.input_timeout.count() : 0;
+    return [until](OnceRecord& record) {
+      record.set_asking_until_ms(until);
+      return true;
+    };
+  }
+  // A task is its maker's alone.
+  const bool is_task = reply.body.has("task") || reply.body.has("taskId");
+  std::string result = is_task ? "" : reply.body.text();
+  if (result.size() > policy::OnceRecords::max_result)
+    result = json::Object{{"isError", reply.body.get("isError")}}.text();
+  return [result = std::move(result), has_failed = reply.kind == mcp::Reply::failed,
+          is_ok = verdict.outcome == Outcome::ok](OnceRecord& record) {
+    record.clear_asking_until_ms();
+    record.set_done(true);
+    record.set_failed(has_failed);
+    record.set_result(result);
+    return is_ok || record.counts_errors();
+  };
+}
+
 }  // namespace
 
 Task<std::optional<Verdict>> Repeats::notice(Call& call) {
@@ -183,25 +210,14 @@ Task<Result<>> Repeats::begin(Call& call) {
 
 Task<> Repeats::settle(Call& call, const Verdict& verdict) {
   Course& course = call.course;
-  const mcp::Reply& reply = verdict.reply;
-  const bool goes_on = reply.kind == mcp::Reply::input_required;
-  auto change = [&](OnceRecord& record) {
-    record.set_asking_until_ms(goes_on ? unix_millis() + call.route.server->spec->settings.input_timeout.count() : 0);
-    if (!course.sent || invites_a_retry(reply)) return false;
-    if (goes_on || (verdict.outcome != Outcome::ok && verdict.outcome != Outcome::error)) return true;
-    record.set_done(true);
-    record.set_failed(reply.kind == mcp::Reply::failed);
-    // A task is its maker's alone.
-    const bool is_task = reply.body.has("task") || reply.body.has("taskId");
-    std::string result = is_task ? "" : reply.body.text();
-    if (result.size() > policy::OnceRecords::max_result)
-      result = json::Object{{"isError", reply.body.get("isError")}}.text();
-    record.set_result(std::move(result));
-    return verdict.outcome == Outcome::ok || record.counts_errors();
-  };
+  const bool goes_on = verdict.reply.kind == mcp::Reply::input_required;
   if (!course.once_keys.empty()) {
-    if (auto stored = co_await records.update(course.once_keys, course.id, change); !stored)
+    const auto change = change_for(call, verdict);
+    if (auto stored = co_await records.update(course.once_keys, course.id, change); !stored) {
       log::error("once.unsettled", {{"call", course.id}, {"error", stored.error().text()}});
+      // A call that goes on has another round, whose end a late update must not undo.
+      if (!goes_on) records.update_later(course.once_keys, course.id, change);
+    }
   }
   course.running.reset();
   if (goes_on) co_return;

@@ -64,8 +64,7 @@ Task<Result<>> OnceRecords::begin(const std::vector<OnceKey>& keys, OnceRecord r
   co_return co_await commit(store_, std::move(transaction));
 }
 
-Task<Result<>> OnceRecords::update(std::vector<std::string> keys, std::string id,
-                                   std::function<bool(OnceRecord&)> change) {
+Task<Result<>> OnceRecords::update(std::vector<std::string> keys, std::string id, Change change) {
   for (const std::string& key : keys) {
     auto entry = co_await store_.get(key);
     if (!entry) co_return fail(entry.error());
@@ -79,6 +78,27 @@ Task<Result<>> OnceRecords::update(std::vector<std::string> keys, std::string id
       transaction.deletes.push_back(key);
     }
     if (auto done = co_await commit(store_, std::move(transaction)); !done) co_return done;
+  }
+  co_return Result<>();
+}
+
+void OnceRecords::update_later(std::vector<std::string> keys, std::string id, Change change) {
+  Subscription running = mark_running(id);
+  late_.push_back({std::move(keys), std::move(id), std::move(change), std::move(running)});
+  catching_up_.poke();
+}
+
+Task<Result<>> OnceRecords::make_late_updates() {
+  for (; !late_.empty() && !background_.is_stopping(); late_.pop_front()) {
+    const Update& first = late_.front();
+    const bool is_readable = (co_await store_.get(first.keys.at(0))).has_value();
+    auto done = co_await update(first.keys, first.id, first.change);
+    if (done) continue;
+    // Where records can be read and not written, as on a full disk, a repeat would otherwise wait without end.
+    if (is_readable) {
+      for (Update& other : late_) other.running.reset();
+    }
+    co_return done;
   }
   co_return Result<>();
 }

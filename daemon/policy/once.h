@@ -1,7 +1,9 @@
 #pragma once
 
+#include <list>
 #include <set>
 #include <stop_token>
+#include "common/base/background.h"
 #include "common/base/listeners.h"
 #include "common/base/loop.h"
 #include "common/mcp/call.h"
@@ -49,8 +51,14 @@ class OnceRecords {
   /// Ends when the intent would outlive the machine. Fails with `conflict` if another call's came first.
   Task<Result<>> begin(const std::vector<OnceKey>& keys, OnceRecord record);
 
-  /// Changes the call's records, as far as they are still there. One for which `change` gives false is deleted.
-  Task<Result<>> update(std::vector<std::string> keys, std::string id, std::function<bool(OnceRecord&)> change);
+  /// A record for which it gives false is deleted.
+  using Change = std::function<bool(OnceRecord&)>;
+  /// Changes the call's records, as far as they are still there.
+  Task<Result<>> update(std::vector<std::string> keys, std::string id, Change change);
+  /// For an `update` that failed: tries it again until it is made or the hub stops. The call counts as running for as
+  /// long as the store is out of reach, so that a repeat gets its result.
+  void update_later(std::vector<std::string> keys, std::string id, Change change);
+  Task<> stop() { return background_.stop(); }
 
   struct Listed {
     OnceRecord record;
@@ -67,10 +75,22 @@ class OnceRecords {
   Signal freed;
 
  private:
+  struct Update {
+    std::vector<std::string> keys;
+    std::string id;
+    Change change;
+    Subscription running;
+  };
+  Task<Result<>> make_late_updates();
+
   store::Store& store_;
   std::set<std::string> taken_;
   std::multiset<std::string> running_;
   uint64_t ends_ = 0;
+  /// No more than the calls that were in flight, since a store that takes no update lets no call begin.
+  std::list<Update> late_;
+  Background background_;
+  Chore catching_up_{background_, "once.unsettled", [this] { return make_late_updates(); }};
 };
 
 }  // namespace mcphub::policy

@@ -107,6 +107,26 @@ describe('while their leases last, with three members of etcd', () => {
     });
   }
 
+  test('a once-only call that ends while etcd is stopped gives its result to later repeats', async (t) => {
+    await cluster.cli(['config', 'set', '--server', 'remote', 'risk.release=read']);
+    const id = await addRule(a, 'once', 'remote__hold', '--within', '1h');
+    t.after(() => eventually(a, ['rules', 'remove', id]));
+    const args = { text: freshMark() };
+    const inFlight = via(a, user.host).sendCall('remote__hold', args);
+    await waitFor('the call to arrive', () => timesSent(remote, args.text) === 1);
+    await etcd.kill();
+    await via(a, user.host).text('remote__release');
+    assert.equal(textOf(await inFlight.result()), args.text);
+
+    await cluster.whole();
+    for (const node of [b, a]) {
+      const repeat = await via(node, user.host).call('remote__hold', args);
+      assertVerdict(repeat, 'duplicate');
+      assert.equal(repeat.content[0].text, args.text);
+    }
+    assert.equal(timesSent(remote, args.text), 1);
+  });
+
   test('a read does not wait for a frozen etcd, as a change that began before it does', async (t) => {
     const [admin, legacy] = [new Admin(a), await b.host('legacy', { token: user.token })];
     t.after(() => admin.close());
