@@ -92,6 +92,7 @@ Task<Result<>> CallService::await_run(const wire::AwaitRun& request, Responder& 
   if (records.is_running(request.id())) responder.write(wire::Nothing());
   while (records.is_running(request.id()) && co_await records.freed.wait(never, responder.stop())) {
   }
+  co_await records.await_late_update(request.id(), responder.stop());
   co_return Result<>();
 }
 

@@ -32,18 +32,18 @@ void Responder::write_frame(const wire::Frame& frame) {
   std::string plain = frame.SerializeAsString();
   if (unsealed_.empty() && plain.size() <= most_sealed_at_once)
     return exchange_.send_event(base64(sealing_.seal_next(plain)));
-  unsealed_bytes_ += plain.size();
+  if (!unsealed_.empty()) unsealed_bytes_ += plain.size();
   unsealed_.push_back(std::move(plain));
   if (unsealed_.size() == 1) spawn(seal_and_send());
 }
 
 Task<> Responder::seal_and_send() {
-  for (; !unsealed_.empty(); unsealed_.pop_front()) {
+  while (!unsealed_.empty()) {
     std::string& text = unsealed_.front();
-    const size_t size = text.size();
-    co_await work_on_message(size, [&] { text = base64(sealing_.seal_next(text)); });
-    unsealed_bytes_ -= size;
+    co_await work_on_message(text.size(), [&] { text = base64(sealing_.seal_next(text)); });
     exchange_.send_event(text);
+    unsealed_.pop_front();
+    if (!unsealed_.empty()) unsealed_bytes_ -= unsealed_.front().size();
   }
   all_sent_.notify();
 }

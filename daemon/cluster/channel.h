@@ -41,7 +41,7 @@ class Responder {
   http::Exchange& exchange_;
   Sealing sealing_;
   std::deque<std::string> unsealed_;  ///< A large frame, which a worker has, and those behind it.
-  size_t unsealed_bytes_ = 0;
+  size_t unsealed_bytes_ = 0;         ///< Of those behind it.
   Signal all_sent_;
 };
 

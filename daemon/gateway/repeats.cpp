@@ -64,13 +64,6 @@ std::vector<OnceKey> keys_of(const Call& call) {
   return keys;
 }
 
-std::vector<std::string> names_of(const std::vector<OnceKey>& keys) {
-  std::vector<std::string> names;
-  names.reserve(keys.size());
-  for (const OnceKey& key : keys) names.push_back(key.key);
-  return names;
-}
-
 Verdict answer_repeat(const Call& call, const OnceRecord& first) {
   const std::string made =
       fmt::format("This call was not run again: it repeats one that was made at {}", format_time(first.first_ms()));
@@ -175,9 +168,9 @@ Task<std::optional<Verdict>> Repeats::notice(Call& call) {
     // Between its rounds, a modern host's call is with the host.
     const Duration asking(first.asking_until_ms() - unix_millis());
     const bool runs = records.is_running(first.id());
-    if (!first.done() && !runs && asking <= 0ms && call.cluster != nullptr &&
-        std::exchange(awaited, first.id()) != first.id()) {
-      co_await call.cluster->await_run(first.node(), first.id(), call.channel.stop);
+    if (!first.done() && !runs && asking <= 0ms && std::exchange(awaited, first.id()) != first.id()) {
+      co_await records.await_late_update(first.id(), call.channel.stop);
+      if (call.cluster != nullptr) co_await call.cluster->await_run(first.node(), first.id(), call.channel.stop);
       continue;
     }
     if (first.done() || (!runs && asking <= 0ms)) co_return answer_repeat(call, first);

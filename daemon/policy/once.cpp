@@ -6,6 +6,10 @@
 namespace mcphub::policy {
 namespace {
 
+/// Past this a record stays as it is, with the outcome unknown.
+constexpr size_t max_late_updates = 4096;
+constexpr Duration late_update_patience = 2s;
+
 Task<Result<>> commit(store::Store& store, store::Transaction transaction) {
   auto done = co_await store.commit(std::move(transaction));
   co_return done ? Result<>() : fail(done.error());
@@ -16,6 +20,13 @@ bool is_within(const OnceRecord& record, const OnceKey& key) {
 }
 
 }  // namespace
+
+std::vector<std::string> names_of(const std::vector<OnceKey>& keys) {
+  std::vector<std::string> names;
+  names.reserve(keys.size());
+  for (const OnceKey& key : keys) names.push_back(key.key);
+  return names;
+}
 
 Task<Subscription> OnceRecords::take_turn(std::vector<std::string> keys, std::stop_token stop) {
   while (std::ranges::any_of(keys, [&](const std::string& key) { return taken_.contains(key); })) {
@@ -61,7 +72,12 @@ Task<Result<>> OnceRecords::begin(const std::vector<OnceKey>& keys, OnceRecord r
     transaction.conditions.push_back({key.key, *entry ? (*entry)->version : store::absent});
     transaction.puts.push_back({key.key, record.SerializeAsString(), key.window});
   }
-  co_return co_await commit(store_, std::move(transaction));
+  auto done = co_await commit(store_, std::move(transaction));
+  // It may have been stored all the same, and would then block a call that was never sent.
+  if (!done && done.error().code != ErrorCode::conflict)
+    update_later(names_of(keys), record.id(),
+                 [first_ms = record.first_ms()](OnceRecord& found) { return found.first_ms() != first_ms; });
+  co_return done;
 }
 
 Task<Result<>> OnceRecords::update(std::vector<std::string> keys, std::string id, Change change) {
@@ -83,22 +99,20 @@ Task<Result<>> OnceRecords::update(std::vector<std::string> keys, std::string id
 }
 
 void OnceRecords::update_later(std::vector<std::string> keys, std::string id, Change change) {
-  Subscription running = mark_running(id);
-  late_.push_back({std::move(keys), std::move(id), std::move(change), std::move(running)});
+  if (late_.size() < max_late_updates) late_.push_back({std::move(keys), std::move(id), std::move(change)});
   catching_up_.poke();
+}
+
+Task<> OnceRecords::await_late_update(std::string id, std::stop_token stop) {
+  if (std::ranges::count(late_, id, &Update::id) == 0) co_return;
+  catching_up_.poke();
+  co_await catching_up_.settled(Clock::now() + late_update_patience, std::move(stop));
 }
 
 Task<Result<>> OnceRecords::make_late_updates() {
   for (; !late_.empty() && !background_.is_stopping(); late_.pop_front()) {
     const Update& first = late_.front();
-    const bool is_readable = (co_await store_.get(first.keys.at(0))).has_value();
-    auto done = co_await update(first.keys, first.id, first.change);
-    if (done) continue;
-    // Where records can be read and not written, as on a full disk, a repeat would otherwise wait without end.
-    if (is_readable) {
-      for (Update& other : late_) other.running.reset();
-    }
-    co_return done;
+    if (auto done = co_await update(first.keys, first.id, first.change); !done) co_return done;
   }
   co_return Result<>();
 }

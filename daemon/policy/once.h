@@ -23,6 +23,8 @@ struct OnceKey {
   bool is_hosts = false;
 };
 
+std::vector<std::string> names_of(const std::vector<OnceKey>& keys);
+
 /// The stored records of calls that are not to be sent again. Event-loop thread only.
 class OnceRecords {
  public:
@@ -55,9 +57,10 @@ class OnceRecords {
   using Change = std::function<bool(OnceRecord&)>;
   /// Changes the call's records, as far as they are still there.
   Task<Result<>> update(std::vector<std::string> keys, std::string id, Change change);
-  /// For an `update` that failed: tries it again until it is made or the hub stops. The call counts as running for as
-  /// long as the store is out of reach, so that a repeat gets its result.
+  /// For an `update` that failed: tries it again until it is made or the hub stops.
   void update_later(std::vector<std::string> keys, std::string id, Change change);
+  /// If the call has such an update, tries it now, and waits a moment for that.
+  Task<> await_late_update(std::string id, std::stop_token stop);
   Task<> stop() { return background_.stop(); }
 
   struct Listed {
@@ -79,7 +82,6 @@ class OnceRecords {
     std::vector<std::string> keys;
     std::string id;
     Change change;
-    Subscription running;
   };
   Task<Result<>> make_late_updates();
 
@@ -87,7 +89,7 @@ class OnceRecords {
   std::set<std::string> taken_;
   std::multiset<std::string> running_;
   uint64_t ends_ = 0;
-  /// No more than the calls that were in flight, since a store that takes no update lets no call begin.
+
   std::list<Update> late_;
   Background background_;
   Chore catching_up_{background_, "once.unsettled", [this] { return make_late_updates(); }};

@@ -56,6 +56,15 @@ test('a server whose add got no answer has its tools', async () => {
   for (const node of [a, b]) await waitForVerdict('ok', via(node, host), 'unsure__echo');
 });
 
+test('a once-only call that was refused when its intent got no answer can be made again', async () => {
+  await a.cli(['once', 'remote__whoami', '--within', '1h']);
+  proxy.loseAnswerFor = 'once/stayer/';
+  assert.equal(await verdict(via(a, host), 'remote__whoami'), 'refused');
+  await reached(a);
+  assert.equal(await verdict(via(b, host), 'remote__whoami'), 'ok');
+  assert.equal(await verdict(via(a, host), 'remote__whoami'), 'duplicate');
+});
+
 test('an apply that got no answer is finished, and later changes and starts work', async () => {
   const leaver = await addUser(a, 'leaver');
   // It is a race whether a node reads the change before the command has cleared up.

@@ -119,6 +119,7 @@ describe('while their leases last, with three members of etcd', () => {
     assert.equal(textOf(await inFlight.result()), args.text);
 
     await cluster.whole();
+    await waitForVerdict('duplicate', via(c, user.host), 'remote__hold', args);
     for (const node of [b, a]) {
       const repeat = await via(node, user.host).call('remote__hold', args);
       assertVerdict(repeat, 'duplicate');
@@ -158,9 +159,9 @@ describe('while their leases last, with three members of etcd', () => {
 });
 
 describe('past their leases', () => {
-  let local, user;
+  let local, remote, user;
   const options = { settings: SHORT_LEASE, relayed: true };
-  const cluster = sharedCluster(async () => ({ local, user } = await furnish(cluster)), options);
+  const cluster = sharedCluster(async () => ({ local, remote, user } = await furnish(cluster)), options);
   const { nodes } = cluster;
   const [a, b, c] = nodes;
   afterEach(() => cluster.whole());
@@ -179,6 +180,23 @@ describe('past their leases', () => {
     cluster.relay.mend();
     for (const node of nodes) assert.equal((await waitForInstance(via(node, user.host), 'local')).pid, pid);
     assert.equal(local.pids().length, starts);
+  });
+
+  test('a repeat does not wait for a node that is cut off with the result, and gets it later', async (t) => {
+    await cluster.cli(['config', 'set', '--server', 'remote', 'risk.release=read']);
+    const id = await addRule(a, 'once', 'remote__hold', '--within', '1h');
+    t.after(() => eventually(a, ['rules', 'remove', id]));
+    const args = { text: freshMark() };
+    const inFlight = via(c, user.host).sendCall('remote__hold', args);
+    await waitFor('the call to arrive', () => timesSent(remote, args.text) === 1);
+    cluster.relay.cut();
+    await via(a, user.host).text('remote__release');
+    await inFlight.result();
+    assert.equal(await verdict(via(a, user.host), 'remote__hold', args), 'unknown');
+
+    await cluster.whole();
+    await waitForVerdict('duplicate', via(a, user.host), 'remote__hold', args);
+    assert.equal(timesSent(remote, args.text), 1);
   });
 
   test('it catches up with what was added and removed, also past a compaction', async () => {

@@ -4,7 +4,7 @@ import { Loopback } from '../../packages/support/loopback.mjs';
 
 /** Passes requests on to an etcd, and can lose the answer to a commit that etcd has made. */
 export class LossyProxy extends Loopback {
-  /** The next commit that writes a key with this ending gets no answer. It is then cleared. */
+  /** The next commit that writes a key with this text in it gets no answer. It is then cleared. */
   loseAnswerFor;
 
   #etcd;
@@ -31,6 +31,6 @@ export class LossyProxy extends Loopback {
   }
 
   #isWanted(key) {
-    return atob(key).endsWith(this.loseAnswerFor);
+    return atob(key).includes(this.loseAnswerFor);
   }
 }
