@@ -240,8 +240,8 @@ test("the hub's own time is apart from the server's and from the wait for an app
 });
 
 test('the gauges rise and fall with calls, approvals and connections', async (t) => {
-  const { approvals } = (await admin.collect('ApprovalService/ListApprovals'))[0];
   await ruleDuring(t, hub, 'ask', 'fx__big');
+  const { approvals } = (await admin.collect('ApprovalService/ListApprovals'))[0];
   await tryCall('fx__big', { bytes: 2 });
   await scraper.waitFor('mcphub_approvals_pending', approvals.length + 1);
   for (const { id } of (await admin.collect('ApprovalService/ListApprovals'))[0].approvals) {
