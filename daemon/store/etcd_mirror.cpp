@@ -13,11 +13,11 @@ namespace {
 
 const std::array mirrored_prefixes{&key::config, &key::cluster, &key::sessions, &key::tasks, &key::tasks_by_owner};
 
+}  // namespace
+
 Error state_is_gone() {
   return {ErrorCode::unavailable, "etcd no longer has the cluster's state", {}, "restore etcd from a snapshot"};
 }
-
-}  // namespace
 
 bool EtcdMirror::covers(std::string_view key) {
   return std::ranges::any_of(mirrored_prefixes, [&](const std::string* prefix) { return key.starts_with(*prefix); });

@@ -65,4 +65,7 @@ class EtcdMirror {
   Background background_;
 };
 
+/// etcd has another cluster at the prefix, or none.
+Error state_is_gone();
+
 }  // namespace mcphub::store

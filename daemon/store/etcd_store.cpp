@@ -6,6 +6,7 @@
 
 #include "common/base/units.h"
 #include "common/mcp/json_text.h"
+#include "daemon/store/records.h"
 #include "daemon/store/rocksdb_store.h"
 
 namespace mcphub::store {
@@ -150,9 +151,17 @@ Task<Result<Version>> EtcdStore::commit_if(std::vector<Transaction::Condition> c
     absences.push_back(&condition);
     reads.push_back(fmt::format(R"({{"request_range":{{"key":{}}}}})", client_.encode_key(condition.key)));
   }
+  // An etcd that has lost the cluster takes no write, also in the moment before the mirror has noticed that.
+  const Entry* known = mirror_.find(key::cluster_id);
+  const std::string cluster = known != nullptr ? known->value : "";
+  const std::string cluster_key = client_.encode_key(key::cluster_id);
+  if (!cluster.empty()) reads.push_back(fmt::format(R"({{"request_range":{{"key":{}}}}})", cluster_key));
   for (bool may_hold = true; may_hold;) {
     std::vector<std::string> comparisons;
-    comparisons.reserve(conditions.size());
+    comparisons.reserve(conditions.size() + 1);
+    if (!cluster.empty())
+      comparisons.push_back(fmt::format(R"({{"key":{},"target":"VALUE","value":{}}})", cluster_key,
+                                        EtcdClient::encode_value(cluster, 0)));
     for (const auto& [key, version] : conditions)
       comparisons.push_back(
           fmt::format(R"({{"key":{},"target":"MOD","mod_revision":"{}"}})", client_.encode_key(key), version));
@@ -165,10 +174,15 @@ Task<Result<Version>> EtcdStore::commit_if(std::vector<Transaction::Condition> c
 
     may_hold = false;
     const auto results = json::elements(response.get("responses"));
+    auto entry_in = [&](std::string_view result) {
+      const auto pairs = json::elements(json::get(json::get(result, "response_range"), "kvs"));
+      return pairs.empty() ? Entry() : client_.decode_entry(pairs[0]);
+    };
+    if (!cluster.empty() && !results.empty() && entry_in(results.back()).value != cluster)
+      co_return fail(state_is_gone());
     for (size_t index = 0; index < std::min(results.size(), absences.size()); ++index) {
-      const auto pairs = json::elements(json::get(json::get(results[index], "response_range"), "kvs"));
-      const Entry found = pairs.empty() ? Entry() : client_.decode_entry(pairs[0]);
-      if (pairs.empty() || found.has_expired())
+      const Entry found = entry_in(results[index]);
+      if (found.key.empty() || found.has_expired())
         may_hold |= std::exchange(absences[index]->version, found.version) != found.version;
     }
   }

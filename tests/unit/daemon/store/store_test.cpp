@@ -238,6 +238,23 @@ TEST_P(StoreTest, ANewerFormatIsRefusedUntouched) {
   }
 }
 
+TEST(EtcdStoreTest, AnEtcdThatHasJustLostTheClusterTakesNoWrite) {
+  testing::Etcd etcd;
+  ASSERT_EQ(etcd.fault(), "");
+  const HubSettings settings = etcd.settings();
+  const auto store = wait(EtcdStore::open(settings)).value();
+  auto client = EtcdClient::of(settings).value();
+  EXPECT_TRUE(wait(store->commit({.puts = {{key::cluster_id, "ours"}}})));
+  EXPECT_TRUE(wait(store->commit({.conditions = {{"kept", absent}}, .puts = {{"kept", "1"}}})));
+
+  const std::string deletion = "{\"key\":" + client.encode_key(key::cluster_id) + "}";
+  EXPECT_TRUE(wait(client.ask("kv/deleterange", deletion, EtcdClient::Repeat::unsafe)));
+  const auto done = wait(store->commit({.puts = {{"late", "1"}}}));
+  EXPECT_EQ(done ? "" : done.error().message, state_is_gone().message);
+  EXPECT_TRUE(wait(client.get("late")).value().entries.empty());
+  run_until_done(store->close());
+}
+
 INSTANTIATE_TEST_SUITE_P(Forms, StoreTest, ::testing::Values("rocksdb", "etcd"),
                          [](const auto& form) { return form.param; });
 
