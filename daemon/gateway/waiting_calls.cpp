@@ -27,10 +27,13 @@ bool still_waits(const policy::QueuedCall& request, const Snapshot& snapshot) {
   if (qualified && qualified->server == server.name()) attempts.push_back(view.attempt({&server}, qualified->uri));
   if (subject.contains(':')) attempts.push_back(view.attempt({&server}, subject));
 
-  const bool has_arguments = !request.shortened() && !json::check(request.arguments());
   return attempts.empty() || std::ranges::any_of(attempts, [&](policy::Attempt& attempt) {
-           if (has_arguments) attempt.arguments = request.arguments();
-           const policy::Decision decision = View::decide(server, attempt);
+           policy::Decision decision = View::decide(server, attempt);
+           // The arguments may be long, and are read only where a rule depends on them.
+           if (decision.conditional && !request.shortened() && !json::check(request.arguments())) {
+             attempt.arguments = request.arguments();
+             decision = View::decide(server, attempt);
+           }
            return decision.effect == policy::Decision::ask || decision.conditional;
          });
 }
