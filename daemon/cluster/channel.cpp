@@ -4,6 +4,7 @@
 
 #include "common/base/crypto.h"
 #include "common/base/report.h"
+#include "common/base/run_blocking_if.h"
 #include "common/base/units.h"
 
 namespace mcphub::cluster {
@@ -13,12 +14,6 @@ constexpr const char* ticket_header = "mcphub-ticket";
 /// What protobuf can hold. The sender has applied max-message.
 constexpr size_t max_peer_message = INT32_MAX;
 constexpr size_t most_sealed_at_once = 256U << 10U;
-
-/// Runs work whose cost grows with a message of that size: at once, or on a worker if it is large.
-Task<> work_on_message(size_t size, std::function<void()> work) {
-  if (size <= most_sealed_at_once) co_return work();
-  co_await run_blocking(std::move(work));
-}
 
 }  // namespace
 
@@ -40,7 +35,7 @@ void Responder::write_frame(const wire::Frame& frame) {
 Task<> Responder::seal_and_send() {
   while (!unsealed_.empty()) {
     std::string& text = unsealed_.front();
-    co_await work_on_message(text.size(), [&] { text = base64(sealing_.seal_next(text)); });
+    co_await run_blocking_if(text.size() > most_sealed_at_once, [&] { text = base64(sealing_.seal_next(text)); });
     exchange_.send_event(text);
     unsealed_.pop_front();
     if (!unsealed_.empty()) unsealed_bytes_ -= unsealed_.front().size();
@@ -57,7 +52,7 @@ Task<> Channel::handle(http::Exchange& exchange) {
   wire::Request request;
   bool is_readable = false;
   if (body)
-    co_await work_on_message(body->size(), [&] {
+    co_await run_blocking_if(body->size() > most_sealed_at_once, [&] {
       const auto plain = sealing->unseal_next(*body);
       is_readable = plain && request.ParseFromString(*plain);
     });
@@ -155,7 +150,7 @@ Task<Outcome<bool>> Channel::Stream::next(Message& response, std::stop_token sto
   Result<> received = co_await receive(either.get_token(), deadline);
   wire::Frame frame;
   if (received) {
-    co_await work_on_message(events_.front().size(), [&] {
+    co_await run_blocking_if(events_.front().size() > most_sealed_at_once, [&] {
       const auto plain = sealing_.unseal_next(decode_base64(events_.front()).value_or(""));
       if (!plain || !frame.ParseFromString(*plain) ||
           (frame.has_payload() && !response.ParseFromString(frame.payload())))

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <array>
 #include "common/base/crypto.h"
-#include "common/base/loop.h"
+#include "common/base/run_blocking_if.h"
 #include "common/mcp/json_edit.h"
 
 namespace mcphub::gateway {
@@ -73,8 +73,7 @@ bool Call::is_a_use() const {
 }
 
 Task<> work_on_arguments(const Call& call, std::function<void()> work) {
-  if (call.arguments().size() <= 16U << 10U) co_return work();
-  co_await run_blocking(std::move(work));
+  return run_blocking_if(call.arguments().size() > 16U << 10U, std::move(work));
 }
 
 Task<> digest_arguments(Call& call) {

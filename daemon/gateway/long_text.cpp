@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "common/base/crypto.h"
+#include "common/base/run_blocking_if.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/mcp/json_edit.h"
@@ -97,11 +98,7 @@ Task<> LongTexts::cut(const Call& call, Verdict& verdict) {
     for (size_t at = 0; at < rest.text.size(); at += start_of(std::string_view(rest.text).substr(at), most).size())
       rest.page_starts.push_back(at);
   };
-  if (list.size() > most_cut_at_once) {
-    co_await run_blocking(divide);
-  } else {
-    divide();
-  }
+  co_await run_blocking_if(list.size() > most_cut_at_once, divide);
   if (rest.text.empty()) co_return;
   const std::string words = point_onward(result, rest.id, 1, rest.page_starts.size() + 1);
   const std::string note = is_resource ? json::Object{{"uri", json::quote(call.shown_uri)},
