@@ -37,6 +37,18 @@ async function furnish(cluster) {
 /** Repeats a change until a node takes it. */
 const eventually = (node, args) => waitFor(`mcphub ${args.join(' ')}`, async () => (await node.run(args)).status === 0);
 
+/** Makes `remote__hold` once-only until the test ends, and starts a call of it that lasts until `remote__release`. */
+async function holdOnce(t, cluster, remote, host) {
+  const [first] = cluster.nodes;
+  await cluster.cli(['config', 'set', '--server', 'remote', 'risk.release=read']);
+  const id = await addRule(first, 'once', 'remote__hold', '--within', '1h');
+  t.after(() => eventually(first, ['rules', 'remove', id]));
+  const args = { text: freshMark() };
+  const inFlight = host.sendCall('remote__hold', args);
+  await waitFor('the call to arrive', () => timesSent(remote, args.text) === 1);
+  return { args, inFlight };
+}
+
 describe('while their leases last, with three members of etcd', () => {
   let remote, user;
   const cluster = sharedCluster(async () => ({ remote, user } = await furnish(cluster)), { etcd: { size: 3 } });
@@ -108,12 +120,7 @@ describe('while their leases last, with three members of etcd', () => {
   }
 
   test('a once-only call that ends while etcd is stopped gives its result to later repeats', async (t) => {
-    await cluster.cli(['config', 'set', '--server', 'remote', 'risk.release=read']);
-    const id = await addRule(a, 'once', 'remote__hold', '--within', '1h');
-    t.after(() => eventually(a, ['rules', 'remove', id]));
-    const args = { text: freshMark() };
-    const inFlight = via(a, user.host).sendCall('remote__hold', args);
-    await waitFor('the call to arrive', () => timesSent(remote, args.text) === 1);
+    const { args, inFlight } = await holdOnce(t, cluster, remote, via(a, user.host));
     await etcd.kill();
     await via(a, user.host).text('remote__release');
     assert.equal(textOf(await inFlight.result()), args.text);
@@ -183,12 +190,7 @@ describe('past their leases', () => {
   });
 
   test('a repeat does not wait for a node that is cut off with the result, and gets it later', async (t) => {
-    await cluster.cli(['config', 'set', '--server', 'remote', 'risk.release=read']);
-    const id = await addRule(a, 'once', 'remote__hold', '--within', '1h');
-    t.after(() => eventually(a, ['rules', 'remove', id]));
-    const args = { text: freshMark() };
-    const inFlight = via(c, user.host).sendCall('remote__hold', args);
-    await waitFor('the call to arrive', () => timesSent(remote, args.text) === 1);
+    const { args, inFlight } = await holdOnce(t, cluster, remote, via(c, user.host));
     cluster.relay.cut();
     await via(a, user.host).text('remote__release');
     await inFlight.result();
